@@ -1,0 +1,1 @@
+"""Speech enhancement from a clean corpus: LMS and DOLPHIN."""

@@ -1,0 +1,99 @@
+"""The interface behind which every enhancement method sits. Methods see arrays, never paths."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+RATE = 16000
+"""The sample rate of all audio that a method sees."""
+
+Arrays = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    """The settings of a method that has none."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One piece of training audio."""
+
+    key: str
+    speaker: str
+    audio: np.ndarray  # (samples, channels) float32 at RATE; finite, not empty
+    is_noise: bool = False
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What training leaves to be stored."""
+
+    arrays: Mapping[str, np.ndarray | Sequence[np.ndarray]]  # a sequence is joined along axis 0 as it is written
+    info: dict[str, Any]  # JSON: facts for the manifest, such as the speakers and the corpus's length
+    notes: Sequence[str] = ()  # lines for the user, such as "the corpus is small: 64 Gaussians"
+
+
+@dataclass(frozen=True)
+class Enhanced:
+    """What a method makes of one piece of audio."""
+
+    audio: np.ndarray  # (samples,) with the input's length, timing and level
+    features: np.ndarray | None = None  # (Kaldi frames, 13): MFCCs for feats.scp
+    deltas: np.ndarray | None = None  # (Kaldi frames, 26): dynamic features that do not follow from `features`
+    details: dict[str, Any] = field(default_factory=dict)  # JSON, small: what the method found
+
+
+class Trainer(ABC):
+    """Training as rounds of map and reduce over shards of the corpus.
+
+    The caller cuts the corpus into shards that depend on the data alone, and calls `extract` once on each.
+    Each round then calls `accumulate` on every shard, in any process, and `update` once. The first round's
+    state is empty. A trainer keeps nothing between calls, so any call can be repeated after a crash.
+    """
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def extract(self, recordings: Iterable[Recording]) -> Arrays:
+        """The features of one shard. A shard holds speech or noise, never both."""
+
+    @abstractmethod
+    def accumulate(self, state: Arrays, shard: Arrays) -> Arrays:
+        """One shard's statistics under the current state."""
+
+    @abstractmethod
+    def update(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Arrays | Trained:
+        """The next round's state, or the finished model. Shards and statistics come memory-mapped, in order."""
+
+
+class Method(ABC):
+    """A loaded enhancer.
+
+    Settings are frozen dataclasses of bool, int, float and str fields, whose defaults are the `default` preset.
+    A field's `metadata["help"]` describes it, and `__post_init__` raises InputError for a value out of range.
+    """
+
+    trainer: ClassVar[type[Trainer] | None] = None  # None: the method needs no model
+    train_settings: ClassVar[type] = NoSettings
+    enhance_settings: ClassVar[type] = NoSettings
+    train_presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # name -> fields that differ from the defaults
+    enhance_presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    def __init__(self, arrays: Arrays, info: Mapping[str, Any], trained_with: Any, settings: Any) -> None:
+        self.arrays = arrays  # read-only, memory-mapped
+        self.info = info
+        self.trained_with = trained_with
+        self.settings = settings
+
+    @abstractmethod
+    def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        """Enhance (samples, channels) float32 audio at RATE. The same input always gives the same bytes.
+
+        The audio is finite, has no DC offset, and lasts from one sample to about 30 s. It may have any level,
+        and may be digital silence in part or in whole.
+        """
