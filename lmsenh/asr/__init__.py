@@ -1,0 +1,1 @@
+"""Recognisers (Kaldi and PocketSphinx) and the scoring of their output."""
