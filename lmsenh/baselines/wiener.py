@@ -1,0 +1,13 @@
+"""Wiener filtering with a decision-directed a priori SNR (Scalart and Vieira Filho, 1996)."""
+
+import numpy as np
+
+from lmsenh.baselines.spectral import SpectralMethod, decision_directed
+
+
+class Wiener(SpectralMethod):
+    """gain = prior / (1 + prior)"""
+
+    @staticmethod
+    def gains(powers: np.ndarray, noises: np.ndarray) -> np.ndarray:
+        return decision_directed(powers / noises, lambda prior, _: prior / (1 + prior))
