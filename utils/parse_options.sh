@@ -57,9 +57,11 @@ for _option_index in "${!_option_configs[@]}"; do
   _option_config=${_option_configs[_option_index]}
   [[ -r $_option_config && ! -d $_option_config ]] || _option_error "cannot read the config file '$_option_config'"
   _option_text=$(tr -d '\r' <"$_option_config")
+  _option_text=${_option_text#$'\xef\xbb\xbf'}
+  "$BASH" -n -c "$_option_text" "$_option_config" || exit 1
   trap '_option_error "$_option_config: expected lines like name=value, with quotes around a value that has spaces"' ERR
   # shellcheck source=/dev/null
-  . /dev/stdin <<<"${_option_text#$'\xef\xbb\xbf'}"
+  . /dev/stdin <<<"$_option_text"
   trap - ERR
   for _option_name in $(_option_variables); do
     [[ $_option_declared == *$'\n'"$_option_name"$'\n'* ]] || _option_error "$_option_config: unknown option $_option_name"
