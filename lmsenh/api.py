@@ -1,0 +1,74 @@
+"""The Python interface: load a model, enhance an array."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from lmsenh import methods
+from lmsenh.errors import InputError
+from lmsenh.io.model import read_arrays, read_manifest
+from lmsenh.method import RATE, Method, NoSettings
+from lmsenh.pieces import enhance_seconds
+from lmsenh.samples import check_samples, check_shape
+
+
+@dataclass(frozen=True)
+class Enhancer:
+    """A method with its model and settings."""
+
+    name: str
+    preset: str
+    method: Method
+
+    def enhance(self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None) -> np.ndarray:
+        """(samples,) or (samples, channels) -> (samples,) float32, at the same rate and level.
+
+        Floats have a full scale of 1, to which int16 and int32 samples are converted.
+        """
+        samples, rate = _as_samples(np.asarray(audio)), int(rate)
+        check_shape(rate, samples.shape[1], f"audio of shape (samples, channels) = {samples.shape}")
+        check_samples(samples, "audio")
+        seconds = (samples[start : start + rate] for start in range(0, len(samples), rate))
+        with threadpool_limits(1):  # sums split over threads would round differently from the command's
+            return np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker)))
+
+
+def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings: Any) -> Enhancer:
+    """Open a model directory, or a method that needs no model by its name.
+
+    `preset` defaults to the one that the model was trained with, and `settings` change single values of it.
+    """
+    if isinstance(model, str) and model in methods.MODEL_FREE:
+        preset = preset or methods.DEFAULT
+        chosen = methods.enhance_settings(model, preset, settings)
+        return Enhancer(model, preset, methods.method_class(model)({}, {}, NoSettings(), chosen))
+    path = Path(model)
+    if str(model) in methods.TRAINED and not path.exists():
+        raise InputError(f"{model} needs a model directory: make one with `lmsenh train {model} DATA MODEL`")
+    manifest = read_manifest(path)
+    try:
+        trained_with = methods.train_settings(manifest.method, manifest.preset, manifest.settings)
+    except InputError as error:
+        raise InputError(f"{path}: a model of another release: {error}") from None
+    preset = preset or manifest.preset
+    chosen = methods.enhance_settings(manifest.method, preset, settings)
+    try:
+        method = methods.method_class(manifest.method)(read_arrays(path, manifest), manifest.info, trained_with, chosen)
+    except KeyError as error:
+        raise InputError(f"{path}: not a whole {manifest.method} model: it lacks {error}") from None
+    return Enhancer(manifest.method, preset, method)
+
+
+def _as_samples(audio: np.ndarray) -> np.ndarray:
+    if audio.ndim not in (1, 2) or not audio.size:
+        raise InputError(f"audio must be (samples,) or (samples, channels) and not empty, but is {audio.shape}")
+    if audio.dtype in (np.int16, np.int32):
+        audio = audio.astype(np.float32) / -float(np.iinfo(audio.dtype).min)
+    elif audio.dtype.kind != "f":
+        raise InputError(f"audio must be float, int16 or int32, but is {audio.dtype}")
+    return audio.astype(np.float32, copy=False).reshape(len(audio), -1)

@@ -1,0 +1,73 @@
+"""The `lmsenh` command. A command's module has `add_arguments(parser)` and `run(args)`, and is imported when called."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from lmsenh.errors import InputError
+
+COMMANDS = {
+    "train": ("lmsenh.cli.train", "train a model on clean speech"),
+    "enhance": ("lmsenh.cli.enhance", "enhance a file, a folder of audio or a data directory"),
+    "info": ("lmsenh.cli.info", "say what a model is, or list a method's settings"),
+    "export-corpus": ("lmsenh.cli.export_corpus", "write an LMS model's features and Gaussian sequences as ark/scp"),
+    "data": ("lmsenh.cli.data", "validate, fix, subset, split or combine data directories"),
+}
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"],
+    "1",
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="lmsenh",
+        description="Speech enhancement from a clean corpus: LMS and DOLPHIN.",
+        epilog="`lmsenh COMMAND --help` describes a command.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the release and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    args = parser.parse_args(argv[:1] or ["--help"])
+    if args.version:
+        print("lmsenh", import_module("importlib.metadata").version("lmsenh"))
+        return 0
+    os.environ.update(ONE_THREAD)  # before numpy is loaded
+    module = import_module(COMMANDS[args.command][0])
+    return run_main(module.add_arguments, module.run, argv[1:], f"lmsenh {args.command}")
+
+
+def run_main(
+    add_arguments: Callable[[argparse.ArgumentParser], None],
+    run: Callable[[argparse.Namespace], int],
+    argv: Sequence[str] | None = None,
+    prog: str | None = None,
+) -> int:
+    """Parse, run, and return the exit status. Bad input, a full disk and signals end in a message, not a traceback."""
+    module = sys.modules[run.__module__]
+    prog = prog or getattr(module.__spec__, "name", None)
+    parser = argparse.ArgumentParser(prog=prog, description=module.__doc__, allow_abbrev=False)
+    add_arguments(parser)
+    args = parser.parse_args(argv)
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, and clean up
+    try:
+        return run(args)
+    except InputError as error:
+        message = str(error)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except KeyboardInterrupt:
+        print(f"{parser.prog}: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    print(f"{parser.prog}: error: {message}", file=sys.stderr)
+    return 1

@@ -1,0 +1,64 @@
+"""The limits on audio, and the way from the user's samples to those that a method sees."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import soxr
+
+from lmsenh.errors import InputError
+from lmsenh.method import RATE
+
+MAX_SECONDS = 24 * 3600
+MAX_CHANNELS = 64
+MIN_RATE, MAX_RATE = 4000, 384000
+MAX_SAMPLES_A_SECOND = 64 * 48000  # over all channels: bounds the memory of one piece
+MAX_LEVEL = 1e6  # admits floats on the 16-bit scale, and keeps powers far from overflow
+_SILENT_RUN = 0.02  # seconds of equal samples that count as digital silence
+
+
+def check_shape(rate: int, channels: int, name: str) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError(f"{name}: a sample rate of {rate} Hz is outside the limits of {MIN_RATE} to {MAX_RATE}")
+    most = min(MAX_CHANNELS, MAX_SAMPLES_A_SECOND // rate)
+    if channels > most:
+        raise InputError(f"{name}: {channels} channels are more than the limit of {most} at {rate} Hz")
+
+
+def check_samples(audio: np.ndarray, name: str) -> None:
+    peak = np.abs(audio).max()
+    if not np.isfinite(peak):
+        raise InputError(f"{name}: holds NaN or infinite samples")
+    if peak > MAX_LEVEL:
+        raise InputError(f"{name}: a sample of {peak:.3g} is past the limit of {MAX_LEVEL:g}; full scale is 1")
+
+
+def resample(audio: np.ndarray, rate: int, target: int, samples: int | None = None) -> np.ndarray:
+    """Along axis 0, with no delay, to exactly `samples`: by default the fewest that last as long as the input."""
+    samples = samples or -(-len(audio) * target // rate)
+    if rate == target:
+        return audio[:samples]
+    padded = np.pad(audio, [(0, rate // 1000 + 1)] + [(0, 0)] * (audio.ndim - 1))
+    return soxr.resample(padded, rate, target)[:samples]
+
+
+def prepare(blocks: Sequence[np.ndarray], rate: int) -> np.ndarray:
+    """Join (samples, channels) blocks, at RATE and with no DC offset. Digital silence comes out as exact zeros."""
+    channels = (np.concatenate([block[:, index] for block in blocks]) for index in range(blocks[0].shape[1]))
+    return np.stack([_prepare_channel(channel, rate) for channel in channels], axis=1)
+
+
+def _prepare_channel(audio: np.ndarray, rate: int) -> np.ndarray:
+    silent = _silence(audio, min(round(_SILENT_RUN * rate), len(audio)))
+    if not silent.all():
+        audio -= np.float32(audio[~silent].mean(dtype=np.float64))
+    audio[silent] = 0
+    audio = resample(audio, rate, RATE)
+    if rate != RATE and silent.any():  # the resampler leaves rounding noise there
+        audio[silent[np.arange(len(audio)) * rate // RATE]] = 0
+    return audio
+
+
+def _silence(audio: np.ndarray, least: int) -> np.ndarray:
+    """Which samples lie in a run of at least `least` equal values."""
+    lengths = np.diff(np.flatnonzero(np.concatenate([[True], audio[1:] != audio[:-1], [True]])))
+    return np.repeat(lengths >= least, lengths)
