@@ -1,0 +1,85 @@
+"""The analysis of section 4: delay-and-sum, 100 ms frames every 25 ms, 40 mel bands and 13 MFCCs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmsenh.dsp.mel import dct_matrix, mel_bank
+from lmsenh.dsp.stft import Stft, power
+
+STFT = Stft(length=1600, hop=400, size=1600)
+BANDS = 40
+CEPSTRA = 13
+BANK = mel_bank(BANDS, STFT.bins)
+BANK /= BANK.sum(axis=1, keepdims=True)  # a band holds the mean power of its bins
+DCT = dct_matrix(CEPSTRA, BANDS)
+SPREAD = np.array([np.interp(np.arange(STFT.bins), BANK @ np.arange(STFT.bins), row) for row in np.eye(BANDS)], "f4")
+"""(bands, bins): linear interpolation between the bands' centres."""
+
+_POWER_FLOOR = 1e-8  # against a level of 1
+
+
+def level(powers: np.ndarray) -> float:
+    """The log-power of the loud frames among (frames,) powers, whatever the share of pauses."""
+    powers = np.maximum(powers.astype(np.float64), 1e-30)
+    return float(np.average(np.log(powers), weights=np.sqrt(powers)))
+
+
+def cepstra(bands: np.ndarray) -> np.ndarray:
+    """Equation 2: the MFCCs of log-mel spectra."""
+    return bands @ DCT.T
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The spectra of a recording at level 1, without its frames of digital silence."""
+
+    spectra: np.ndarray  # (frames, channels, bins)
+    live: np.ndarray  # (all frames,) bool: the frames that were kept
+
+    @classmethod
+    def of(cls, audio: np.ndarray) -> "Frames":
+        frames = STFT.frames(to_unit_peak(audio)[0])
+        centre = slice((STFT.length - STFT.hop) // 2, (STFT.length + STFT.hop) // 2)
+        live = np.abs(frames[..., centre]).max(axis=(1, 2)) > 1e-6
+        spectra = STFT.transform(frames[live])
+        if live.any():
+            spectra *= np.float32(np.exp(-level(power(spectra).mean(axis=(1, 2))) / 2))
+        return cls(spectra, live)
+
+    def resynthesise(self, audio: np.ndarray, weights: np.ndarray, gain: np.ndarray) -> np.ndarray:
+        """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
+        audio, peak = to_unit_peak(audio)
+        previous_live = np.maximum(np.cumsum(self.live) - 1, 0)
+        spectrum = beamform(STFT.analyse(audio), weights) * gain[previous_live].astype(np.float32)
+        return STFT.synthesise(spectrum, len(audio)) * peak
+
+
+def to_unit_peak(audio: np.ndarray) -> tuple[np.ndarray, np.float32]:
+    """Scaled audio and its former peak. Powers of very quiet or loud audio would leave float32's range."""
+    peak = np.float32(np.abs(audio).max() or 1)
+    return audio / peak, peak
+
+
+def delay_and_sum(delays: np.ndarray) -> np.ndarray:
+    """(channels, bins) beamformer weights for a talker who reaches each channel `delays` samples late."""
+    phases = 2 * np.pi / STFT.size * np.outer(delays, np.arange(STFT.bins))
+    return (np.exp(1j * phases) / len(delays)).astype(np.complex64)
+
+
+def beamform(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(frames, channels, bins) -> (frames, bins)."""
+    return (spectra * weights).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One channel's log-power spectra, at both of the paper's resolutions."""
+
+    bins: np.ndarray  # (frames, bins): x with a tilde
+    bands: np.ndarray  # (frames, bands): x
+
+    @classmethod
+    def of(cls, spectrum: np.ndarray) -> "Observation":
+        powers = power(spectrum) + np.float32(_POWER_FLOOR)
+        return cls(np.log(powers), np.log(powers @ BANK.T))
