@@ -77,10 +77,10 @@ for _option_name in $_option_booleans; do
     _option_error "--${_option_name//_/-} takes true or false, not '${!_option_name}'"
 done
 for _option_name in stage stop_stage; do
-  [[ ${!_option_name:-0} =~ ^(0|-?[1-9][0-9]*)$ ]] ||
+  [[ ${!_option_name-0} =~ ^(0|-?[1-9][0-9]*)$ ]] ||
     _option_error "--${_option_name//_/-} takes a whole number, not '${!_option_name}'"
 done
-[[ ${nj:-1} =~ ^[1-9][0-9]*$ ]] || _option_error "--nj takes a whole number from 1 up, not '${nj-}'"
+[[ ${nj-1} =~ ^[1-9][0-9]*$ ]] || _option_error "--nj takes a whole number from 1 up, not '${nj-}'"
 [[ ${cmd-unset} == *[![:space:]]* ]] || _option_error "--cmd is empty"
 
 unset -f _option_error _option_variables
