@@ -81,7 +81,7 @@ def launch(call: Call, guard: Guard) -> dict[int, str]:
     limit = job_limit(call)
     waiting = iter(call.jobs)
     running: list[Job] = []
-    failures = {}
+    failures: dict[int, str] = {}
 
     def update_guard() -> None:
         guard.on_exit("".join(f"kill -KILL -- -{job.process.pid};" for job in running))

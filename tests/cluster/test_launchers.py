@@ -144,7 +144,7 @@ def test_a_cancelled_array_is_noticed_and_old_logs_do_not_pass_for_new(slurm):
 
 
 def test_a_task_that_is_killed_whole_is_noticed(slurm):
-    batch_shell = "$(ps -o ppid= -p $PPID)".split()
+    batch_shell = ["$(ps", "-o", "ppid=", "-p", "$PPID)"]
     result = run(
         "slurm.py", "JOB=1:2", "JOB.log", "test", "JOB", "=", "1", "||", "kill", "-KILL", *batch_shell, "$PPID"
     )
