@@ -1,0 +1,58 @@
+"""The record of a search: segment lengths and estimates for each iteration, and the segments that were used."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.explanation import Pass
+from lmsenh.lms.features import HOP, FrontEnd
+from lmsenh.method import RATE
+
+_TRACKED_HERTZ = 1622  # the band of the paper's Figure 2
+_DECIBELS = 10 / np.log(10)
+
+
+def describe(
+    passes: list[Pass], corpus: Corpus, keys: Sequence[str], front: FrontEnd, live: np.ndarray, level: float
+) -> dict[str, Any]:
+    """`live` marks the input's frames that were searched, and `level` is the RMS that it was divided by."""
+    band = int(np.abs(front.edges[1:-1] - _TRACKED_HERTZ).argmin())
+    nearest = np.maximum(np.cumsum(live) - 1, 0)
+    iterations = []
+    for found in passes:
+        lengths = found.lengths[found.lengths > 0]
+        noise = found.noise_mean[:, band] + found.noise_variance[:, band] / 2 + 2 * np.log(level)
+        iterations.append(
+            {
+                "mean_length": round(float(lengths.mean()), 2),
+                "length_counts": np.bincount(lengths).tolist(),
+                "channel_db": _decibels(found.channel),
+                "noise_db": _decibels(noise[nearest]),
+            }
+        )
+    return {
+        "band_hertz": np.rint(front.edges[band : band + 3]).tolist(),
+        "iterations": iterations,
+        "matches": _matches(passes[-1].best_frames(), np.flatnonzero(live), corpus, keys),
+    }
+
+
+def _decibels(log_power: np.ndarray) -> list[float]:
+    return np.round(log_power.astype(float) * _DECIBELS, 1).tolist()
+
+
+def _matches(positions: np.ndarray, frames: np.ndarray, corpus: Corpus, keys: Sequence[str]) -> list[dict[str, Any]]:
+    utterances = corpus.utterance(positions)
+    breaks = (np.diff(positions) != 1) | (np.diff(frames) != 1) | (np.diff(utterances) != 0)
+    cuts = [0, *(np.flatnonzero(breaks) + 1), len(frames)]
+    return [
+        {
+            "start": int(frames[first]) * HOP / RATE,
+            "end": int(frames[stop - 1] + 1) * HOP / RATE,
+            "corpus_key": keys[utterances[first]],
+            "corpus_start": int(positions[first] - corpus.starts[utterances[first]]) * HOP / RATE,
+        }
+        for first, stop in zip(cuts, cuts[1:], strict=False)
+    ]

@@ -1,0 +1,40 @@
+"""Log-mel power spectra, the domain in which LMS matches speech."""
+
+import numpy as np
+
+from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp.mel import mel_bank, to_mel
+from lmsenh.dsp.stft import Stft
+from lmsenh.lms.settings import TrainSettings
+from lmsenh.method import RATE
+
+HOP = kaldi_mfcc.HOP
+FLOOR = 1e-7
+"""The least power in a band, against speech of power 1: about the rounding noise of a 16-bit recording."""
+
+
+def level(audio: np.ndarray) -> float:
+    """The RMS that gain normalisation divides by. Digital silence does not count."""
+    return float(np.sqrt(np.square(audio, dtype=np.float64).sum() / max(np.count_nonzero(audio), 1)))
+
+
+class FrontEnd:
+    """Spectra as power densities: white noise of variance 1 has power 1 in every bin and band.
+
+    Frame t + 1 has the same centre as Kaldi's frame t, so estimates carry over to feats.scp without interpolation.
+    """
+
+    def __init__(self, settings: TrainSettings) -> None:
+        self.stft = Stft(settings.frame_ms * RATE // 1000, HOP, kaldi_mfcc.SIZE, kaldi_mfcc.LENGTH // 2 - HOP)
+        self.window_energy = float(np.square(self.stft.window).sum())
+        triangles = mel_bank(settings.bands, self.stft.bins)
+        self.bank = triangles / triangles.sum(axis=1, keepdims=True)  # (bands, bins)
+        triangles[0, 0] = triangles[-1, -1] = 1
+        self.spread = triangles / triangles.sum(axis=0)  # (bands, bins): interpolates from bands to bins
+        self.edges = 700 * np.expm1(np.linspace(0, to_mel(RATE / 2), settings.bands + 2) / 1127)  # Hz
+
+    def density(self, spectrum: np.ndarray) -> np.ndarray:
+        return (spectrum.real**2 + spectrum.imag**2) / self.window_energy + np.float32(FLOOR)
+
+    def log_mel(self, density: np.ndarray) -> np.ndarray:
+        return np.log(density @ self.bank.T)

@@ -1,0 +1,54 @@
+"""LMS behind the common interface: normalise, search, and build the audio and the features."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lmsenh.dsp import kaldi_mfcc
+from lmsenh.lms import copying, iteration, posterior
+from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.details import describe
+from lmsenh.lms.features import FrontEnd, level
+from lmsenh.lms.settings import ENHANCE_PRESETS, TRAIN_PRESETS, EnhanceSettings, TrainSettings
+from lmsenh.lms.training import LmsTrainer
+from lmsenh.method import Arrays, Enhanced, Method
+
+
+class Lms(Method):
+    """Several channels are averaged. Frames of digital silence are left out of the search, and stay silent."""
+
+    trainer = LmsTrainer
+    train_settings = TrainSettings
+    enhance_settings = EnhanceSettings
+    train_presets = TRAIN_PRESETS
+    enhance_presets = ENHANCE_PRESETS
+
+    def __init__(self, arrays: Arrays, info: Mapping[str, Any], trained_with: Any, settings: Any) -> None:
+        super().__init__(arrays, info, trained_with, settings)
+        self.corpus = Corpus.from_arrays(arrays)
+        self.front = FrontEnd(trained_with)
+
+    def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        corpus, front, settings = self.corpus, self.front, self.settings
+        mono = audio.mean(axis=1)
+        rms = level(mono) or 1.0
+        spectrum = front.stft.analyse(mono / rms)
+        live = spectrum.any(axis=1)
+        kaldi_frames = slice(1, 1 + len(kaldi_mfcc.frames(mono)))
+        if not live.any():
+            features = kaldi_mfcc.mfcc(mono)
+            return Enhanced(mono, features, kaldi_mfcc.deltas(features) if settings.features == "corpus" else None)
+        explanation = iteration.explain(front.log_mel(front.density(spectrum[live])), corpus, front, settings)
+        positions = explanation.passes[-1].best_frames()
+        if settings.output == "posterior":
+            spectrum[live] = posterior.estimate(spectrum[live], explanation, front)
+        else:
+            matched = copying.corpus_spectra(corpus, front, positions)
+            spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
+        enhanced = front.stft.synthesise(spectrum, len(mono)) * rms
+        details = describe(explanation.passes, corpus, self.info["keys"], front, live, rms)
+        if settings.features == "corpus":
+            nearest = np.maximum(np.cumsum(live) - 1, 0)
+            return Enhanced(enhanced, *copying.corpus_features(corpus, positions[nearest][kaldi_frames], rms), details)
+        return Enhanced(enhanced, kaldi_mfcc.mfcc(enhanced), None, details)
