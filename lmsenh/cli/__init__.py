@@ -15,6 +15,8 @@ COMMANDS = {
     "info": ("lmsenh.cli.info", "say what a model is, or list a method's settings"),
     "export-corpus": ("lmsenh.cli.export_corpus", "write an LMS model's features and Gaussian sequences as ark/scp"),
     "data": ("lmsenh.cli.data", "validate, fix, subset, split or combine data directories"),
+    "export-lhotse": ("lmsenh.cli.export_lhotse", "describe a data directory in lhotse manifests"),
+    "import-lhotse": ("lmsenh.cli.import_lhotse", "make a data directory of manifests whose audio only lhotse reads"),
 }
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"],

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.folder import UNKNOWN_SPEAKER, folder_tables
+from lmsenh.io.manifests import is_manifest, manifest_tables
 from lmsenh.io.source import Source
 from lmsenh.io.tables import Table, read_table, write_table
 
@@ -64,7 +65,7 @@ class DataDir:
 
 
 def is_data_dir(path: Path) -> bool:
-    return (path / "wav.scp").exists()
+    return (path / "wav.scp").exists() or is_manifest(path)
 
 
 def table_names(path: Path) -> list[str]:
@@ -72,7 +73,9 @@ def table_names(path: Path) -> list[str]:
 
 
 def read_data(path: Path) -> DataDir:
-    """A checked data directory, or a folder of audio as one. Paths come back absolute."""
+    """A checked data directory, or lhotse manifests or a folder of audio as one. Paths come back absolute."""
+    if is_manifest(path):
+        return DataDir(manifest_tables(path))
     if not path.is_dir():
         raise InputError(f"{path}: {'not a' if path.exists() else 'no such'} directory")
     if not is_data_dir(path):

@@ -38,7 +38,7 @@ def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
     paths: dict[str, str] = {}
     speakers: dict[str, str] = {}
     for path in audio_files(folder):
-        parts = [_word(part) for part in path.relative_to(folder).with_suffix("").parts]
+        parts = [as_word(part) for part in path.relative_to(folder).with_suffix("").parts]
         key = stem = "-".join(parts)
         copies = 1
         while key in paths:
@@ -50,5 +50,5 @@ def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
     return {"wav.scp": paths, "utt2spk": speakers}
 
 
-def _word(name: str) -> str:
+def as_word(name: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f\ufeff\udc80-\udcff]", "_", name)

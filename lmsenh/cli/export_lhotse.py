@@ -1,0 +1,75 @@
+"""Describe a data directory, such as an enhanced set, in lhotse's recordings.jsonl.gz and supervisions.jsonl.gz."""
+
+import argparse
+import gzip
+import json
+from pathlib import Path
+
+from lmsenh.errors import InputError
+from lmsenh.io.atomic import atomic
+from lmsenh.io.audio import open_audio
+from lmsenh.io.datadir import DataDir, Utterance, read_data
+from lmsenh.io.folder import UNKNOWN_SPEAKER
+from lmsenh.io.manifests import Item
+from lmsenh.io.source import Source
+
+_NOT_CUSTOM = ("utt2spk", "utt2dur", "utt2num_frames")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, help="a data directory or a folder of audio")
+    parser.add_argument("out", type=Path, help="the directory for the manifests; the audio stays where it is")
+
+
+def _recording(key: str, location: str) -> Item:
+    source = Source(location)
+    with open_audio(source) as reader:
+        channels = list(range(reader.channels))
+        kind = "command" if source.is_command else "file"
+        return {
+            "id": key,
+            "sources": [{"type": kind, "channels": channels, "source": location.removesuffix("|")}],
+            "sampling_rate": reader.rate,
+            "num_samples": reader.samples,
+            "duration": reader.samples / reader.rate,
+            "channel_ids": channels,
+        }
+
+
+def _supervision(data: DataDir, utterance: Utterance, recording: Item) -> Item:
+    key, source, tables = utterance.key, utterance.source, data.tables
+    with open_audio(source) as reader:
+        duration = reader.samples / reader.rate
+    channels = recording["channel_ids"] if source.channel < 0 else [source.channel]
+    custom = {name[4:]: tables[name][key] for name in tables if name.startswith("utt2") and name not in _NOT_CUSTOM}
+    item = {
+        "id": key,
+        "recording_id": recording["id"],
+        "start": source.start,
+        "duration": duration,
+        "channel": channels[0] if len(channels) == 1 else channels,
+        "text": tables.get("text", {}).get(key),
+        "speaker": None if utterance.speaker == UNKNOWN_SPEAKER else utterance.speaker,
+        "gender": tables.get("spk2gender", {}).get(utterance.speaker),
+        "custom": custom or None,
+    }
+    return {name: value for name, value in item.items() if value is not None}
+
+
+def run(args: argparse.Namespace) -> int:
+    data = read_data(args.data)
+    owners = {utterance.key: data.owner("wav.scp", utterance.key) for utterance in data.utterances}
+    recordings = {key: _recording(key, data.tables["wav.scp"][key]) for key in dict.fromkeys(owners.values())}
+    supervisions = [_supervision(data, each, recordings[owners[each.key]]) for each in data.utterances]
+    files = {}
+    # The recordings come last: supervisions alone are refused when read, but recordings alone pass for a whole set.
+    for kind, items in ("supervisions", supervisions), ("recordings", list(recordings.values())):
+        path = args.out / f"{kind}.jsonl.gz"
+        files[path] = gzip.compress("".join(f"{json.dumps(item)}\n" for item in items).encode(), mtime=0)
+        if path.exists() and path.read_bytes() != files[path]:
+            raise InputError(f"{path}: exists and describes other data; remove it, or name another directory")
+    for path, content in files.items():
+        with atomic(path) as temporary:
+            temporary.write_bytes(content)
+    print(f"Wrote {len(recordings)} recordings and {len(supervisions)} supervisions to {args.out}")
+    return 0
