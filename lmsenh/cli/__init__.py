@@ -73,3 +73,29 @@ def run_main(
         signal.signal(signal.SIGTERM, previous)
     print(f"{parser.prog}: error: {message}", file=sys.stderr)
     return 1
+
+
+def positive(text: str) -> int:
+    """The type of an option that counts something."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"takes a whole number from 1 up, not `{text}`")
+    return int(text)
+
+
+def add_setting_arguments(parser: argparse.ArgumentParser, preset: str) -> None:
+    parser.add_argument("--preset", help=f"`default` (the best measured) or `paper`; without it, {preset}")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change settings; `lmsenh info METHOD` lists them",
+    )
+
+
+def add_job_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options for `Runner(args.jobs, args.cmd)`."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    jobs = min(cores, 8)  # each may take 1 GB
+    parser.add_argument("--jobs", type=positive, default=jobs, metavar="N", help=f"parallel jobs (default: {jobs})")
+    parser.add_argument("--cmd", help="run the jobs under this Kaldi-style launcher instead of local workers")

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from lmsenh.samples import MAX_SECONDS, check_samples, check_shape, resample
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic
 from lmsenh.io.source import Source, open_bytes
+from lmsenh.samples import MAX_SECONDS, check_samples, check_shape, resample
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may end past its recording, as in Kaldi
 OUTPUT_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3", ".sph": "NIST", ".aiff": "AIFF"}

@@ -12,7 +12,7 @@ SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".wv1", ".aif", ".
 _OTHER_AUDIO = (".m4a", ".aac", ".wma", ".amr")  # listed, so that they are named as unreadable and not passed over
 
 
-def audio_files(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     """Sorted, through subfolders and links, leaving out hidden files and lmsenh's own outputs below the folder."""
 
     def refuse(error: OSError) -> None:
@@ -26,14 +26,17 @@ def audio_files(folder: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        audible = (name for name in names if name.lower().endswith(SUFFIXES + _OTHER_AUDIO))
-        files += [Path(parent, name) for name in audible if not name.startswith(".")]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(files)
+
+
+def audio_files(folder: Path) -> list[Path]:
+    return [path for path in visible_files(folder) if path.name.lower().endswith(SUFFIXES + _OTHER_AUDIO)]
 
 
 def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
     """A file's key is its path in the folder, joined with "-". Its speaker is the first subfolder."""
-    if (folder / PRIVATE / "data").exists():
+    if (folder / PRIVATE / "kind-data").exists():
         raise InputError(f"{folder}: has no wav.scp, because the step that writes it has not finished; run that again")
     paths: dict[str, str] = {}
     speakers: dict[str, str] = {}

@@ -1,0 +1,178 @@
+"""The resumable map: a task over items, in this process, in local workers or under a launcher."""
+
+import heapq
+import multiprocessing
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from tqdm import tqdm
+
+from lmsenh.errors import InputError
+from lmsenh.io.atomic import TEMPORARY, write_json
+from lmsenh.io.folder import PRIVATE
+from lmsenh.jobs.launch import launch
+from lmsenh.jobs.stamps import fingerprint
+from lmsenh.jobs.worker import Task, process, read_record, record_name, written
+
+_ERRORS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Item:
+    key: str
+    value: Any  # JSON, for Task.run
+    weight: float = 1.0  # for balancing the jobs
+    depends: Any = None  # JSON: whatever else, when it changes, means that the item must be done again
+
+
+def balance(weights: Sequence[float], parts: int) -> list[list[int]]:
+    """Indices in at most `parts` lists, none empty, of about equal weight: the heaviest goes to the lightest list."""
+    loads: list[tuple[float, int, int, list[int]]] = [(0, 0, part, []) for part in range(min(parts, len(weights)))]
+    for index in sorted(range(len(weights)), key=lambda index: -weights[index]):
+        load, count, part, indices = loads[0]
+        indices.append(index)
+        heapq.heapreplace(loads, (load + weights[index], count + 1, part, indices))
+    return sorted(sorted(indices) for *_, indices in loads)
+
+
+def progress_bar(name: str, total: int | None, unit: str, shown: bool = True, **options: Any) -> tqdm:
+    """Redrawn rarely when it goes to a log."""
+    interval = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(desc=name, total=total, unit=unit, disable=not shown, mininterval=interval, miniters=1, **options)
+
+
+class Runner:
+    """Where jobs run. Use it in a `with` block: local workers live until its end."""
+
+    def __init__(self, jobs: int = 1, cmd: str | None = None) -> None:
+        self.jobs, self.cmd = jobs, cmd
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            for worker in list(self._pool._processes.values()):  # also those in the middle of an item
+                worker.kill()
+            self._pool.shutdown()
+            self._pool = None
+
+    def map(
+        self, task: type[Task], settings: Any, items: Sequence[Item], out: Path, name: str, unit: str | None = "item"
+    ) -> dict[str, Any]:
+        """Each item's result by key, doing only those that have none for these settings. The caller owns `out`.
+
+        Items that fail are named in an InputError once all others are done. Without a `unit`, no progress is shown.
+        """
+        out = out.absolute()
+        records = out / PRIVATE / "done" / name
+        records.mkdir(parents=True, exist_ok=True)
+        module = getattr(sys.modules[task.__module__].__spec__, "name", task.__module__)  # also under `python -m`
+        plan = {"task": f"{module}:{task.__name__}", "settings": settings}
+        shared = fingerprint(plan)
+        wanted = {item.key: fingerprint([shared, item.value, item.depends]) for item in items}
+        todo = [item for item in items if not _keep(records / record_name(item.key), wanted[item.key], out)]
+        if todo:
+            entries = [{"key": item.key, "item": item.value, "fingerprint": wanted[item.key]} for item in todo]
+            with (
+                tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=out / PRIVATE, ignore_cleanup_errors=True) as scratch,
+                progress_bar(name, len(items), unit or "", bool(unit), initial=len(items) - len(todo)) as bar,
+            ):
+                path, weights = Path(scratch, "plan.json"), [item.weight for item in todo]
+                write_json(path, {**plan, "out": str(out), "records": str(records)}, indent=None)
+                if self.cmd:
+                    self._launch(path, entries, weights, out / "log", name, bar)
+                else:
+                    self._work(path, entries, weights, bar)
+        return _results(records, wanted)
+
+    def _work(self, plan: Path, entries: list[dict[str, Any]], weights: list[float], bar: tqdm) -> None:
+        if self.jobs == 1 or len(entries) == 1:
+            for entry in entries:
+                process(plan, entry)
+                bar.update()
+            return
+        self._pool = self._pool or ProcessPoolExecutor(self.jobs, multiprocessing.get_context("spawn"), _follow_parent)
+        try:
+            heaviest_first = sorted(range(len(entries)), key=lambda index: -weights[index])
+            for future in as_completed([self._pool.submit(process, plan, entries[index]) for index in heaviest_first]):
+                future.result()
+                bar.update()
+        except BrokenProcessPool:
+            raise InputError("a worker was killed, perhaps for want of memory; run this again to resume") from None
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def _launch(
+        self, plan: Path, entries: list[dict[str, Any]], weights: list[float], logs: Path, name: str, bar: tqdm
+    ) -> None:
+        assert self.cmd
+        scripts, before = [], getattr(bar, "n", 0)
+        for job, indices in enumerate(balance(weights, self.jobs), 1):
+            write_json(plan.with_name(f"{job}.json"), [entries[index] for index in indices], indent=None)
+            scripts.append(shlex.join([sys.executable, "-P", "-m", "lmsenh.jobs.worker", str(plan), str(job)]))
+
+        def poll() -> None:
+            bar.update(before + sum(path.stat().st_size for path in plan.parent.glob("*.progress")) - bar.n)
+
+        launch(self.cmd, scripts, logs, name, poll)
+        poll()
+
+
+def _follow_parent() -> None:
+    """Make a local worker end without a word on Ctrl-C, and as soon as its parent is gone."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _keep(path: Path, wanted: str, out: Path) -> bool:
+    """Whether a record and its files are still good. If not, they are removed."""
+    record = read_record(path)
+    files = record.get("files", {})
+    is_current = record.get("fingerprint") == wanted and "error" not in record
+    if is_current and all(written(out / name) == state for name, state in files.items()):
+        return True
+    for name in files:
+        (out / name).unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
+    return False
+
+
+def _results(records: Path, wanted: dict[str, str]) -> dict[str, Any]:
+    os.listdir(records)  # makes an NFS client forget that the records were missing a moment ago
+    values, errors = {}, []
+    for key, current in wanted.items():
+        record = read_record(records / record_name(key))
+        if record.get("fingerprint") == current and "error" not in record:
+            values[key] = record["value"]
+        else:
+            errors.append(f"{key}: {record.get('error', 'its job ended without doing it')}")
+    if errors:
+        raise failure(errors, len(wanted), "the others are kept, and the next run does only these")
+    return values
+
+
+def failure(errors: Sequence[str], total: int, outcome: str) -> InputError:
+    lines = [f"{len(errors)} of {total} failed; {outcome}:", *errors[:_ERRORS_SHOWN]]
+    if len(errors) > _ERRORS_SHOWN:
+        lines.append(f"and {len(errors) - _ERRORS_SHOWN} more")
+    return InputError("\n  ".join(lines))
