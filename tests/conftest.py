@@ -73,3 +73,10 @@ def slurm(need):
     with slurm_node() as config, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLURM_CONF", config)
         yield config
+
+
+@pytest.fixture(scope="session")
+def package_index():
+    """For tests in which pip downloads packages. A user's run stays offline."""
+    if os.environ.get("CI") != "true":
+        pytest.skip("installs packages, which is done only when CI=true")
