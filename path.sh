@@ -25,7 +25,5 @@ export LC_ALL=C PYTHONUTF8=1
 # One thread a job: the launcher decides how many cores are in use.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1
 
-# One compile cache for each kind of processor. Numba does not lock its cache, so two kinds that fill one
-# directory at the same moment can end up with each other's machine code.
-NUMBA_CACHE_DIR=$({ grep -s -m 4 -E '^(model|flags|Features|CPU part)' /proc/cpuinfo || uname -m; } | cksum)
-export NUMBA_CACHE_DIR=$LMSENH_ROOT/.cache/numba/${NUMBA_CACHE_DIR%% *}
+# Compiled code. lmsenh adds a subdirectory for each kind of processor.
+export NUMBA_CACHE_DIR=$LMSENH_ROOT/.cache/numba
