@@ -6,12 +6,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from lmsenh.compile_cache import use_compile_cache
 from lmsenh.errors import InputError
 
 if TYPE_CHECKING:
     from lmsenh.api import Enhancer, load
 
 __all__ = ["Enhancer", "InputError", "load"]
+
+use_compile_cache()
 
 
 def __getattr__(name: str) -> Any:

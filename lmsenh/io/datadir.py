@@ -82,6 +82,9 @@ def read_data(path: Path) -> DataDir:
         return DataDir(folder_tables(path))
     tables = read_tables(path)
     _check_coverage(tables)
+    here = os.getcwd()  # as in Kaldi, and not the data directory
+    for table in (tables[name] for name in ("wav.scp", "spk1.scp") if name in tables):
+        table.update({key: os.path.join(here, value) for key, value in table.items() if not value.endswith("|")})
     return DataDir(tables)
 
 
@@ -107,8 +110,6 @@ def read_tables(path: Path, allow_repeats: bool = False) -> dict[str, Table]:
 
 
 def _normalise(table: str, value: str) -> str:
-    if table in ("wav.scp", "spk1.scp"):
-        return value if value.endswith("|") else os.path.join(os.getcwd(), value)  # relative as in Kaldi
     if table.endswith(".scp"):
         return value
     fields = value.split()
@@ -181,8 +182,9 @@ def write_data(path: Path, tables: Mapping[str, Mapping[str, object]]) -> None:
         write_table(path / name, tables[name])
 
 
-def withdraw_data(path: Path) -> None:
-    """Move every table to .backup/, wav.scp first, so that none outlives the audio that it describes."""
-    for name in sorted(table_names(path), key=lambda name: name != "wav.scp"):
+def withdraw_data(path: Path, others: Iterable[str] = ()) -> None:
+    """Move every table and the other files to .backup/, wav.scp first: none may outlive the audio it describes."""
+    names = [*table_names(path), *(name for name in others if (path / name).exists())]
+    for name in sorted(names, key=lambda name: name != "wav.scp"):
         (path / ".backup").mkdir(exist_ok=True)
         (path / name).replace(path / ".backup" / name)

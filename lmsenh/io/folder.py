@@ -18,7 +18,7 @@ def visible_files(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}")
 
-    files, seen = [], set()
+    files, seen = list[Path](), set[str]()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         real = os.path.realpath(parent)
         if real in seen or (seen and PRIVATE in folders):

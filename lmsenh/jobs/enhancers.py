@@ -134,6 +134,6 @@ def warn_of_clipping(results: dict[str, dict[str, Any]]) -> None:
     if clipped := {key: result["clipped"] for key, result in results.items() if result["clipped"]}:
         worst = max(clipped, key=clipped.__getitem__)
         print(
-            f"Clipped {len(clipped)} of the outputs at full scale, most in {worst}: {clipped[worst]} samples",
+            f"{len(clipped)} output(s) clipped, {worst} most: {clipped[worst]} samples",
             file=sys.stderr,
         )

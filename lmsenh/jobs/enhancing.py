@@ -46,17 +46,16 @@ def enhance_data(
     if "\n" in str(out.absolute()) or "|" in str(out.absolute()):
         raise InputError(f"{out}: Kaldi's tables cannot hold a path with a line break or |")
     inputs = [path, *([Path(settings["model"])] if settings.get("model") else [])]
-    outputs = [out, out / "feats.scp", out / "deltas.scp", *(out / name for name in _MERGED)]
+    outputs = [out]
     with step(out, "data", {**settings, "speaker": speaker}, inputs, outputs) as is_needed:
         if not is_needed:
             print(f"{out} is up to date", file=sys.stderr)
             return
-        withdraw_data(out)
-        for name in _MERGED:
-            (out / name).unlink(missing_ok=True)
+        withdraw_data(out, _MERGED)
         extras = {one.key: _extra(data, one.key) for one in utterances}
         results = map_utterances(runner, task, settings, utterances, out, "enhance", extras)
         write_data(out, _audio_tables(data, extras, results, out.resolve()) | _merge(results, out.resolve()))
+        outputs += filter(Path.exists, (out / name for name in ("feats.scp", *_MERGED)))
     warn_of_clipping(results)
     if disorder := speakers_out_of_order(data.tables["utt2spk"]):
         print(f"Kaldi will refuse {out}, as it would {path}: {disorder}", file=sys.stderr)
@@ -113,5 +112,7 @@ def _merge(results: Mapping[str, Any], out: Path) -> dict[str, Mapping[str, obje
         if all(name in result["frames"] for result in results.values()):
             matrices = ((key, read_bundle(out / findings_path(key, "features"))[name]) for key in results)
             tables[f"{name}.scp"] = write_ark(out / f"{name}.ark", matrices)
-            tables["utt2num_frames"] = {key: result["frames"][name] for key, result in results.items()}
+            frames = {key: result["frames"][name] for key, result in results.items()}
+            if all(frames.values()):  # Kaldi refuses a 0 there
+                tables["utt2num_frames"] = frames
     return tables

@@ -16,6 +16,7 @@ from lmsenh.jobs.stamps import fingerprint
 
 _PRINT_THEIR_LOGS = ("run.py", "slurm.py")
 _POLL_SECONDS = 0.5
+_PROLOGUE = """set -e -o pipefail; trap '[[ $? -ne 0 ]] || : >"$0.ok"' EXIT"""
 
 
 def launch(cmd: str, scripts: Sequence[str], logs: Path, name: str, poll: Callable[[], None] = lambda: None) -> None:

@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,14 +39,12 @@ def path_fingerprint(path: Path) -> str:
     """Of a file, a data directory, a model, another step's output, or any other folder."""
     if not path.exists():
         return "missing"
+    if is_data_dir(path):
+        with suppress(InputError):  # a file of other JSON lines, or tables whose reader will say what is wrong
+            return data_fingerprint(read_data(path))
     if path.is_file():
         is_small = path.stat().st_size <= _HASHED_BYTES
         return hashlib.sha256(path.read_bytes()).hexdigest()[:32] if is_small else fingerprint(file_identity(path))
-    if is_data_dir(path):
-        try:
-            return data_fingerprint(read_data(path))
-        except InputError:
-            return "unreadable"
     for summary in (path / "manifest.json", path / _STAMP):
         if summary.is_file():
             return path_fingerprint(summary)

@@ -78,7 +78,7 @@ def train(
     runner: Runner, method: str, data: Path, model: Path, noise: Path | None, preset: str, changes: Mapping[str, Any]
 ) -> None:
     """An earlier model in the directory stays whole until the new one is written."""
-    chosen = {"method": method, "settings": asdict(methods.train_settings(method, preset, changes))}
+    chosen: dict[str, Any] = {"method": method, "settings": asdict(methods.train_settings(method, preset, changes))}
     speech, noises = read_data(data).utterances, read_data(noise).utterances if noise else []
     files: list[Path] = []
     with step(model, "model", {**chosen, "preset": preset}, filter(None, [data, noise]), files) as is_needed:
@@ -91,9 +91,7 @@ def train(
         if not any(audible[shard.key] for shard in speech_shards):
             raise InputError(f"{data}: holds nothing but digital silence")
         heard = {key for shard in noise_shards for key in audible[shard.key]}
-        if silent := [
-            f"{one.key}: {one.source.location}: the noise is silent" for one in noises if one.key not in heard
-        ]:
+        if silent := [f"{one.key}: {one.source.location}: is silent" for one in noises if one.key not in heard]:
             raise failure(silent, len(noises), "no model was trained")
         with threadpool_limits(1):
             trained = _rounds(runner, chosen, shards, model)

@@ -1,0 +1,31 @@
+"""Write an LMS model's corpus as Kaldi tables: feats.{ark,scp} (log-mel) and gaussians.{ark,scp} (sequences)."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from lmsenh.errors import InputError
+from lmsenh.io.ark import write_ark
+from lmsenh.io.model import read_arrays, read_manifest
+from lmsenh.io.tables import write_table
+from lmsenh.jobs.stamps import owned
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("out", type=Path, metavar="OUT", help="the directory to write")
+
+
+def run(args: argparse.Namespace) -> int:
+    manifest = read_manifest(args.model)
+    if manifest.method != "lms":
+        raise InputError(f"{args.model}: is a model of another method: {manifest.method}, not lms")
+    arrays = read_arrays(args.model, manifest)
+    spans = sorted(zip(manifest.info["keys"], arrays["starts"][:-1], arrays["starts"][1:], strict=True))
+    with owned(args.out, "corpus"):
+        for name, array, dtype in (("feats", "features", np.float32), ("gaussians", "labels", np.int32)):
+            (args.out / f"{name}.scp").unlink(missing_ok=True)
+            entries = ((key, arrays[array][start:end].astype(dtype)) for key, start, end in spans)
+            write_table(args.out / f"{name}.scp", write_ark(args.out / f"{name}.ark", entries))
+    return 0

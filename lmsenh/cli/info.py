@@ -1,0 +1,64 @@
+"""Say what a model is and check its files, or list the settings of a method."""
+
+import argparse
+import dataclasses
+import json
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lmsenh import methods
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(methods.METHODS)}")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.model in methods.METHODS and not Path(args.model, "manifest.json").exists():
+        _describe_method(args.model)
+    else:
+        _describe_model(Path(args.model))
+    return 0
+
+
+def _describe_model(model: Path) -> None:
+    from lmsenh.io.model import read_arrays, read_manifest, verify_arrays
+
+    manifest = read_manifest(model)
+    verify_arrays(model, manifest)
+    facts = {
+        "method": manifest.method,
+        "preset": manifest.preset,
+        "format version": manifest.format_version,
+        "sample rate": f"{manifest.sample_rate} Hz",
+        "trained with": " ".join(f"{name}={_text(value)}" for name, value in manifest.settings.items()),
+        **{name.replace("_", " "): _text(value) for name, value in manifest.info.items()},
+    }
+    for name, array in read_arrays(model, manifest).items():
+        facts[f"array {name}"] = f"{array.dtype} {array.shape}, {array.nbytes / 1e6:.2f} MB"
+    width = max(map(len, facts))
+    for name, fact in facts.items():
+        print(f"{name:{width}}  {fact}")
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return f"{len(value)}: {textwrap.shorten(', '.join(map(str, value)), 80, placeholder=' ...')}"
+    return value if isinstance(value, str) else json.dumps(round(value, 6) if isinstance(value, float) else value)
+
+
+def _describe_method(name: str) -> None:
+    method = methods.method_class(name)
+    print(f"Presets: {', '.join(methods.presets(name))}")
+    _list_settings("train", method.train_settings, method.train_presets)
+    _list_settings("enhance", method.enhance_settings, method.enhance_presets)
+
+
+def _list_settings(command: str, kind: type, presets: Mapping[str, Mapping[str, Any]]) -> None:
+    if fields := dataclasses.fields(kind):
+        print(f"\nlmsenh {command} --set")
+    for field in fields:
+        others = (f" ({name}: {_text(values[field.name])})" for name, values in presets.items() if field.name in values)
+        print(f"  {field.name}={_text(field.default)}{''.join(others)}\n      {field.metadata.get('help', '')}")

@@ -1,0 +1,47 @@
+"""Where numba keeps compiled code.
+
+Numba writes each file atomically, but numbers the files of different processors without a lock, so nodes of two kinds
+that fill one directory at once can load each other's machine code. Each kind therefore gets a directory of its own.
+"""
+
+import os
+import re
+import zlib
+
+_DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE)
+
+
+def use_compile_cache() -> None:
+    """Set NUMBA_CACHE_DIR, which numba reads when it is imported. The place never depends on a writable install."""
+    inherited = re.sub(r"/cpu-[0-9a-f]{8}$", "", os.environ.get("NUMBA_CACHE_DIR", ""))  # perhaps from another node
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    choices = (inherited, os.path.join(caches, "lmsenh", "numba"))
+    if base := next(filter(_is_writable, choices), None) or _private_temporary():
+        os.environ["NUMBA_CACHE_DIR"] = f"{base}/cpu-{_processor():08x}"
+
+
+def _processor() -> int:
+    try:
+        with open("/proc/cpuinfo", "rb") as file:
+            first = file.read(1 << 14).split(b"\n\n")[0]
+    except OSError:
+        first = b""
+    return zlib.crc32(b"".join([os.uname().machine.encode(), *_DESCRIPTION.findall(first)]))
+
+
+def _is_writable(path: str) -> bool:
+    """Whether the directory could be made and written to."""
+    while path and not os.path.exists(path):
+        path = os.path.dirname(path) or "."
+    return os.path.isdir(path) and os.access(path, os.W_OK)
+
+
+def _private_temporary() -> str | None:
+    """For a user with no home, as in containers. The cache holds code, so nobody else may be able to write it."""
+    path = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"lmsenh-numba-{os.getuid()}")
+    try:
+        os.makedirs(path, 0o700, exist_ok=True)
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return path if status.st_uid == os.getuid() and not status.st_mode & 0o022 else None
