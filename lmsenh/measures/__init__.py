@@ -1,0 +1,1 @@
+"""Signal measures of enhanced speech against its clean reference."""

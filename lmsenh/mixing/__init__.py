@@ -1,0 +1,1 @@
+"""Noisy test and training conditions, made from clean speech."""

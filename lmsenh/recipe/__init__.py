@@ -1,0 +1,1 @@
+"""What run.sh and the scripts in local/ share."""

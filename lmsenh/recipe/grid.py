@@ -1,0 +1,37 @@
+"""The sentences of the GRID corpus, which CHiME-1 uses too. A six-character code spells each."""
+
+from pathlib import Path
+from string import ascii_uppercase
+
+from lmsenh.io.atomic import write_text
+from lmsenh.recipe.corpus import write_cmu_lexicon
+
+_DIGITS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
+
+
+def _by_initial(*words: str) -> dict[str, str]:
+    return {word[0].lower(): word for word in words}
+
+
+SLOTS = (
+    _by_initial("BIN", "LAY", "PLACE", "SET"),
+    _by_initial("BLUE", "GREEN", "RED", "WHITE"),
+    _by_initial("AT", "BY", "IN", "WITH"),
+    _by_initial(*ascii_uppercase.replace("W", "")),
+    dict(zip("z123456789", _DIGITS, strict=True)),
+    _by_initial("AGAIN", "NOW", "PLEASE", "SOON"),
+)
+
+
+def sentence(code: str) -> str | None:
+    """The words of a code, such as BIN BLUE AT F TWO NOW for bbaf2n. None for what is not a code."""
+    if len(code) != len(SLOTS) or any(letter not in slot for letter, slot in zip(code, SLOTS, strict=True)):
+        return None
+    return " ".join(slot[letter] for letter, slot in zip(code, SLOTS, strict=True))
+
+
+def write_language(folder: Path) -> None:
+    """Write grammar.txt and lexicon.txt. The letters A and Z are said as the British talkers say them."""
+    slots = [" ".join(slot.values()) for slot in SLOTS]
+    write_text(folder / "grammar.txt", "".join(f"{slot}\n" for slot in slots))
+    write_cmu_lexicon(folder / "lexicon.txt", slots, {"A": "EY", "Z": "Z EH D"})

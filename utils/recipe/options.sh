@@ -1,0 +1,96 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# Sourced by run.sh: sets every variable of conf/defaults.conf. In rising order of precedence, a value comes from
+# there, from the recipe.conf, from the run before (unless this one starts at stage 0) and from the command line.
+
+# shellcheck source=utils/recipe/words.sh
+. "$LMSENH_ROOT/utils/recipe/words.sh"
+
+lower_case_variables() { compgen -v | grep '^[a-z]'; }
+
+# Sources a file of settings, also one saved with a byte-order mark and CRLF.
+read_settings() {
+  # shellcheck source=/dev/null
+  . <(sed -e $'1s/^\xef\xbb\xbf//' -e $'s/\r$//' -- "$1")
+}
+
+# The three options that say which files hold the other settings.
+peek_at_options() {
+  while [[ $# -gt 0 ]]; do
+    [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
+    case $1 in
+      --egs) EGS=${2-} ;;
+      --work-dir) WORK=${2-} ;;
+      --stage) STAGE=${2-} ;;
+    esac
+    shift 2 || break
+  done
+}
+
+# Makes absolute the settings that name a file or a directory.
+resolve_paths() {
+  local name
+  for name in speech noise rir reuse downloads; do
+    [[ -z ${!name} ]] || printf -v "$name" %s "$(absolute "${!name}")"
+  done
+  for name in channels $prepare_options; do
+    [[ ! -e ${!name} ]] || printf -v "$name" %s "$(absolute "${!name}")"
+  done
+}
+
+# Prints the names of the settings whose value is not the recipe's own.
+changed_settings() {
+  local name
+  for name in "${SETTINGS[@]}"; do
+    [[ $name =~ ^(egs|work_dir|stage|stop_stage)$ || ${!name-} == "${RECIPE_VALUES[$name]}" ]] || echo "$name"
+  done
+}
+
+# shellcheck source=cmd.sh
+. "$LMSENH_ROOT/cmd.sh"
+# shellcheck source=conf/defaults.conf
+. "$LMSENH_ROOT/conf/defaults.conf"
+
+EGS='' WORK='' STAGE=0 ARGUMENTS=("$@")
+peek_at_options "$@"
+[[ -n $EGS || ! -f $WORK/exp/recipe ]] || EGS=$(<"$WORK/exp/recipe")
+EGS=$(recipe_directory "${EGS:-$egs}")
+[[ -f $EGS/recipe.conf ]] || die "$EGS has no recipe.conf; the recipes are: $(cd "$LMSENH_ROOT/egs" && echo *)"
+RECIPE=$(cd -- "$EGS" && pwd -P)
+WORK=$(absolute "${WORK:-$RECIPE}")
+[[ ! -f $WORK/exp/recipe || $(<"$WORK/exp/recipe") -ef $RECIPE || ! -d $(<"$WORK/exp/recipe") ]] ||
+  die "$WORK holds the results of $(<"$WORK/exp/recipe"); choose another --work-dir"
+
+KNOWN=$(lower_case_variables)
+read_settings "$RECIPE/recipe.conf"
+mapfile -t SETTINGS < <(lower_case_variables)
+resolve_paths
+declare -A RECIPE_VALUES
+for NAME in "${SETTINGS[@]}"; do
+  [[ " ${KNOWN//$'\n'/ } $prepare_options " == *" $NAME "* ]] || die "$RECIPE/recipe.conf: unknown setting $NAME"
+  RECIPE_VALUES[$NAME]=${!NAME-}
+done
+
+[[ $STAGE == 0 || ! -f $WORK/exp/options ]] || read_settings "$WORK/exp/options"
+help_message=$(
+  sed -n '2,/^$/s/^# \{0,1\}//p' -- "$LMSENH_ROOT/run.sh"
+  printf '\nOptions, as --name VALUE:\n'
+  sed -e '1,3d' -e '/^notes=/d' -e ':dash' -e 's/^\([a-z-]*\)_/\1-/' -e 't dash' -- "$LMSENH_ROOT/conf/defaults.conf"
+)
+# shellcheck source=utils/parse_options.sh
+. "$LMSENH_ROOT/utils/parse_options.sh"
+[[ $# -eq 0 ]] || die "unexpected argument '$1'; a list goes in quotes, as in --methods \"lms logmmse\""
+[[ $stage =~ ^[0-7]$ && $stop_stage -ge $stage ]] || die "--stage takes 0 to 7, and --stop-stage no less than that"
+resolve_paths
+
+# What to remember for later runs, and the command for the report, with a placeholder for each path of this machine.
+OPTIONS='' PUBLIC_COMMAND="./run.sh --egs ${RECIPE##*/}"
+for NAME in $(changed_settings); do
+  printf -v OPTIONS '%s%s=%q\n' "$OPTIONS" "$NAME" "${!NAME}"
+  if [[ $NAME =~ ^(nj|cmd|downloads)$ ]]; then
+    continue
+  elif [[ ${!NAME} == /* ]]; then
+    PUBLIC_COMMAND+=" --${NAME//_/-} \"\$${NAME^^}\""
+  else
+    PUBLIC_COMMAND+=" --${NAME//_/-} $(quoted "${!NAME}")"
+  fi
+done
