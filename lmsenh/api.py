@@ -1,6 +1,7 @@
 """The Python interface: load a model, enhance an array."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,10 @@ def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings
 
     `preset` defaults to the one that the model was trained with, and `settings` change single values of it.
     """
+    return open_enhancer(model, preset, settings)
+
+
+def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: Mapping[str, Any]) -> Enhancer:
     if isinstance(model, str) and model in methods.MODEL_FREE:
         preset = preset or methods.DEFAULT
         chosen = methods.enhance_settings(model, preset, settings)

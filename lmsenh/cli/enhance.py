@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _enhance_file(args: argparse.Namespace) -> None:
-    from lmsenh.api import load
+    from lmsenh.api import open_enhancer
     from lmsenh.io.audio import open_audio, output_format
     from lmsenh.jobs.enhancers import warn_of_clipping, write_output
     from lmsenh.jobs.runner import progress_bar
@@ -60,7 +60,7 @@ def _enhance_file(args: argparse.Namespace) -> None:
     if os.path.lexists(out) and not args.overwrite:
         raise InputError(f"{out}: exists; name a new file, or give --overwrite")
     with open_audio(args.input) as reader:
-        method = load(args.model, args.preset, **methods.parse_changes(args.set)).method
+        method = open_enhancer(args.model, args.preset, methods.parse_changes(args.set)).method
         seconds = -(-reader.samples // reader.rate)
         bar = progress_bar("enhance", seconds, "s", shown=seconds > LONGEST, iterable=reader.seconds())
         blocks = enhance_seconds(method, bar, reader.rate, args.speaker)

@@ -1,7 +1,9 @@
 """Audio in any format that libsndfile knows, checked as it is read."""
 
 import errno
+import math
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -151,6 +153,19 @@ def write_blocks(
                 raise OSError(errno.ENOSPC, "cannot be written: is the disk full?") from None
             raise InputError(f"{path}: {cause}") from None
     return clipped
+
+
+def within_full_scale(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The same float32 blocks, all scaled down alike if their peak is above 1. They wait on disk meanwhile."""
+    with tempfile.TemporaryFile() as spool:
+        peak, shapes = np.float32(1), []
+        for block in blocks:
+            peak = np.abs(block).max(initial=peak)
+            shapes.append(block.shape)
+            spool.write(block.tobytes())
+        spool.seek(0)
+        for shape in shapes:
+            yield np.frombuffer(spool.read(4 * math.prod(shape)), np.float32).reshape(shape) / peak
 
 
 def write_audio(path: Path, audio: np.ndarray, rate: int, subtype: str = "PCM_16") -> int:

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh import api, methods
+from lmsenh import methods
+from lmsenh.api import open_enhancer
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
-from lmsenh.io.audio import Reader, open_audio, write_blocks
+from lmsenh.io.audio import Reader, open_audio, within_full_scale, write_blocks
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.folder import PRIVATE
 from lmsenh.io.source import Source, end_of
@@ -38,7 +39,7 @@ def findings_path(key: str, suffix: str) -> str:
 
 def method_settings(model: str, preset: str | None, changes: dict[str, str]) -> dict[str, Any]:
     """The settings of `EnhanceByMethod`, with every default spelt out."""
-    enhancer = api.load(model, preset, **changes)
+    enhancer = open_enhancer(model, preset, changes)
     is_stored = model not in methods.MODEL_FREE
     return {
         "method": enhancer.name,
@@ -51,7 +52,14 @@ def method_settings(model: str, preset: str | None, changes: dict[str, str]) -> 
 def write_output(path: Path, blocks: Iterable[np.ndarray], reader: Reader, for_kaldi: bool) -> dict[str, Any]:
     """Kaldi reads only 16 bits; other outputs keep the input's depth. Returns the length and the clipped samples."""
     subtype = "PCM_16" if for_kaldi else _DEEPER.get(reader.subtype, "PCM_16")
+    if _is_float(reader) and (for_kaldi or path.suffix.lower() != ".wav"):
+        blocks = within_full_scale(blocks)
     return {"seconds": reader.samples / reader.rate, "clipped": write_blocks(path, blocks, reader.rate, 1, subtype)}
+
+
+def _is_float(reader: Reader) -> bool:
+    """Such a file may lie far above full scale, where clipping would leave nothing of the speech."""
+    return _DEEPER.get(reader.subtype) == "FLOAT"
 
 
 def _cut_reference(extra: dict[str, Any], output: Output) -> None:
@@ -67,7 +75,7 @@ class EnhanceByMethod(UtteranceTask):
     def __init__(self, settings: Any) -> None:
         super().__init__(settings)
         model = settings["model"]
-        self.method = api.load(model or settings["method"], **settings["settings"]).method
+        self.method = open_enhancer(model or settings["method"], None, settings["settings"]).method
         if model and path_fingerprint(Path(model)) != settings["model_fingerprint"]:
             raise InputError(f"{model}: was trained again while this run was using it")
 
@@ -106,7 +114,8 @@ class EnhanceByCommand(UtteranceTask):
             open_audio(utterance.source) as reader,
         ):
             paths = {"in": Path(scratch, "in.wav"), "out": Path(scratch, "out.wav")}
-            write_blocks(paths["in"], reader.seconds(), reader.rate, reader.channels)
+            blocks = within_full_scale(reader.seconds()) if _is_float(reader) else reader.seconds()
+            write_blocks(paths["in"], blocks, reader.rate, reader.channels)
             line = re.sub(r"""(["']?)\{(in|out)\}\1""", lambda match: shlex.quote(str(paths[match[2]])), command)
             shell = ["bash", "-o", "pipefail", "-c", line]
             status = subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode

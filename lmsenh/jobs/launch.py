@@ -31,7 +31,7 @@ def launch(cmd: str, scripts: Sequence[str], logs: Path, name: str, poll: Callab
     with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=logs) as scratch, _plain_path(logs) as plain:
         folder = Path(scratch)
         for job, script in enumerate(scripts, 1):
-            text = f"set -e -o pipefail; trap '[[ $? -ne 0 ]] || : >\"$0.ok\"' EXIT\nset -v\n{script}\n"
+            text = f"{_PROLOGUE}\nprintf '%s\\n' {shlex.quote(script)} >&2\n{script}\n"
             (folder / f"{job}.sh").write_bytes(os.fsencode(text))
         array = [f"JOB=1:{len(scripts)}", f"{plain}/{name}.JOB.log", "bash", f"{plain}/{folder.name}/JOB.sh"]
         if not _run([*shlex.split(cmd), *array], poll):
