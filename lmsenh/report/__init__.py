@@ -1,0 +1,1 @@
+"""Stage 7: the tables, figures and listening page of a recipe's results."""

@@ -1,0 +1,110 @@
+"""The listening examples: a few utterances from every system, with spectrograms and the matched corpus segments."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import soundfile
+from matplotlib.image import imsave
+
+from lmsenh.dsp.stft import Stft, power
+from lmsenh.io.audio import open_audio
+from lmsenh.io.source import Source
+from lmsenh.method import RATE
+from lmsenh.report.results import UNPROCESSED, Results
+from lmsenh.report.searches import Match, Searches
+from lmsenh.report.table import Cell, Table
+from lmsenh.samples import resample
+
+SECONDS = 6  # of each utterance: the page carries its audio without loss
+RANGE_DB = 70
+REFERENCE = "clean reference"
+_STFT = Stft(length=400, hop=128, size=512)
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    flac: bytes
+    jpeg: bytes
+    matches: Sequence[Match]
+
+    @property
+    def match_table(self) -> Table:
+        rows = [
+            [Cell(m.corpus_key), *(Cell(f"{time:.2f}") for time in (m.corpus_start, m.start, m.end))]
+            for m in self.matches
+        ]
+        return Table(f"{len(rows)} matched corpus segments", ["Corpus utterance", "at (s)", "From", "To"], rows)
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    text: str
+    seconds: float
+    clips: Sequence[Clip]
+
+
+def choose(results: Results, set_name: str) -> list[str]:
+    """The keys of up to three utterances, spread over the set and over its conditions.
+
+    Under Aurora 4's protocol the first has noise alone: the restaurant if there is one, as in the paper's Figure 2.
+    """
+    keys: dict[str, list[str]] = {}
+    for key, name in sorted(results.data(UNPROCESSED, set_name).tables["utt2condition"].items()):
+        keys.setdefault(name, []).append(key)
+    present = [condition for condition in results.conditions if condition.name in keys]
+    if results.protocol == "aurora":
+        noisy = sorted((c for c in present if c.group == "B"), key=lambda c: c.noise != "restaurant")
+        picks = [*noisy[:1], *[c for c in present if c.group == "C"][:1], *[c for c in present if c.group == "D"][-1:]]
+    else:
+        picks = [present[0], present[len(present) // 2], present[-1]]
+    return [keys[c.name][len(keys[c.name]) * (2 * n + 1) // 6] for n, c in enumerate(dict.fromkeys(picks))]
+
+
+def opening(source: Source) -> np.ndarray:
+    """(samples,): the first seconds at RATE, with the channels averaged."""
+    with open_audio(source) as reader:
+        audio = np.concatenate([block for _, block in zip(range(SECONDS), reader.seconds(), strict=False)])
+        return resample(audio, reader.rate, RATE).mean(axis=1)
+
+
+def signals(results: Results, set_name: str, key: str) -> dict[str, np.ndarray]:
+    """The input, the reference if there is one, and each system's output."""
+    noisy = results.data(UNPROCESSED, set_name)
+    sources = {UNPROCESSED: noisy.source(key)}
+    if "spk1.scp" in noisy.tables:
+        sources[REFERENCE] = noisy.source(key, "spk1.scp")
+    for system in results.main_systems:
+        if (system, set_name) in results.audio:
+            sources[system] = results.data(system, set_name).source(key)
+    return {name: opening(source) for name, source in sources.items()}
+
+
+def _flac(audio: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    soundfile.write(stream, audio, RATE, "PCM_16", format="FLAC")
+    return stream.getvalue()
+
+
+def _jpeg(decibels: np.ndarray, top: float) -> bytes:
+    stream = io.BytesIO()
+    imsave(stream, decibels.T, vmin=top - RANGE_DB, vmax=top, cmap="magma", origin="lower", format="jpeg")
+    return stream.getvalue()
+
+
+def example(results: Results, set_name: str, key: str, searches: Mapping[str, Searches]) -> Example:
+    """All clips share one gain and one colour scale, so that differences of level stay."""
+    audio, tables = signals(results, set_name, key), results.data(UNPROCESSED, set_name).tables
+    gain = 0.9 / max(1e-6, *(np.abs(samples).max() for samples in audio.values()))
+    spectra = {name: 10 * np.log10(power(_STFT.analyse(gain * samples)) + 1e-12) for name, samples in audio.items()}
+    top, seconds = float(spectra[UNPROCESSED].max()), len(audio[UNPROCESSED]) / RATE
+    matches = {system: found.matches(key, seconds) for system, found in searches.items()}
+    return Example(
+        f"{tables['utt2condition'][key]}: {key}" + (f" (the first {SECONDS} s)" if seconds >= SECONDS else ""),
+        tables.get("text", {}).get(key, ""),
+        seconds,
+        [Clip(name, _flac(gain * audio[name]), _jpeg(spectra[name], top), matches.get(name, [])) for name in audio],
+    )

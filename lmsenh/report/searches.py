@@ -1,0 +1,88 @@
+"""What LMS recorded of its searches, gathered from a system's details.jsonl."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lmsenh.dsp.stft import Stft, power
+from lmsenh.io.tables import read_lines
+from lmsenh.method import RATE
+
+_STFT = Stft(length=320, hop=160, size=512)
+
+
+@dataclass(frozen=True)
+class Match:
+    start: float  # seconds into the utterance
+    end: float
+    corpus_key: str
+    corpus_start: float
+
+
+@dataclass(frozen=True)
+class Searches:
+    lengths: np.ndarray  # (iterations, lengths): how many frames' longest match had each length
+    first_pieces: dict[str, dict[str, Any]]  # key -> the details of the utterance's first piece
+
+    def matches(self, key: str, seconds: float) -> list[Match]:
+        matches = (Match(**match) for match in self.first_pieces.get(key, {}).get("matches", []))
+        return [match for match in matches if match.start < seconds]
+
+
+@dataclass(frozen=True)
+class NoiseTrack:
+    key: str
+    hertz: float
+    times: np.ndarray
+    true_db: np.ndarray
+    estimates: dict[str, tuple[np.ndarray, np.ndarray]]  # system -> times and dB
+
+
+def read_searches(path: Path, counted: Collection[str], kept: Collection[str]) -> Searches | None:
+    """Add up the segment lengths of the utterances `counted`, and keep the details of those `kept`.
+
+    None for a method that searches nothing.
+    """
+    pieces, first_pieces = [], {}
+    for _, line in read_lines(path) if path.exists() else ():
+        piece = json.loads(line)
+        if "matches" not in piece["details"]:
+            continue
+        if piece["key"] in counted:
+            pieces.append([iteration["length_counts"] for iteration in piece["details"]["iterations"]])
+        if piece["key"] in kept and piece["start"] == 0:
+            first_pieces[piece["key"]] = piece["details"]
+    if not pieces:
+        return None
+    totals = [
+        [sum(counts) for counts in zip_longest(*(piece[min(number, len(piece) - 1)] for piece in pieces), fillvalue=0)]
+        for number in range(max(map(len, pieces)))
+    ]
+    return Searches(np.array(list(zip_longest(*totals, fillvalue=0))).T, first_pieces)
+
+
+def band_density(noise: np.ndarray, corners: Sequence[float]) -> np.ndarray:
+    """(samples,) -> (frames,): the power spectral density in dB under a triangle with these corners in Hz."""
+    weights = np.interp(np.linspace(0, RATE / 2, _STFT.bins), corners, [0, 1, 0])
+    return 10 * np.log10(power(_STFT.analyse(noise)) @ weights / weights.sum() / (_STFT.window**2).sum() + 1e-12)
+
+
+def noise_track(key: str, noise: np.ndarray, searches: dict[str, Searches]) -> NoiseTrack | None:
+    """An utterance's true noise beside each system's last estimate, in the band that the first system recorded."""
+    found = {system: search.first_pieces[key] for system, search in searches.items() if key in search.first_pieces}
+    if not found:
+        return None
+    corners = next(iter(found.values()))["band_hertz"]
+    true_db = band_density(noise, corners)
+    times = np.arange(len(true_db)) * _STFT.hop / RATE
+    levels = {
+        system: np.array(details["iterations"][-1]["noise_db"][: len(times)]) for system, details in found.items()
+    }
+    return NoiseTrack(
+        key, corners[1], times, true_db, {system: (times[: len(db)], db) for system, db in levels.items()}
+    )
