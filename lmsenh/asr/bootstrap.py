@@ -1,6 +1,7 @@
 """Bootstrap intervals for figures made of counts (Bisani and Ney, 2004)."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +16,10 @@ def interval(counts: ArrayLike, statistic: Callable[[np.ndarray], np.ndarray]) -
     all noise conditions of one sentence, or the errors of two systems on it. `statistic` maps (draws, columns) sums
     to (draws,) values. Draws on which it is not finite are left out; if that is all of them, the interval is NaN.
     """
-    table = np.asarray(counts, dtype=float)
-    units = len(table)
-    generator = np.random.default_rng(0)
-    sums = np.stack([table[generator.integers(units, size=units)].sum(axis=0) for _ in range(RESAMPLES)])
+    table = np.asarray(counts, dtype=np.float32)
+    sums = _draws(len(table)) @ table
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = statistic(sums)
+        values = statistic(sums.astype(float))
     finite = values[np.isfinite(values)]
     if not finite.size:
         return np.nan, np.nan
@@ -31,3 +30,9 @@ def interval(counts: ArrayLike, statistic: Callable[[np.ndarray], np.ndarray]) -
 def percent_interval(parts: ArrayLike, wholes: ArrayLike) -> tuple[float, float]:
     """The interval of 100 sum(parts) / sum(wholes): errors and words, or right keywords and keywords, by unit."""
     return interval(np.column_stack([parts, wholes]), lambda sums: 100 * sums[:, 0] / sums[:, 1])
+
+
+@lru_cache(maxsize=4)
+def _draws(units: int) -> np.ndarray:
+    """(RESAMPLES, units): how often each unit is drawn."""
+    return np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), RESAMPLES).astype(np.float32)

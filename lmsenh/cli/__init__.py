@@ -14,6 +14,8 @@ COMMANDS = {
     "enhance": ("lmsenh.cli.enhance", "enhance a file, a folder of audio or a data directory"),
     "info": ("lmsenh.cli.info", "say what a model is, or list a method's settings"),
     "export-corpus": ("lmsenh.cli.export_corpus", "write an LMS model's features and Gaussian sequences as ark/scp"),
+    "wer": ("lmsenh.asr.wer_command", "score hypotheses as compute-wer or HResults does"),
+    "export-htk": ("lmsenh.asr.export_command", "write a data directory as HTK features, script list and MLF"),
     "data": ("lmsenh.cli.data", "validate, fix, subset, split or combine data directories"),
     "export-lhotse": ("lmsenh.cli.export_lhotse", "describe a data directory in lhotse manifests"),
     "import-lhotse": ("lmsenh.cli.import_lhotse", "make a data directory of manifests whose audio only lhotse reads"),

@@ -1,0 +1,85 @@
+"""Score hypotheses against references. Each file is a Kaldi `text` or an HTK MLF."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from lmsenh.asr import scoring, summaries
+from lmsenh.errors import InputError
+from lmsenh.io.mlf import parse_mlf, starts_mlf
+from lmsenh.io.tables import read_lines
+
+_COSTS = {"kaldi": scoring.KALDI, "htk": scoring.HTK, "sclite": scoring.SCLITE}
+
+
+def places(text: str) -> list[int]:
+    """The type of --keywords."""
+    fields = text.replace(",", " ").split()
+    if not all(re.fullmatch("[1-9][0-9]{0,5}", field) for field in fields):
+        raise argparse.ArgumentTypeError(f"takes places in the sentence, counted from 1, such as 4,5, not `{text}`")
+    return sorted(set(map(int, fields)))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("reference", type=Path)
+    parser.add_argument("hypothesis", type=Path)
+    parser.add_argument(
+        "--format",
+        choices=["kaldi", "htk"],
+        help="the report and costs of compute-wer or of HResults (default: htk if the reference is an MLF)",
+    )
+    parser.add_argument("--costs", choices=_COSTS, help="align with this tool's costs instead")
+    parser.add_argument("--ignore", action="append", default=[], metavar="WORD", help="drop a word, such as sil")
+    parser.add_argument("--keywords", type=places, default=[], help="add the accuracy of these words; CHiME's are 4,5")
+    parser.add_argument("--interval", action="store_true", help="add 95%% bootstrap intervals over the utterances")
+
+
+def run(args: argparse.Namespace) -> int:
+    references, is_mlf = _read(args.reference, args.ignore)
+    hypotheses, _ = _read(args.hypothesis, args.ignore)
+    if not any(references.values()):
+        raise InputError(f"{args.reference}: has no words")
+    if hypotheses and references.keys().isdisjoint(hypotheses):
+        raise InputError(
+            f"{args.reference} and {args.hypothesis} share no utterance id: "
+            f"one starts with {next(iter(references))[:80]}, the other with {next(iter(hypotheses))[:80]}"
+        )
+    _warn_of_mismatches(references, hypotheses)
+    report = args.format or ("htk" if is_mlf else "kaldi")
+    scores = scoring.score(references, hypotheses, _COSTS[args.costs or report], args.keywords).values()
+    lines = summaries.hresults_lines(scores) if report == "htk" else summaries.compute_wer_lines(scores)
+    if args.keywords:
+        lines.append(summaries.keyword_line(scores))
+    if args.interval:
+        lines += summaries.interval_lines(scores)
+    print(*lines, sep="\n")
+    return 0
+
+
+def _read(path: Path, ignored: list[str]) -> tuple[dict[str, list[str]], bool]:
+    """The words of each utterance, and whether the file is an MLF. It is read once, as it may be a pipe."""
+    lines = list(read_lines(path))
+    if is_mlf := starts_mlf(lines):
+        texts = parse_mlf(path, lines)
+    else:
+        texts = {}
+        for number, line in lines:
+            key, *words = line.split()
+            if texts.setdefault(key, words) is not words:
+                raise InputError(f"{path}, line {number}: duplicate key {key}")
+    return {key: [word for word in words if word not in ignored] for key, words in texts.items()}, is_mlf
+
+
+def _warn_of_mismatches(references: dict[str, list[str]], hypotheses: dict[str, list[str]]) -> None:
+    warnings = []
+    if missing := [key for key in references if key not in hypotheses]:
+        warnings.append(f"{len(missing)} utterance(s), such as {missing[0]}, have no hypothesis and count as deleted")
+    if extra := [key for key in hypotheses if key not in references]:
+        warnings.append(f"{len(extra)} hypotheses, such as {extra[0]}, have no reference and are not scored")
+    said, heard = ({word for words in texts.values() for word in words} for texts in (references, hypotheses))
+    folded = {word.casefold() for word in said}
+    if recased := sorted(word for word in heard - said if word.casefold() in folded):
+        warnings.append(f"letter case counts, and {len(recased)} word(s), such as {recased[0]}, differ only in it")
+    for warning in warnings:
+        print(f"lmsenh wer: warning: {warning}", file=sys.stderr)
