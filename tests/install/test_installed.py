@@ -1,0 +1,86 @@
+"""The package as pip installs it: in a clean environment, away from the checkout, with no compiler, torch or Kaldi."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from voices import write_voices
+
+ROOT = Path(__file__).resolve().parents[2]
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from a copy, because setuptools leaves a build/ directory whose stale files enter later wheels."""
+    folder = tmp_path_factory.mktemp("wheel")
+    shutil.copytree(ROOT / "lmsenh", folder / "lmsenh", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    subprocess.run([*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, folder], check=True)
+    return next(folder.glob("*.whl"))
+
+
+class Install:
+    """A new environment. Its commands see its own bin/ as all of PATH, and an empty home."""
+
+    def __init__(self, folder, *requirement):
+        self.folder, self.venv, self.home = folder, folder / "venv", folder / "home"
+        self.home.mkdir()
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", self.venv], check=True)
+        pip = [*PIP, "--python", self.venv / "bin/python", "install", "--no-compile", "--only-binary", ":all:"]
+        subprocess.run([*pip, *requirement], env={**os.environ, "CC": "false"}, cwd=folder, check=True)
+        self.package = next(self.venv.glob("lib/*/site-packages/lmsenh"))
+        # Root writes to read-only files unless it gives up that right.
+        self.prefix = [shutil.which("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+
+    def run(self, *command, check=True):
+        env = {"PATH": str(self.venv / "bin"), "HOME": str(self.home)}
+        result = subprocess.run([*self.prefix, *command], env=env, cwd=self.folder, capture_output=True, text=True)
+        assert not (check and result.returncode), result.stderr
+        return result
+
+    def compiled(self):
+        return {path: path.stat().st_mtime_ns for path in self.home.rglob("*.nbc")}
+
+    def train_and_enhance(self, method):
+        write_voices(self.folder / "clean", 8, 3)
+        write_voices(self.folder / "noisy", 2, 2, noise=0.02, seed=1)
+        self.run("lmsenh", "train", method, "clean", "model", "--set", "gaussians=16")
+        self.run("lmsenh", "enhance", "model", "noisy/s0/u00.wav", "one.wav")
+        compiled = self.compiled()
+        assert "2/2" in self.run("lmsenh", "enhance", "model", "noisy", "enhanced", "--jobs", "2").stderr
+        assert self.compiled() == compiled
+        assert method in self.run("lmsenh", "info", "model").stdout
+        for path in (self.folder / "noisy").rglob("*.wav"):
+            noisy, _ = soundfile.read(path)
+            enhanced, _ = soundfile.read(next((self.folder / "enhanced").rglob(f"*{path.name}")))
+            pause = slice(9600, 10400)  # around 0.63 s, between the first two syllables
+            assert enhanced.shape == noisy.shape
+            assert np.std(enhanced[pause]) < 0.5 * np.std(noisy[pause]) and np.std(enhanced) > 0.3 * np.std(noisy)
+        assert "No module named 'torch'" in self.run("python", "-c", "import torch", check=False).stderr
+
+
+def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
+    package = (path for path in (ROOT / "lmsenh").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert packed == {str(path.relative_to(ROOT)) for path in package}
+
+
+def test_lms_from_a_read_only_install_of_the_wheel(package_index, wheel, tmp_path):
+    install = Install(tmp_path, "--constraint", ROOT / "requirements.txt", wheel)
+    subprocess.run(["chmod", "-R", "a-w", install.package], check=True)
+    install.train_and_enhance("lms")
+    assert not list(install.package.rglob("__pycache__"))
+    assert install.compiled()
+
+
+def test_dolphin_from_pip_install_git(package_index, need, tmp_path):
+    need("git")
+    Install(tmp_path, f"git+{ROOT.as_uri()}").train_and_enhance("dolphin")
