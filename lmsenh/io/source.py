@@ -13,6 +13,7 @@ from functools import lru_cache
 from typing import IO
 
 from lmsenh.errors import InputError
+from lmsenh.processes import guarded, shell
 
 MAX_COMMAND_BYTES = 1 << 32  # the most that a WAV header can describe
 _SIGPIPE_STATUS = 141  # a later stage of the pipeline had read all it wanted
@@ -130,16 +131,14 @@ def _open_end(file: IO[bytes], offset: int) -> None:
 def _output(location: str) -> IO[bytes]:
     """Run a command to its end, and return its output in a file without a name."""
     output = tempfile.TemporaryFile()  # noqa: SIM115 (closed when its last user drops it)
-    shell = ["bash", "-o", "pipefail", "-c", location[:-1]]
     with (
         tempfile.TemporaryFile() as errors,
-        subprocess.Popen(shell, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as process,
+        guarded(shell(location[:-1]), stdout=subprocess.PIPE, stderr=errors) as process,
     ):
         assert process.stdout
         while block := process.stdout.read(1 << 20):
             output.write(block)
             if output.tell() > MAX_COMMAND_BYTES:
-                process.kill()
                 raise InputError(f"command `{location}` wrote more than the limit of 4 GiB")
         if process.wait() not in (0, _SIGPIPE_STATUS):
             raise InputError(f"command `{location}` failed with status {process.returncode}: {end_of(errors)}")

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -26,6 +25,7 @@ from lmsenh.jobs.stamps import path_fingerprint
 from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.jobs.worker import Output
 from lmsenh.pieces import Findings, enhance_seconds
+from lmsenh.processes import guarded, shell
 from lmsenh.samples import resample
 
 _DEEPER = {"FLOAT": "FLOAT", "DOUBLE": "FLOAT", "PCM_24": "PCM_24", "PCM_32": "PCM_24"}
@@ -117,8 +117,8 @@ class EnhanceByCommand(UtteranceTask):
             blocks = within_full_scale(reader.seconds()) if _is_float(reader) else reader.seconds()
             write_blocks(paths["in"], blocks, reader.rate, reader.channels)
             line = re.sub(r"""(["']?)\{(in|out)\}\1""", lambda match: shlex.quote(str(paths[match[2]])), command)
-            shell = ["bash", "-o", "pipefail", "-c", line]
-            status = subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode
+            with guarded(shell(line), stdout=log, stderr=log) as program:
+                status = program.wait()
             if status or not paths["out"].exists():
                 outcome = f"failed with status {status}" if status else "wrote no {out}"
                 raise InputError(f"command `{command}` {outcome}: {end_of(log)}")

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY
 from lmsenh.io.source import end_of
 from lmsenh.jobs.stamps import fingerprint
+from lmsenh.processes import guarded
 
 _PRINT_THEIR_LOGS = ("run.py", "slurm.py")
 _POLL_SECONDS = 0.5
@@ -47,22 +49,14 @@ def launch(cmd: str, scripts: Sequence[str], logs: Path, name: str, poll: Callab
 
 
 def _run(command: list[str], poll: Callable[[], None]) -> int:
-    """Run the launcher in a process group that is told to stop however this process ends, even by SIGKILL."""
-    with subprocess.Popen(["bash", "-c", "read -r; kill -TERM 0"], stdin=subprocess.PIPE, process_group=0) as guard:
-        assert guard.stdin
-        try:
-            launcher = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=guard.pid)
-        except OSError as error:
-            raise InputError(f"the launcher {command[0]} cannot be run: {error.strerror}") from None
-        try:
-            while True:
-                try:
-                    return launcher.wait(_POLL_SECONDS)
-                except subprocess.TimeoutExpired:
-                    poll()
-        finally:
-            guard.stdin.close()
-            launcher.wait()
+    if not shutil.which(command[0]):
+        raise InputError(f"the launcher {command[0]} cannot be run: it is not an executable file, nor on PATH")
+    with guarded(command) as launcher:
+        while True:
+            try:
+                return launcher.wait(_POLL_SECONDS)
+            except subprocess.TimeoutExpired:
+                poll()
 
 
 @contextmanager

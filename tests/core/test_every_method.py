@@ -1,0 +1,74 @@
+"""What holds for every method in the table, whatever the user's audio is like."""
+
+import numpy as np
+import pytest
+import soundfile
+from core_helpers import lmsenh, read, snr, table, voice, write
+
+from lmsenh import load
+from lmsenh.methods import METHODS
+
+NOISY = voice(1.5) + np.random.default_rng(0).normal(0, 0.01, 24000).astype(np.float32)
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def path(request, model):
+    return model(request.param)
+
+
+@pytest.fixture(scope="module")
+def enhance(path):
+    return load(path).enhance
+
+
+@pytest.fixture(scope="module")
+def plain(enhance):
+    return enhance(NOISY)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(100, 0), (0.01, 0), (1, 0.2)])
+def test_level_and_offset_change_nothing(enhance, plain, gain, offset):
+    assert snr(plain, enhance(gain * NOISY + offset) / gain) > 30
+
+
+@pytest.mark.parametrize("gains", [[1, 1], [1] * 8, [0, 1]])
+def test_channels_are_averaged(enhance, plain, gains):
+    assert snr(np.mean(gains) * plain, enhance(NOISY[:, None] * gains)) > 30
+
+
+@pytest.mark.parametrize("level", [0.0, 0.1])
+def test_silence_stays_silent(enhance, level):
+    assert np.abs(enhance(np.full(8000, level))).max() < 1e-6
+
+
+def test_digital_silence_is_not_taken_for_the_noise(enhance, plain):
+    output = enhance(np.pad(NOISY + 0.1, 16000))
+    pause = slice(9000, 11000)
+    assert max(np.abs(output[:14000]).max(), np.abs(output[-14000:]).max()) < 1e-4
+    assert output[16000:][pause].std() < max(2 * plain[pause].std(), 0.3 * NOISY[pause].std())
+
+
+def test_speech_from_the_first_sample_is_kept(enhance):
+    start = 4000  # near the peak of the first syllable
+    assert snr(voice(1.5)[start:][:2000], enhance(NOISY[start:])[:2000]) > 8
+
+
+@pytest.mark.parametrize(("samples", "rate"), [(1, 16000), (100, 16000), (401, 16000), (1, 48000), (101, 44100)])
+def test_a_few_samples_keep_their_length(enhance, samples, rate):
+    assert enhance(NOISY[5000 : 5000 + samples], rate).shape == (samples,)
+
+
+def test_files_come_back_at_their_own_rate_length_and_timing(path, tmp_path):
+    for rate in (8000, 22050, 48000):
+        write(tmp_path / f"in/{rate}.flac", voice(1.0003, rate), rate)
+    assert lmsenh("enhance", path, tmp_path / "in", tmp_path / "out", "--data-dir") == 0
+    listed = table(tmp_path / "out/wav.scp")
+    assert len(listed) == 3
+    for key, file in listed.items():
+        assert (soundfile.info(file).samplerate, soundfile.info(file).subtype) == (int(key), "PCM_16")
+        assert snr(voice(1.0003, int(key)), read(file)) > 8
+
+
+def test_the_command_and_the_api_agree(path, plain, tmp_path):
+    assert lmsenh("enhance", path, write(tmp_path / "in.wav", NOISY, subtype="FLOAT"), tmp_path / "out.wav") == 0
+    assert np.array_equal(read(tmp_path / "out.wav"), plain)
