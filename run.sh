@@ -95,6 +95,10 @@ train_recogniser() { # NAME DATA [OPTION]...
   reusable_task "$exp/asr/$1" "$2" "$data/local" -- steps/asr/train.sh --recogniser "$recogniser" "${@:3}" \
     "${asr_train_words[@]}" "$2" "$data/local" "$exp/asr/$1"
 }
+if [[ ! -f $data/test/text ]]; then
+  echo "Nothing is recognised: the test set has no transcripts."
+  recogniser=none
+fi
 if [[ $recogniser != none ]]; then
   train_recogniser clean "$(first_of "$data/train_asr" "$data/train")"
   for system in unprocessed "${systems[@]}"; do

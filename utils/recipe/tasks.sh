@@ -53,6 +53,7 @@ finish() {
   elif [[ $stop_stage -eq 3 ]]; then
     echo "The enhanced audio is in $exp/enhanced"
   fi
+  [[ $stop_stage -lt 7 ]] || echo "Report:         $exp/report/index.html"
   exit
 }
 
