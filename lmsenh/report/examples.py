@@ -26,7 +26,7 @@ _STFT = Stft(length=400, hop=128, size=512)
 @dataclass(frozen=True)
 class Clip:
     name: str
-    flac: bytes
+    wav: bytes
     jpeg: bytes
     matches: Sequence[Match]
 
@@ -83,9 +83,9 @@ def signals(results: Results, set_name: str, key: str) -> dict[str, np.ndarray]:
     return {name: opening(source) for name, source in sources.items()}
 
 
-def _flac(audio: np.ndarray) -> bytes:
+def _wav(audio: np.ndarray) -> bytes:
     stream = io.BytesIO()
-    soundfile.write(stream, audio, RATE, "PCM_16", format="FLAC")
+    soundfile.write(stream, audio, RATE, "PCM_16", format="WAV")  # Chromium cannot seek in some short FLAC files
     return stream.getvalue()
 
 
@@ -106,5 +106,5 @@ def example(results: Results, set_name: str, key: str, searches: Mapping[str, Se
         f"{tables['utt2condition'][key]}: {key}" + (f" (the first {SECONDS} s)" if seconds >= SECONDS else ""),
         tables.get("text", {}).get(key, ""),
         seconds,
-        [Clip(name, _flac(gain * audio[name]), _jpeg(spectra[name], top), matches.get(name, [])) for name in audio],
+        [Clip(name, _wav(gain * audio[name]), _jpeg(spectra[name], top), matches.get(name, [])) for name in audio],
     )

@@ -1,0 +1,117 @@
+"""WSJ0, as discs or as one tree, in either letter case: its audio, transcripts, 5k bigram and pronunciations."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from lmsenh.errors import InputError
+from lmsenh.io.tables import read_lines
+
+BIGRAM = "bcb05cnp.z"  # closed vocabulary, without spoken punctuation
+_LAYOUTS = """
+  wsj0/si_tr_s/*/*.wv1  (one merged tree)
+  11-1.1/wsj0/si_tr_s/*/*.wv1  (the discs)"""
+_LINE = re.compile(r"(?P<words>.*)\((?P<id>[0-9A-Za-z]{8})\)")
+_UNSPOKEN = re.compile(r"\[.*\]|[.~]*")  # noises and their overlap marks, pauses and truncations
+_WRAPPED = re.compile(r"<(.+)>|\*(.+)\*")  # said and taken back, or mispronounced
+
+
+class Wsj0:
+    def __init__(self, root: Path) -> None:
+        self.root = root.absolute()
+        self.training: dict[str, Path] = {}  # SI-TR-S with the Sennheiser microphone, by utterance id
+        self.files: dict[str, Path] = {}  # transcripts and the bigram, by lower-case name
+        trees = [tree for depth in ("", "*/", "*/*/") for tree in sorted(self.root.glob(f"{depth}[wW][sS][jJ]0"))]
+        if any(self.root.glob("[sS][iI]_[tT][rR]_[sS]")):
+            trees = [self.root]
+        for tree in trees:
+            for parent, folders, names in os.walk(tree, followlinks=True):
+                folders.sort()
+                for name in sorted(name for name in names if not name.startswith(".")):
+                    self._add(Path(parent, name))
+        if not self.training:
+            cause = "holds no WSJ0" if root.is_dir() else "is not a directory"
+            raise InputError(f"{root} {cause}. Looked there, and two levels down, in either case, for:{_LAYOUTS}")
+
+    def _add(self, path: Path) -> None:
+        name = path.name.lower()
+        if name.endswith(".wv1") and path.parents[1].name.lower() == "si_tr_s":
+            self.training[path.stem.lower()] = path
+        elif name.endswith(".dot") or name == BIGRAM:
+            self.files[name] = path
+
+    def _file(self, name: str, purpose: str) -> Path:
+        if name not in self.files:
+            raise InputError(f"{self.root} has no {name}, {purpose}; is a disc missing?")
+        return self.files[name]
+
+    def transcripts(self, ids: Collection[str]) -> dict[str, str]:
+        sessions = {name[:6]: self._file(f"{name[:6]}00.dot", f"which transcribes {name}") for name in ids}
+        found = {session: read_dot(path) for session, path in sessions.items()}
+        if missing := next((name for name in ids if name not in found[name[:6]]), None):
+            raise InputError(f"{sessions[missing[:6]]}: has no line for {missing}")
+        return {name: found[name[:6]][name] for name in ids}
+
+    def bigram(self) -> bytes:
+        """The ARPA text. The file is in the format of compress(1), which gzip reads and Python does not."""
+        path = self._file(BIGRAM, "the 5k bigram of doc/lng_modl/base_lm")
+        with path.open("rb") as file:
+            result = subprocess.run(["gzip", "-dcf"], stdin=file, capture_output=True)
+        if result.returncode:
+            raise InputError(f"{path}: {result.stderr.decode(errors='replace').strip()}")
+        return result.stdout
+
+
+def normalise(text: str) -> str:
+    """The words that are scored."""
+    tokens = (token for token in text.upper().replace("\\", "").split() if not _UNSPOKEN.fullmatch(token))
+    return " ".join(match[1] or match[2] if (match := _WRAPPED.fullmatch(token)) else token for token in tokens)
+
+
+def read_dot(path: Path) -> dict[str, str]:
+    """Lower-case utterance id -> words, from lines of `words (id)`. The last line for an id counts, as in Kaldi."""
+    transcripts = {}
+    for number, line in read_lines(path):
+        if not (match := _LINE.fullmatch(line)):
+            raise InputError(f"{path}, line {number}: expected `words (eight-character id)`, found {line[-80:]!r}")
+        transcripts[match["id"].lower()] = normalise(match["words"])
+    return transcripts
+
+
+def decoder() -> str | None:
+    """A command that writes the SPHERE file {} as WAV: sph2pipe from PATH or Kaldi's tools, or else ffmpeg."""
+    kaldi = Path(os.environ["KALDI_ROOT"]).glob("tools/sph2pipe*") if "KALDI_ROOT" in os.environ else ()
+    if program := shutil.which("sph2pipe", path=os.pathsep.join([os.environ["PATH"], *map(str, kaldi)])):
+        return f"{shlex.quote(program)} -f wav {{}} |"
+    if program := shutil.which("ffmpeg"):
+        return f"{shlex.quote(program)} -nostdin -v error -xerror -i {{}} -bitexact -f wav - |"
+    return None
+
+
+def audio(path: Path, command: str | None) -> Path | str:
+    """The entry for wav.scp: the file itself if someone has unpacked it, or else the `decoder` command."""
+    with path.open("rb") as file:
+        if b"embedded-shorten" not in file.read(1024):
+            return path
+    if not command:
+        raise InputError(f"{path} is shorten-compressed SPHERE: put sph2pipe or ffmpeg on PATH")
+    return shlex.quote(str(path)).join(command.rsplit("{}", 1))
+
+
+def compounds(words: Iterable[str]) -> dict[str, str]:
+    """Phones for the words that the CMU dictionary has only in parts, such as ,COMMA and BUY-BACK."""
+    from pocketsphinx import get_model_path
+
+    from lmsenh.asr.language import read_lexicon
+
+    known = read_lexicon(Path(get_model_path("en-us/cmudict-en-us.dict")))
+    parts = {word: re.findall(r"[\w']+", word.lower()) for word in words if word.lower() not in known}
+    return {
+        word: " ".join(phone for piece in pieces for phone in known[piece][0])
+        for word, pieces in parts.items()
+        if pieces and known.keys() >= set(pieces)
+    }
