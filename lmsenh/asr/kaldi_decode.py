@@ -18,9 +18,17 @@ from lmsenh.io.source import end_of
 from lmsenh.jobs.worker import Output, Task
 
 SEARCH_WEIGHT = 14  # the LM weight under which lattices are made
-LM_WEIGHTS = (8, 11, 14, 17, 20, 24)
-PENALTIES = (-1, 0, 1, 2)
+LM_WEIGHTS = (8, 11, 14, 17, 20)
+PENALTIES = (-1, 0, 1, 2, 3)
 _LATTICE_BEAM = 4
+_SMALL_VOCABULARY = 1000
+
+
+def default_search(fixed_grammar: bool, words: int) -> tuple[int, int]:
+    """The beam and the most active states. A grammar is searched almost whole, so that its sentences end."""
+    if fixed_grammar:
+        return 40, 1000
+    return (12, 400) if words <= _SMALL_VOCABULARY else (11, 800)
 
 
 def tuning_grid(fixed_grammar: bool) -> list[tuple[int, int]]:

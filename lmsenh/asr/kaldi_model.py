@@ -89,7 +89,8 @@ def train(runner: Runner, speech: Speech, language: Language, settings: KaldiSet
     shutil.rmtree(work)
     kind = "speaker-dependent triphone" if models else "triphone"
     size = f"up to {leaves} states and {gaussians} Gaussians, {frames / 6000:.0f} min of training speech"
-    return Recogniser("kaldi", f"Kaldi {kind} GMM-HMM ({size}), {language.description}", fixed_grammar, models)
+    description = f"Kaldi {kind} GMM-HMM ({size}), {language.description}"
+    return Recogniser("kaldi", description, fixed_grammar, len(language.lexicon), models)
 
 
 def _write_transcripts(
@@ -116,6 +117,6 @@ def _write_transcripts(
 
 def _run_tasks(runner: Runner, tasks: list[str], work: Path, logs: Path, name: str) -> None:
     assert runner.cmd
-    enter = f"cd {shlex.quote(str(work.absolute()))}"
-    scripts = ["\n".join([enter, *tasks[job :: runner.jobs]]) for job in range(min(runner.jobs, len(tasks)))]
+    enter = f"(cd {shlex.quote(str(work.absolute()))}"
+    scripts = ["\n".join([enter, *tasks[job :: runner.jobs], ")"]) for job in range(min(runner.jobs, len(tasks)))]
     launch(runner.cmd, scripts, logs, name)

@@ -80,6 +80,8 @@ def read_arpa(path: Path) -> Ngrams:
             raise InputError(f"{path}: the header says {declared.get(size, 0)} {size}-grams, but it has {found[size]}")
     if (START,) not in model or (END,) not in model:
         raise InputError(f"{path}: the unigrams must include {START} and {END}")
+    if unlisted := next((word for words in model for word in words if (word,) not in model), None):
+        raise InputError(f"{path}: {unlisted[:80]!r} has no unigram")
     return model
 
 

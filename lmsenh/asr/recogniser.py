@@ -19,7 +19,8 @@ _PROGRAMS = ("gmm-latgen-faster", "compile-graph", "subset-feats", "lattice-best
 class Recogniser:
     name: str  # kaldi or pocketsphinx
     description: str
-    fixed_grammar: bool
+    fixed_grammar: bool = False
+    words: int = 0  # in Kaldi's lexicon
     speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
 
     def save(self, folder: Path) -> None:

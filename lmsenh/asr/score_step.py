@@ -11,7 +11,7 @@ from typing import Any
 
 from lmsenh.asr import scoring, summaries
 from lmsenh.asr.inputs import Speech
-from lmsenh.asr.kaldi_decode import KaldiDecoding, tuning_grid
+from lmsenh.asr.kaldi_decode import KaldiDecoding, default_search, tuning_grid
 from lmsenh.asr.recogniser import Recogniser, require_kaldi
 from lmsenh.asr.wer_command import places
 from lmsenh.cli import add_job_arguments, positive, run_main
@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--training", choices=["clean", "multi"], required=True)
     parser.add_argument("--input", choices=["both", "auto", "audio", "feats"], required=True)
     parser.add_argument("--keywords", type=places, required=True)
-    parser.add_argument("--beam", type=positive, required=True)
-    parser.add_argument("--max-active", type=positive, required=True)
+    parser.add_argument("--beam", type=positive)
+    parser.add_argument("--max-active", type=positive)
     add_job_arguments(parser)
 
 
@@ -65,7 +65,8 @@ def _score_set(
     if not any(speech.texts.values()):
         raise InputError(f"{speech.path}: its text has no words")
     scoring.score(speech.texts, {}, keywords=args.keywords)  # refuses impossible keywords before any work
-    search = {"weights": weights, "beam": args.beam, "max_active": args.max_active}
+    beam, max_active = default_search(recogniser.fixed_grammar, recogniser.words)
+    search = {"weights": weights, "beam": args.beam or beam, "max_active": args.max_active or max_active}
     inputs = [args.model, *speech.watched(), *tuned_on]
     with step(out, "scores", search | {"keywords": args.keywords}, inputs, [table, summary, text]) as is_needed:
         if is_needed:

@@ -64,11 +64,11 @@ def _prepare_pocketsphinx(folder: Path, sentences: list[list[str]], out: Path) -
     from lmsenh.asr import sphinx  # Kaldi's users need not have it
 
     if not any((folder / name).exists() for name in (ARPA, GRAMMAR)) and sphinx.has_open_vocabulary(sentences):
-        return Recogniser("pocketsphinx", sphinx.describe(None), fixed_grammar=False)
+        return Recogniser("pocketsphinx", sphinx.describe(None))
     language = load_language(folder, sentences)
     for name, content in sphinx.language_files(language).items():
         write_text(out / name, content)
-    return Recogniser("pocketsphinx", sphinx.describe(language), isinstance(language.model, list))
+    return Recogniser("pocketsphinx", sphinx.describe(language))
 
 
 if __name__ == "__main__":

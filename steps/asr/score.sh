@@ -13,11 +13,11 @@ nj=2           # parallel jobs; the result does not depend on it
 training=clean # or multi: how the recogniser was trained, for the files' names
 input=both     # audio, feats, auto (feats.scp where there is one, else audio) or both (audio, and any feats.scp)
 keywords=      # the places of the keywords in each sentence; CHiME's are 4,5
-beam=12        # of Kaldi's search
-max_active=400 # the most states that it keeps a frame
+beam=          # of Kaldi's search; by default from the size of the task
+max_active=    # the most states that it keeps a frame; likewise
 # shellcheck source=utils/parse_options.sh
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 4 ]] || { print_help >&2 && exit 1; }
 
 exec python -P -m lmsenh.asr.score_step --jobs="$nj" --cmd="$cmd" --training="$training" --input="$input" \
-  --keywords="$keywords" --beam="$beam" --max-active="$max_active" -- "$@"
+  --keywords="$keywords" ${beam:+"--beam=$beam"} ${max_active:+"--max-active=$max_active"} -- "$@"
