@@ -9,12 +9,12 @@ import numpy as np
 from numba import njit
 from scipy.special import log_ndtr
 
-from lmsenh.dolphin.features import SPREAD, level
+from lmsenh.dolphin.features import SPREAD, band_level
 from lmsenh.dolphin.logmax import Source, speech_dominance
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import GainMethod, Scene, observe
 from lmsenh.dolphin.settings import LocationSettings
-from lmsenh.dolphin.start import find_start
+from lmsenh.dolphin.start import Start
 from lmsenh.dolphin.training import DolphinTrainer
 from lmsenh.dsp.gmm import Gmm
 
@@ -53,28 +53,24 @@ def _best(observed: np.ndarray, dominance: np.ndarray, gmm: Gmm) -> Source:
     return Source(observed, gmm.means[chosen], gmm.variances[chosen])
 
 
-def separate(scene: Scene, model: Model, speaker: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The MMSE log-spectra of speech and noise (frames, bins), and the speech's channel (bands,).
+def separate(scene: Scene, model: Model, start: Start) -> tuple[np.ndarray, np.ndarray]:
+    """The MMSE log-spectra of speech and noise, each (frames, bins).
 
-    The mel-domain start gives both sources' levels and the first D. Without noise recordings, the noise's mixture
-    is one Gaussian fitted to the input.
+    `start` gives both sources' levels and the first D. Without noise recordings, the noise's mixture is one Gaussian
+    fitted to the input.
     """
-    observed, gmm = scene.observed.bins, model.speech(speaker)
-    marginal = model.to_bands.marginal(gmm.means, gmm.variances)
-    start = find_start(scene.observed.bands, scene.band_odds, *marginal, gmm.weights, model.transitions(speaker))
-    speech_gmm, noise_gmm = model.speech_spectra(speaker), model.noise_spectra
-    speech_gmm = replace(speech_gmm, means=speech_gmm.means + (start.channel @ SPREAD).astype(np.float32))
+    observed, speech_gmm, noise_gmm = scene.observed.bins, model.speech_spectra, model.noise_spectra
+    speech_gmm = replace(speech_gmm, means=speech_gmm.means + start.channel.mean())
     if noise_gmm is None:
-        guess = observed + (start.noise - scene.observed.bands).astype(np.float32) @ SPREAD
+        guess = observed + (start.noise - scene.observed.bands) @ SPREAD
         noise_gmm = Gmm(np.ones(1, np.float32), guess.mean(axis=0)[None], np.maximum(guess.var(axis=0), 1)[None])
     else:
-        shift = level(np.exp(start.noise @ SPREAD).mean(axis=1))
-        noise_gmm = replace(noise_gmm, means=noise_gmm.means + np.float32(shift))
+        noise_gmm = replace(noise_gmm, means=noise_gmm.means + band_level(start.noise))
     dominance = np.clip(start.dominance @ SPREAD, 0, 1)
     for _ in range(_PASSES):
         speech, noise = _best(observed, dominance, speech_gmm), _best(observed, 1 - dominance, noise_gmm)
         dominance = speech_dominance(speech, noise, scene.bin_odds).astype(np.float32)
-    return speech.expected(dominance), noise.expected(1 - dominance), start.channel
+    return speech.expected(dominance), noise.expected(1 - dominance)
 
 
 class ConventionalTrainer(DolphinTrainer):
@@ -86,6 +82,7 @@ class ConventionalDolphin(GainMethod):
     trainer = ConventionalTrainer
     enhance_settings = LocationSettings
 
-    def gain(self, spectra: np.ndarray, speaker: str | None) -> tuple[Scene, np.ndarray]:
-        scene = observe(spectra, self.model, self.settings.location)
-        return scene, np.exp((separate(scene, self.model, speaker)[0] - scene.observed.bins) / 2)
+    def gain(self, spectra: np.ndarray, model: Model) -> tuple[Scene, np.ndarray]:
+        scene = observe(spectra, model, self.settings.location)
+        speech, _ = separate(scene, model, scene.start(model))
+        return scene, np.exp((speech - scene.observed.bins) / 2)

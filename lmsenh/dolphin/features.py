@@ -25,6 +25,11 @@ def level(powers: np.ndarray) -> float:
     return float(np.average(np.log(powers), weights=np.sqrt(powers)))
 
 
+def band_level(bands: np.ndarray) -> float:
+    """`level` from (frames, bands) log-mel spectra."""
+    return level(np.exp(bands) @ SPREAD.mean(axis=1))
+
+
 def cepstra(bands: np.ndarray) -> np.ndarray:
     """Equation 2: the MFCCs of log-mel spectra."""
     return bands @ DCT.T

@@ -13,7 +13,7 @@ class Source:
 
     observed: np.ndarray
     mean: np.ndarray
-    variance: np.ndarray
+    variance: np.ndarray | np.floating
 
     @cached_property
     def _z(self) -> np.ndarray:
@@ -34,6 +34,11 @@ class Source:
         """p(s = x) / p(s < x), which is also minus the derivative of `log_below` by the mean."""
         return np.sqrt(2 / np.pi / self.variance) / erfcx(np.maximum(-self._z, -12) * 0.5**0.5)
 
+    @property
+    def mean_below(self) -> np.ndarray:
+        """The mean of s, given that s < x."""
+        return self.mean - self.variance * self.hazard
+
     def match(self, dominance: np.ndarray) -> np.ndarray:
         """Equation 12: the source equals the observation where it dominates, and lies below it elsewhere."""
         return dominance * self.log_density + (1 - dominance) * self.log_below
@@ -47,7 +52,7 @@ class Source:
 
     def expected(self, dominance: np.ndarray) -> np.ndarray:
         """Equations 14 and 16: the MMSE estimate of the source's log-spectrum."""
-        return dominance * self.observed + (1 - dominance) * (self.mean - self.variance * self.hazard)
+        return dominance * self.observed + (1 - dominance) * self.mean_below
 
 
 def log_joint(dominant: Source, other: Source) -> np.ndarray:

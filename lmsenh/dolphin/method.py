@@ -1,22 +1,28 @@
-"""DOLPHIN-MC1 and, with location, DOLPHIN-MC2."""
+"""DOLPHIN-MC1 and, with location, DOLPHIN-MC2: a start, the MAP steps, and the MMSE spectrum."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
 
 from lmsenh.dolphin.conventional import separate
 from lmsenh.dolphin.estimation import Estimate, map_step
-from lmsenh.dolphin.features import BANK, DCT, SPREAD, cepstra, level
+from lmsenh.dolphin.features import BANDS, BANK, SPREAD, band_level, cepstra
 from lmsenh.dolphin.logmax import Source, speech_dominance
-from lmsenh.dolphin.priors import MfccGm, MfccGmm, Regression
+from lmsenh.dolphin.model import Model
+from lmsenh.dolphin.priors import MfccGm, MfccGmm
 from lmsenh.dolphin.scene import GainMethod, Scene, observe
 from lmsenh.dolphin.settings import PAPER, DolphinSettings
-from lmsenh.dolphin.start import find_start
+from lmsenh.dolphin.start import Start
 from lmsenh.dolphin.training import DolphinTrainer
-from lmsenh.dolphin.tune import P
 from lmsenh.errors import InputError
+from lmsenh.method import Arrays
+
+_NOISE_FLOOR = 1.0  # on the eigenvalues of the MFCC-GM's covariance
+_ERROR_SCALE = 6  # with `refine`, on xi: the regression's errors are correlated, and larger on talkers never seen
+_FINE_FRAMES = 5  # what a flat fine structure of the noise counts for
+_LOG_MEAN, _LOG_VARIANCE = np.float32(-np.euler_gamma), np.float32(np.pi**2 / 6)  # of a Gaussian bin of power 1
 
 
 class Dolphin(GainMethod):
@@ -25,54 +31,71 @@ class Dolphin(GainMethod):
     train_presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {}}
     enhance_presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 
-    def gain(self, spectra: np.ndarray, speaker: str | None) -> tuple[Scene, np.ndarray]:
-        scene = observe(spectra, self.model, self.settings.location, self.settings.adapt)
-        gain = self._gain(scene, speaker)
-        for _ in range(P.get("outer", 0) if scene.located else 0):
-            scene = observe(spectra, self.model, self.settings.location, self.settings.adapt, np.minimum(gain, 1))
-            gain = self._gain(scene, speaker)
-        return scene, gain
+    def __init__(self, arrays: Arrays, info: Mapping[str, Any], trained_with: Any, settings: Any) -> None:
+        super().__init__(arrays, info, trained_with, settings)
+        if settings.noise == "gmm" and "noise_means" not in arrays:
+            raise InputError("noise=gmm needs a model that was trained with noise recordings")
 
-    def _gain(self, scene, speaker):
-        model, x = self.model, scene.observed.bands
-        gmm = model.speech(speaker)
-        marginal = model.to_bands.marginal(gmm.means, gmm.variances)
-        tr = model.transitions(speaker)
-        if P.get("nohmm"):
-            tr = np.tile(gmm.weights, (len(tr), 1))
-        start = find_start(x, scene.band_odds, *marginal, gmm.weights, tr)
-        s, n, channel, weights = start.speech, start.noise, start.channel, start.context
+    def gain(self, spectra: np.ndarray, model: Model) -> tuple[Scene, np.ndarray]:
+        scene = observe(spectra, model, self.settings.location, self.settings.adapt)
+        start = scene.start(model)
+        noise_level = band_level(start.noise) if self.settings.noise == "gmm" else 0.0
         if self.settings.start == "paper":
-            s, n, weights = x, x, gmm.weights
-            if scene.located:
-                s, n = (np.log(np.exp(each) @ BANK.T) for each in separate(scene, model, speaker)[:2])
-        to_bands = model.to_bands
-        to_bands = Regression(to_bands.matrix, to_bands.offset, to_bands.variance * P.get("xi", 1))
-        noise_prior = MfccGm(P.get("floor", 0.3))
-        noff = np.zeros(40)
-        if self.settings.start != "paper":
-            noff = (n - to_bands(cepstra(n))).mean(0)
-        if self.settings.noise == "gmm":
-            if model.noise is None:
-                raise InputError("noise=gmm needs a model that was trained with noise recordings")
-            noise_prior = MfccGmm(np.log(model.noise.weights), model.noise.means, model.noise.variances)
-        speech = Estimate(
-            MfccGmm(np.log(weights), gmm.means, gmm.variances), to_bands.shifted(channel), cepstra(s - channel)
-        )
-        noise = Estimate(noise_prior, to_bands.shifted(noff), cepstra(n - noff))
+            start = _paper_start(scene, model, start)
+        speech, noise = self._estimates(model, start, noise_level)
         for _ in range(self.settings.steps):
-            speech, noise = map_step(x, speech, noise, scene.band_odds)
-        X = scene.observed.bins
-        if self.settings.output == "mmse":
-            one = Source(X, model.to_bins(speech.cepstra) + channel @ SPREAD, model.to_bins.variance)
-            two = Source(X, model.to_bins(noise.cepstra) + noff @ SPREAD, model.to_bins.variance)
-            return np.exp((one.expected(speech_dominance(one, two, scene.bin_odds)) - X) / 2)
-        if self.settings.steps:
-            one, two = speech.seen_from(x), noise.seen_from(x)
-            d = speech_dominance(one, two, scene.band_odds)
-            m = P.get("mix", 0)
-            s, n = m * s + (1 - m) * one.expected(d), m * n + (1 - m) * two.expected(1 - d)
-        s, n = s.astype("f4") @ SPREAD, n.astype("f4") @ SPREAD
-        if "out" in P:
-            return P["out"](scene, s, n, start, model, speaker)
-        return np.maximum(expit(s - n + P.get("bw", 0.5) * scene.bin_odds), 0.03)
+            speech, noise = map_step(scene.observed.bands, speech, noise, scene.band_odds)
+        observed = scene.observed.bins
+        if self.settings.refine:
+            if self.settings.steps:
+                start = _averaged(scene, start, speech, noise)
+            one, two = _refined_spectra(observed, model, start)
+        else:
+            one = Source(observed, model.to_bins(speech.cepstra) + start.channel @ SPREAD, model.to_bins.variance)
+            two = Source(observed, model.to_bins(noise.cepstra) + noise_level, model.to_bins.variance)
+        return scene, np.exp((one.expected(speech_dominance(one, two, scene.bin_odds)) - observed) / 2)
+
+    def _estimates(self, model: Model, start: Start, noise_level: float) -> tuple[Estimate, Estimate]:
+        """Both sources at the start. Their levels go into the regressions, since the priors are for level 1."""
+        regression, gmm = model.to_bands, model.speech
+        noise_shift, noise_cepstra = np.full(BANDS, noise_level), cepstra(start.noise - noise_level)
+        if self.settings.refine:
+            regression = replace(regression, variance=_ERROR_SCALE * regression.variance)
+            noise_shift = (start.noise - regression(noise_cepstra)).mean(axis=0)
+        speech_prior = MfccGmm(np.log(start.weights), gmm.means, gmm.variances)
+        noise_prior: MfccGm | MfccGmm = MfccGm(_NOISE_FLOOR)
+        if self.settings.noise == "gmm":
+            noise_prior = MfccGmm(np.log(model.noise.weights), model.noise.means, model.noise.variances)
+        return (
+            Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel)),
+            Estimate(noise_prior, regression.shifted(noise_shift), noise_cepstra),
+        )
+
+
+def _paper_start(scene: Scene, model: Model, start: Start) -> Start:
+    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Of `start` the level stays."""
+    speech = noise = scene.observed.bands
+    if scene.location != "none":
+        speech, noise = (np.log(np.exp(each) @ BANK.T, dtype=np.float32) for each in separate(scene, model, start))
+    return Start(speech, noise, start.dominance, np.full(BANDS, start.channel.mean()), model.speech.weights)
+
+
+def _averaged(scene: Scene, start: Start, speech: Estimate, noise: Estimate) -> Start:
+    """The mean of the start, which keeps detail that 13 MFCCs lose, and equation 16 in the mel domain."""
+    one, two = speech.seen_from(scene.observed.bands), noise.seen_from(scene.observed.bands)
+    dominance = speech_dominance(one, two, scene.band_odds)
+    return replace(
+        start,
+        speech=np.float32(0.5) * (start.speech + one.expected(dominance).astype(np.float32)),
+        noise=np.float32(0.5) * (start.noise + two.expected(1 - dominance).astype(np.float32)),
+    )
+
+
+def _refined_spectra(observed: np.ndarray, model: Model, estimate: Start) -> tuple[Source, Source]:
+    """Equation 15 about the mel estimates, and for the noise with the fine structure seen where it dominates."""
+    features = cepstra(estimate.speech - estimate.channel)
+    speech = model.to_bins(features) + (estimate.speech - model.to_bands(features)) @ SPREAD
+    noise, seen = estimate.noise @ SPREAD, np.maximum(1 - estimate.dominance, 0) @ SPREAD
+    ratios = np.exp(np.minimum(observed - noise, 3))
+    noise += np.log(((seen * ratios).sum(axis=0) + _FINE_FRAMES) / (seen.sum(axis=0) + _FINE_FRAMES))
+    return Source(observed, speech, model.to_bins.variance), Source(observed, noise + _LOG_MEAN, _LOG_VARIANCE)

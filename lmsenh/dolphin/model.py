@@ -1,13 +1,10 @@
 """The trained model, and its layout as named arrays."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from lmsenh.dolphin.features import delay_and_sum
-from lmsenh.dolphin.location import delays
 from lmsenh.dolphin.priors import Regression
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.method import Arrays
@@ -20,17 +17,17 @@ def named(prefix: str, part: Gmm | Regression) -> dict[str, np.ndarray]:
 
 @dataclass(frozen=True)
 class Model:
-    """The speech priors lie end to end: first the speaker-independent one, then those of `info["speakers"]`."""
+    """The model for one speaker. The speakers' priors lie end to end, and the speaker-independent one is last."""
 
     arrays: Arrays
-    info: Mapping[str, Any]
+    speaker: int = -1
 
     def _part(self, prefix: str, kind: type, rows: slice = slice(None)) -> Any:
-        return kind(*(np.asarray(self.arrays[f"{prefix}_{field.name}"][rows]) for field in fields(kind)))
+        return kind(*(np.array(self.arrays[f"{prefix}_{field.name}"][rows]) for field in fields(kind)))
 
-    def _rows(self, sizes: np.ndarray, speaker: str | None) -> slice:
-        index = self.info["speakers"].index(speaker) + 1 if speaker in self.info["speakers"] else 0
-        return slice(int(sizes[:index].sum()), int(sizes[: index + 1].sum()))
+    def _rows(self, sizes: np.ndarray) -> slice:
+        first = int(sizes[: self.speaker].sum())
+        return slice(first, first + int(sizes[self.speaker]))
 
     @property
     def to_bands(self) -> Regression:
@@ -40,23 +37,32 @@ class Model:
     def to_bins(self) -> Regression:
         return self._part("bins", Regression)
 
-    def speech(self, speaker: str | None) -> Gmm:
-        """The speaker's MFCC-GMM."""
-        return self._part("speech", Gmm, self._rows(self.arrays["speech_sizes"], speaker))
-
-    def transitions(self, speaker: str | None) -> np.ndarray:
-        """(from, to): the probabilities with which the Gaussians of `speech` follow each other."""
-        flat = self.arrays["transitions"][self._rows(self.arrays["speech_sizes"] ** 2, speaker)]
-        return np.asarray(flat).reshape(len(self.speech(speaker).weights), -1)
-
-    def speech_spectra(self, speaker: str | None) -> Gmm:
-        """The speaker's GMM of high-resolution spectra."""
-        return self._part("spectra", Gmm, self._rows(self.arrays["spectra_sizes"], speaker))
+    @property
+    def speech(self) -> Gmm:
+        """The MFCC-GMM."""
+        return self._part("speech", Gmm, self._rows(self.arrays["speech_sizes"]))
 
     @property
-    def noise(self) -> Gmm | None:
-        """The noise's MFCC-GMM, if there were noise recordings."""
-        return self._part("noise", Gmm) if "noise_means" in self.arrays else None
+    def speech_bands(self) -> Gmm:
+        """The MFCC-GMM in the mel domain, without the correlations between bands."""
+        gmm, regression = self.speech, self.to_bands
+        return Gmm(gmm.weights, regression(gmm.means), gmm.variances @ regression.matrix.T**2 + regression.variance)
+
+    @property
+    def transitions(self) -> np.ndarray:
+        """(from, to): the probabilities with which the Gaussians of `speech` follow each other."""
+        sizes = self.arrays["speech_sizes"]
+        return np.asarray(self.arrays["transitions"][self._rows(sizes**2)]).reshape(sizes[self.speaker], -1)
+
+    @property
+    def speech_spectra(self) -> Gmm:
+        """The GMM of high-resolution spectra."""
+        return self._part("spectra", Gmm, self._rows(self.arrays["spectra_sizes"]))
+
+    @property
+    def noise(self) -> Gmm:
+        """The noise's MFCC-GMM: only where there were noise recordings."""
+        return self._part("noise", Gmm)
 
     @property
     def noise_spectra(self) -> Gmm | None:
@@ -66,8 +72,3 @@ class Model:
         """(bins, channels, channels) for "speech" or "noise", if it was trained with so many channels."""
         found = self.arrays.get(f"{source}_location")
         return np.asarray(found) if found is not None and found.shape[-1] == channels else None
-
-    def steering(self, channels: int) -> np.ndarray:
-        """Delay-and-sum weights towards the talker of the training set, or else the channels' mean."""
-        location = self.location("speech", channels)
-        return delay_and_sum(np.zeros(channels) if location is None else delays(location))

@@ -37,10 +37,6 @@ class Regression:
     def shifted(self, shift: np.ndarray) -> "Regression":
         return replace(self, offset=self.offset + shift)
 
-    def marginal(self, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and variance at each frequency of diagonal Gaussians on the MFCCs."""
-        return self(means), variances @ self.matrix.T**2 + self.variance
-
 
 @dataclass(frozen=True)
 class Quadratic:

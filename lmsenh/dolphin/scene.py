@@ -1,17 +1,19 @@
 """What DOLPHIN and its comparison systems share: from channels to one observation, and from a gain back to audio."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from lmsenh.dolphin import location
-from lmsenh.dolphin.features import Frames, Observation, beamform
+from lmsenh.dolphin.features import SPREAD, Frames, Observation, beamform, delay_and_sum
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.settings import TrainSettings
-from lmsenh.dolphin.tune import P
+from lmsenh.dolphin.start import Start, find_start
 from lmsenh.method import Enhanced, Method
+
+_BAND_WEIGHT, _BIN_WEIGHT = 3, 0.8  # of the adapted location's log-odds: a band pools the evidence of many bins
 
 
 @dataclass(frozen=True)
@@ -22,47 +24,43 @@ class Scene:
     observed: Observation
     bin_odds: np.ndarray  # (frames, bins): log L(speech) / L(noise); zero without location
     band_odds: np.ndarray  # (frames, bands)
-    located: bool
+    location: str = "none"  # the talker's: "none", "trained", or "learnt" from the input
 
     @classmethod
     def plain(cls, spectra: np.ndarray, weights: np.ndarray) -> "Scene":
         observed = Observation.of(beamform(spectra, weights))
-        return cls(weights, observed, np.zeros_like(observed.bins), np.zeros_like(observed.bands), False)
+        return cls(weights, observed, np.zeros_like(observed.bins), np.zeros_like(observed.bands))
 
-    @classmethod
-    def with_odds(cls, spectra: np.ndarray, weights: np.ndarray, odds: np.ndarray) -> "Scene":
-        observed = Observation.of(beamform(spectra, weights))
-        return cls(
-            weights, observed, odds, P.get("lw", 1) * location.pooled(odds, observed.bins) + P.get("lb", 0), True
-        )
+    def start(self, model: Model, passes: int = 5) -> Start:
+        return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, passes)
 
 
-def observe(spectra: np.ndarray, model: Model, use_location: bool, adapt: bool = False, dom=None) -> Scene:
-    """Section 3, where the model and the input allow it. `adapt` replaces delay-and-sum by minimum variance."""
+def observe(spectra: np.ndarray, model: Model, use_location: bool, adapt: bool = False) -> Scene:
+    """Section 4's delay-and-sum, and section 3's location where the model and the input allow it."""
     channels = spectra.shape[1]
-    weights, speech = model.steering(channels), model.location("speech", channels)
-    if speech is None or not use_location:
-        return Scene.plain(spectra, weights)
-    prior = model.location("noise", channels)
-    noise = location.normalised(location.covariance(spectra)) if prior is None else prior
-    if adapt or prior is None:
-        prior = noise
-        for _ in range(P.get("lit", 3)):
-            share = (
-                expit(-location.log_odds(spectra, speech + P.get("eps", 0.02) * noise, noise))
-                if dom is None
-                else 1 - dom
-            )
-            noise = location.refit(spectra, noise, share, prior, P.get("lp", 3))
-    odds = location.log_odds(spectra, speech + P.get("eps", 0.02) * noise, noise)
+    speech, noise = model.location("speech", channels), model.location("noise", channels)
+    if speech is None or not location.differ(spectra):
+        return Scene.plain(spectra, delay_and_sum(np.zeros(channels)))
+    scene = Scene.plain(spectra, delay_and_sum(location.delays(speech)))
+    if not use_location:
+        return scene
+    prior = location.overall(spectra) if noise is None else noise
     if adapt:
-        n = (
-            location.normalised(location.covariance(spectra, expit(-odds) if dom is None else 1 - dom))
-            if P.get("pw")
-            else noise
-        )
-        weights = location.minimum_variance(speech, n + P.get("load", 0) * np.eye(channels), weights)
-    return Scene.with_odds(spectra, weights, odds)
+        return _adapted(spectra, speech, prior, scene.start(model, passes=2).dominance @ SPREAD)
+    odds = location.log_odds(spectra, speech, location.learn_noise(spectra, speech, prior) if noise is None else noise)
+    return replace(scene, bin_odds=odds, band_odds=location.pooled(odds, scene.observed.bins), location="trained")
+
+
+def _adapted(spectra: np.ndarray, trained: np.ndarray, prior: np.ndarray, dominance: np.ndarray) -> Scene:
+    """Location models fitted to the input, and a minimum-variance beamformer against its noise."""
+    moved = location.moved_talker(spectra, trained, prior, dominance)
+    speech = trained if moved is None else moved
+    odds = location.log_odds(spectra, speech, location.learn_noise(spectra, speech, prior))
+    noise = location.normalised(location.covariance(spectra, expit(-odds)))
+    weights = location.minimum_variance(speech, noise, delay_and_sum(location.delays(speech)))
+    observed = Observation.of(beamform(spectra, weights))
+    band_odds = _BAND_WEIGHT * location.pooled(odds, observed.bins)
+    return Scene(weights, observed, _BIN_WEIGHT * odds, band_odds, "trained" if moved is None else "learnt")
 
 
 class GainMethod(Method):
@@ -70,18 +68,16 @@ class GainMethod(Method):
 
     train_settings = TrainSettings
 
-    @property
-    def model(self) -> Model:
-        return Model(self.arrays, self.info)
-
     @abstractmethod
-    def gain(self, spectra: np.ndarray, speaker: str | None) -> tuple[Scene, np.ndarray]:
+    def gain(self, spectra: np.ndarray, model: Model) -> tuple[Scene, np.ndarray]:
         """The scene, and a (frames, bins) gain for it, from (frames, channels, bins) spectra at level 1."""
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
-        frames = Frames.of(audio)
+        frames, speakers = Frames.of(audio), self.info["speakers"]
         if not frames.live.any():
             return Enhanced(np.zeros(len(audio), np.float32))
-        scene, gain = self.gain(frames.spectra, speaker)
-        details = {"location": scene.located, "own_prior": speaker in self.info["speakers"]}
+        scene, gain = self.gain(
+            frames.spectra, Model(self.arrays, speakers.index(speaker) if speaker in speakers else -1)
+        )
+        details = {"location": scene.location, "own_prior": speaker in speakers}
         return Enhanced(frames.resynthesise(audio, scene.weights, gain), details=details)

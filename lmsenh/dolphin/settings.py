@@ -33,13 +33,13 @@ class DolphinSettings(LocationSettings):
     steps: int = _setting(3, "MAP steps; 0 gives the start alone")
     noise: str = _setting("gm", "the noise's prior: gm (a Gaussian fitted to the input) or gmm (trained on noise)")
     start: str = _setting("hmm", "hmm (LogMax over all Gaussians) or paper (the input; with location, dolphin-conv)")
-    output: str = _setting("wiener", "wiener (a gain from both sources' estimates) or mmse (equation 16)")
-    adapt: bool = _setting(True, "with location: fit the noise's location and the beamformer to the input")
+    refine: bool = _setting(True, "build equation 15's spectra on the mel estimates, not on their 13 MFCCs alone")
+    adapt: bool = _setting(True, "with location: fit the location models and the beamformer to the input")
 
     def __post_init__(self) -> None:
         _check(0 <= self.steps <= 1000, f"steps={self.steps}: must be from 0 to 1000")
-        for name, choices in (("noise", ("gm", "gmm")), ("start", ("hmm", "paper")), ("output", ("wiener", "mmse"))):
+        for name, choices in (("noise", ("gm", "gmm")), ("start", ("hmm", "paper"))):
             _check(getattr(self, name) in choices, f"{name}={getattr(self, name)}: must be {' or '.join(choices)}")
 
 
-PAPER = {"steps": 10, "start": "paper", "output": "mmse", "adapt": False}
+PAPER = {"steps": 10, "start": "paper", "refine": False, "adapt": False}

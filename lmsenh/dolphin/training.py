@@ -45,8 +45,8 @@ class DolphinTrainer(Trainer):
                 continue
             steering = delay_and_sum(np.zeros(channels))
             if channels > 1:
-                covariance = location.covariance(frames.spectra)
-                sums[f"location{channels}"] += location.normalised(covariance) * len(frames.spectra)
+                covariance = location.overall(frames.spectra)
+                sums[f"location{channels}"] += covariance * len(frames.spectra)
                 if not recording.is_noise:
                     steering = delay_and_sum(location.delays(covariance))
             observed = Observation.of(beamform(frames.spectra, steering))
@@ -97,7 +97,7 @@ class DolphinTrainer(Trainer):
             by_speaker[piece.speaker].append(piece)
         least = wanted * _FRAMES_A_GAUSSIAN // 4
         speakers = sorted(name for name, own in by_speaker.items() if _frames(own) >= least)
-        groups = [pieces] + [by_speaker[name] for name in speakers if len(by_speaker) > 1]
+        groups = [by_speaker[name] for name in speakers if len(by_speaker) > 1] + [pieces]  # a lone speaker's is both
         arrays: dict[str, Any] = defaultdict(list)
         for group in groups:
             gmm = _mfcc_gmm(group, wanted)
@@ -112,14 +112,13 @@ class DolphinTrainer(Trainer):
                 arrays[f"{prefix}_sizes"].append(np.array([len(mixture.weights)]))
         notes = []
         if _frames(pieces) < wanted * _FRAMES_A_GAUSSIAN:
-            notes.append(f"the corpus is small: {arrays['speech_sizes'][0][0]} Gaussians instead of {wanted}")
+            notes.append(f"the corpus is small: {arrays['speech_sizes'][-1][0]} Gaussians instead of {wanted}")
         if len(by_speaker) > max(len(speakers), 1):
             notes.append(
                 f"{len(by_speaker) - len(speakers)} of {len(by_speaker)} speakers have under {_seconds(least):.0f} s"
                 " of speech: they get the speaker-independent prior"
             )
-        # A lone speaker's prior is the speaker-independent one.
-        info = {"speakers": speakers[: len(groups) - 1], "seconds": _seconds(_frames(pieces))}
+        info = {"speakers": speakers, "seconds": _seconds(_frames(pieces))}
         return dict(arrays), info, notes
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from lmsenh.dolphin.features import SPREAD
+from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import GainMethod, Scene, observe
 from lmsenh.dolphin.start import first_guess
 from lmsenh.dolphin.training import DolphinTrainer
@@ -54,7 +55,6 @@ class VtsTrainer(DolphinTrainer):
 class Vts(GainMethod):
     trainer = VtsTrainer
 
-    def gain(self, spectra: np.ndarray, speaker: str | None) -> tuple[Scene, np.ndarray]:
-        scene, gmm = observe(spectra, self.model, use_location=False), self.model.speech(speaker)
-        prior = Gmm(gmm.weights, *self.model.to_bands.marginal(gmm.means, gmm.variances))
-        return scene, np.exp(log_gain(scene.observed.bands, prior) / 2) @ SPREAD
+    def gain(self, spectra: np.ndarray, model: Model) -> tuple[Scene, np.ndarray]:
+        scene = observe(spectra, model, use_location=False)
+        return scene, np.exp(log_gain(scene.observed.bands, model.speech_bands) / 2) @ SPREAD
