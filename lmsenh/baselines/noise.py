@@ -13,13 +13,12 @@ _SILENCE = 1e-10  # of the loudest frame's power
 def audible(powers: np.ndarray) -> np.ndarray:
     """(frames, bins) -> (frames,): true for the frames that hold no digital silence.
 
-    The two lowest bins are left out, since silence with an offset shows there. So are the neighbours of a
-    silent frame and the frames at both ends, which are silent in part.
+    The two lowest bins are left out, since silence with an offset shows there. So are the two frames next to
+    a silent one or to either end, which may be silent in part.
     """
     levels = powers[:, 2:].sum(axis=1)
     sounding = levels > _SILENCE * levels.max()
-    padded = np.pad(sounding, 2)
-    whole = np.lib.stride_tricks.sliding_window_view(padded, 5).all(axis=1)
+    whole = np.convolve(np.pad(sounding, 2), np.ones(5), "valid") == 5
     return whole if whole.any() else sounding
 
 

@@ -4,13 +4,13 @@ import csv
 import io
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lmsenh.report import aurora, chime, table
 from lmsenh.report.estimates import Estimate, lookup, removed
 from lmsenh.report.measures import AUDIO, RECOGNITION
-from lmsenh.report.results import SETS, UNPROCESSED, Results
+from lmsenh.report.results import SETS, UNPROCESSED, Results, sentences
 from lmsenh.report.tables import AVERAGE, overview
 
 COLUMNS = ("method", "set", "condition", "measure", "value", "low", "high", "utterances", "unscored", "recogniser")
@@ -33,19 +33,25 @@ class Document:
 def compose(results: Results, recipe: Mapping[str, Any]) -> Document:
     """`recipe` is the content of data/recipe.json."""
     protocol = aurora if results.protocol == "aurora" else chime
-    keys = results.data(UNPROCESSED, results.shown_set).utterances
+    keys = results.data(UNPROCESSED, results.shown_set).tables["utt2condition"]
+    summary = overview(results)
+    if summary:
+        summary[-1] = replace(summary[-1], notes=[*summary[-1].notes, protocol.LEGEND, _READING])
     sections = {
-        "Summary": overview(results),
+        "Summary": summary,
         "Findings": chime.findings(results) if protocol is chime else [],
         "Recognition": protocol.recognition_tables(results),
         "Signal measures": protocol.signal_tables(results),
     }
-    size = f"The {results.shown_set} set has {len(keys)} utterances in {len(results.conditions)} conditions."
+    size = (
+        f"The {results.shown_set} set has {len(keys)} utterances: "
+        f"{len(set(sentences(keys)))} sentence(s) in {len(results.conditions)} conditions."
+    )
     return Document(
         f"Results of {recipe['name']}",
         recipe["command"],
         [SYNTHETIC] * recipe["synthetic"] + results.left_out,
-        [*recipe["notes"], f"{size} {protocol.LEGEND}", _READING],
+        [*recipe["notes"], size],
         {heading: tables for heading, tables in sections.items() if tables},
     )
 

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -18,7 +19,7 @@ from lmsenh.report.results import UNPROCESSED, Results
 from lmsenh.report.searches import NoiseTrack, Searches
 
 # Names stay text, and the same results give the same bytes.
-STYLE = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "svg.hashsalt": "lmsenh",
     "font.size": 9,
@@ -110,14 +111,14 @@ def segment_lengths(searches: dict[str, Searches], where: str) -> Plot:
         shares = 100 * found.lengths / found.lengths.sum(axis=1, keepdims=True)
         for number, share in enumerate(shares):
             colour = matplotlib.colormaps["viridis"](0.9 * number / max(most - 1, 1))
-            axes.stairs(share, np.arange(len(share) + 1) - 0.5, color=colour, label=f"iteration {number + 1}")
+            axes.plot(share, marker=".", color=colour, label=f"iteration {number + 1}")
         first, last = (shares @ np.arange(shares.shape[1]) / 100)[[0, -1]]
-        axes.set_title(f"{system}: mean length {first:.1f} in the first iteration, {last:.1f} in the last")
-        axes.set(xlabel="Length of the longest match (frames)", ylabel="Share of frames (%)")
+        axes.set_title(f"{system}: mean length from {first:.1f} to {last:.1f}")
+        axes.set(xlabel="Length of the match (frames)", ylabel="Share of frames (%)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _finish(
         figure,
-        f"Lengths of the longest matching segments in {where}, as in the LMS paper's Figure 6. "
+        f"Lengths of the matched segments in {where}, as in the LMS paper's Figure 6. "
         "An utterance that stopped early counts with its last iteration.",
     )
 

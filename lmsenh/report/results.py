@@ -125,13 +125,20 @@ class Results:
         if odd := conditions.keys() ^ values.keys():
             raise InputError(f"{path} and data/{set_name} differ in the utterance {min(odd)}; make the file again")
         columns = {condition.name: number for number, condition in enumerate(self.conditions)}
-        sentences = [key.removesuffix(f"-{name}") for key, name in conditions.items()]
-        rows, places = np.unique(sentences, return_inverse=True)[1], np.array([columns[n] for n in conditions.values()])
+        rows, places = (
+            np.unique(sentences(conditions), return_inverse=True)[1],
+            np.array([columns[n] for n in conditions.values()]),
+        )
         table = np.zeros((rows.max() + 1, len(columns), 2))
         table[rows, places] = [values[key] for key in conditions]
         unscored = places[table[rows, places, 1] == 0] if not recogniser else places[:0]
         utterances, unscored = (np.bincount(chosen, minlength=len(columns)) for chosen in (places, unscored))
         return Score(columns, table[..., 0], table[..., 1], utterances, unscored, recogniser, ".feats." in path.name)
+
+
+def sentences(conditions: Mapping[str, str]) -> list[str]:
+    """The key of the clean utterance behind each entry of utt2condition."""
+    return [key.removesuffix(f"-{name}") for key, name in conditions.items()]
 
 
 def _rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
