@@ -105,5 +105,5 @@ def _details(corpus_key):
 
 def table(markdown, title):
     """The rows of the first table whose title starts so, as lists of cells without bold."""
-    block = markdown.split(f"### {title}", 1)[1].split("\n\n")[1]
+    block = next(block for block in markdown.split(f"### {title}", 1)[1].split("\n\n") if block.startswith("|"))
     return [line[2:-2].replace("**", "").split(" | ") for line in block.splitlines() if "---" not in line]

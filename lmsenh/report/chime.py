@@ -23,6 +23,15 @@ QUESTIONS = {
     "What do the MAP steps add to their start?": [("dolphin", "dolphin-start")],
     "Does DOLPHIN followed by LMS beat each alone?": [("dolphin-lms", "dolphin"), ("dolphin-lms", "lms")],
 }
+_IN_WORDS = {
+    "keyword_accuracy": "keyword accuracy",
+    "keyword_accuracy_multi": "multi-condition keyword accuracy",
+    "wer": "WER",
+    "wer_multi": "multi-condition WER",
+    "cep_dist": "cepstral distortion",
+    "seg_snr": "segmental SNR",
+    "stoi": "STOI",
+}
 _VERDICT_NOTE = "Not settled: the interval of the paired difference includes zero."
 
 
@@ -65,19 +74,29 @@ def _comparison(results: Results, first: str, second: str, name: str) -> list[Ce
     return [Cell(f"{first} against {second}"), Cell(f"{measure.heading}, {set_name}"), *figures, Cell(verdict)]
 
 
+def _answer(first: str, second: str, verdicts: dict[str, str]) -> str:
+    """One sentence from each measure's verdict."""
+    clauses = [
+        f"{verdict} in {', '.join(names)}"
+        for verdict in ("better", "worse", "not settled")
+        if (names := [_IN_WORDS[name] for name, own in verdicts.items() if own == verdict])
+    ]
+    return f"{first} against {second}: {'; '.join(clauses)}."
+
+
 def findings(results: Results) -> list[Table]:
     """A table of paired differences for each question whose systems were run."""
     recognition, tables = _recognition_measures(results), []
+    measures = [*recognition, "cep_dist", "seg_snr", "stoi"]
     for question, pairs in QUESTIONS.items():
-        rows = {
-            (first, second, name): row
-            for first, second in pairs
-            for name in [*recognition, "cep_dist", "seg_snr", "stoi"]
-            if (row := _comparison(results, first, second, name))
-        }
+        rows, answers = [], []
+        for pair in pairs:
+            if found := {name: row for name in measures if (row := _comparison(results, *pair, name))}:
+                rows += list(found.values())
+                answers.append(_answer(*pair, {name: row[-1].text for name, row in found.items()}))
         if rows:
-            systems = dict.fromkeys(system for *pair, name in rows if name in recognition for system in pair)
-            notes = recogniser_notes(results, results.set_for(recognition[0]), recognition, systems) if systems else []
+            systems = dict.fromkeys(system for pair in pairs for system in pair)
+            notes = [_VERDICT_NOTE, *recogniser_notes(results, results.shown_set, recognition, systems)]
             header = ["Systems", "Measure", "First", "Second", "Difference", "The first is"]
-            tables.append(Table(question, header, list(rows.values()), [_VERDICT_NOTE, *notes], labels=2))
+            tables.append(Table(question, header, rows, notes, labels=2, answers=answers))
     return tables

@@ -113,7 +113,7 @@ def segment_lengths(searches: dict[str, Searches], where: str) -> Plot:
             colour = matplotlib.colormaps["viridis"](0.9 * number / max(most - 1, 1))
             axes.plot(share, marker=".", color=colour, label=f"iteration {number + 1}")
         first, last = (shares @ np.arange(shares.shape[1]) / 100)[[0, -1]]
-        axes.set_title(f"{system}: mean length from {first:.1f} to {last:.1f}")
+        axes.set_title(f"{system}\nmean length from {first:.1f} to {last:.1f}")
         axes.set(xlabel="Length of the match (frames)", ylabel="Share of frames (%)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _finish(

@@ -25,6 +25,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
     labels: int = 1  # the columns on the left that hold words
+    answers: Sequence[str] = ()  # to a title that is a question
 
 
 def number(value: float, digits: int) -> str:
@@ -66,7 +67,7 @@ def markdown(table: Table) -> str:
     rule = ["---" if column < table.labels else "---:" for column in range(len(table.header))]
     lines = [list(map(escape, table.header)), rule, *(list(map(show, row)) for row in table.rows)]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return "\n\n".join([f"### {escape(table.title)}", grid, *map(escape, table.notes)])
+    return "\n\n".join([f"### {escape(table.title)}", *map(escape, table.answers), grid, *map(escape, table.notes)])
 
 
 def plain(table: Table) -> str:

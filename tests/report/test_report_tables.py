@@ -183,6 +183,7 @@ def test_keywords_by_snr_and_the_findings(tmp_path):
     assert verdicts["dolphin against dolphin-start", "Keywords %, test"] == "not settled"
     assert verdicts["dolphin-lms against dolphin", "Keywords %, test"] == "not settled"
     assert verdicts["dolphin-lms against lms", "Keywords %, test"] == "better"
+    assert "dolphin-conv: better in keyword accuracy, cepstral distortion; worse in segmental SNR, STOI." in markdown
 
 
 def test_only_the_named_systems_are_shown(aurora):
