@@ -13,6 +13,7 @@ MAX_CHANNELS = 64
 MIN_RATE, MAX_RATE = 4000, 384000
 MAX_SAMPLES_A_SECOND = 64 * 48000  # over all channels: bounds the memory of one piece
 MAX_LEVEL = 1e6  # admits floats on the 16-bit scale, and keeps powers far from overflow
+_MIRROR_GAIN = 0.4
 _SILENT_RUN = 0.02  # seconds of equal samples that count as digital silence
 
 
@@ -53,9 +54,22 @@ def _prepare_channel(audio: np.ndarray, rate: int) -> np.ndarray:
         audio -= np.float32(audio[~silent].mean(dtype=np.float64))
     audio[silent] = 0
     audio = resample(audio, rate, RATE)
+    if rate < RATE:
+        audio += _upper_band(audio, rate)
     if rate != RATE and silent.any():  # the resampler leaves rounding noise there
         audio[silent[np.arange(len(audio)) * rate // RATE]] = 0
     return audio
+
+
+def _upper_band(audio: np.ndarray, rate: int) -> np.ndarray:
+    """A filling for the band that a lower rate lacks: the signal's spectrum, mirrored and tilted.
+
+    A model of wide-band speech finds speech with an empty band impossible, and removes it whole. The filling rises and
+    falls with the speech and the noise, and is gone again when the output returns to the input's rate.
+    """
+    image = _MIRROR_GAIN * np.diff(audio, prepend=audio[:1])
+    image[1::2] *= -1
+    return image - resample(resample(image, RATE, rate), rate, RATE, len(image))
 
 
 def _silence(audio: np.ndarray, least: int) -> np.ndarray:

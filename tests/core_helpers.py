@@ -1,5 +1,6 @@
 """Small signals, data directories and calls of the command for the tests of reading, writing and jobs."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ from lmsenh.cli import main
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def voice(seconds=1.0, rate=16000):
+@cache
+def voice(seconds=1.0, rate=16000, pitch=140):
     """Syllables below 3 kHz in weak noise of the same band: the same signal at every rate."""
     rng = np.random.default_rng(0)
     time = np.arange(round(seconds * rate)) / rate
-    harmonics = sum(np.sin(2 * np.pi * 140 * number * time) / number for number in range(1, 20))
+    harmonics = sum(np.sin(2 * np.pi * pitch * number * time) / number for number in range(1, 20))
     hiss = sum(np.sin(2 * np.pi * hertz * time + hertz) for hertz in rng.uniform(100, 3000, 100))
     return (0.1 * harmonics * np.sin(5 * time) ** 4 + 0.0007 * hiss).astype(np.float32)
 

@@ -19,6 +19,8 @@ from lmsenh.samples import MAX_SECONDS, check_samples, check_shape, resample
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may end past its recording, as in Kaldi
 OUTPUT_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3", ".sph": "NIST", ".aiff": "AIFF"}
+_COMPRESSED = ("FLAC", "OGG", "MP3")  # libsndfile does not report a failure to write their last frames
+_DISK_FULL = "cannot be written: is the disk full?"
 _UNKNOWN_LENGTH = 1 << 62
 _SET_ADD_PEAK_CHUNK = 0x1050
 
@@ -133,7 +135,7 @@ def write_blocks(
     kind = output_format(path)
     if not soundfile.check_format(kind, subtype):
         subtype = "PCM_24" if soundfile.check_format(kind, "PCM_24") else soundfile.default_subtype(kind)
-    clipped = 0
+    clipped = samples = 0
     with atomic(path) as temporary:
         temporary.touch()
         try:
@@ -147,12 +149,23 @@ def write_blocks(
                     if subtype == "PCM_16":
                         block = np.minimum(np.rint(block * 32768), 32767).astype(np.int16)
                     file.write(block)
+                    samples += len(block)
         except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole
             cause = getattr(error, "error_string", "System error")
             if cause.startswith("System error"):
-                raise OSError(errno.ENOSPC, "cannot be written: is the disk full?") from None
+                raise OSError(errno.ENOSPC, _DISK_FULL) from None
             raise InputError(f"{path}: {cause}") from None
+        if kind in _COMPRESSED and _readable_samples(temporary) < samples:
+            raise OSError(errno.ENOSPC, _DISK_FULL)
     return clipped
+
+
+def _readable_samples(path: Path) -> int:
+    try:
+        with open_audio(path) as reader:
+            return sum(map(len, reader.seconds()))
+    except InputError:
+        return 0
 
 
 def within_full_scale(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -78,8 +78,9 @@ def owned(out: Path, kind: str) -> Iterator[None]:
     private = out / PRIVATE
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file; name a new directory for the output")
-    if out.exists() and (names := set(os.listdir(out)) - {"log"}) and PRIVATE not in names:
-        raise InputError(f"{out}: holds files that lmsenh did not write, such as {min(names)}; name a new directory")
+    names = os.listdir(out) if out.exists() else []
+    if PRIVATE not in names and (foreign := [name for name in names if name != "log" and not name.startswith(".")]):
+        raise InputError(f"{out}: holds files that lmsenh did not write, such as {min(foreign)}; name a new directory")
     private.mkdir(parents=True, exist_ok=True)
     with (private / "lock").open("a") as lock:
         try:

@@ -1,7 +1,8 @@
 from functools import cache
 
+import numpy as np
 import pytest
-from core_helpers import lmsenh
+from core_helpers import lmsenh, voice, write
 from voices import write_voices
 
 from lmsenh.methods import MODEL_FREE
@@ -9,7 +10,11 @@ from lmsenh.methods import MODEL_FREE
 
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
-    return write_voices(tmp_path_factory.mktemp("corpus"), 12, 2)
+    """The voice of the tests' inputs at other pitches, so that even a tiny model knows it for speech."""
+    folder, rng = tmp_path_factory.mktemp("corpus"), np.random.default_rng(0)
+    for index in range(12):
+        write(folder / f"s{index % 2}/u{index:02}.wav", voice(2, pitch=129 + 2 * index) + rng.normal(0, 1e-4, 32000))
+    return folder
 
 
 @pytest.fixture(scope="session")

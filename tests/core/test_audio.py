@@ -13,7 +13,7 @@ from core_helpers import read, snr, voice, write
 
 from lmsenh.errors import InputError
 from lmsenh.io import source
-from lmsenh.io.audio import duration, read_audio, write_audio
+from lmsenh.io.audio import OUTPUT_FORMATS, duration, read_audio, write_audio
 from lmsenh.io.source import Source
 
 
@@ -207,6 +207,19 @@ def test_input_past_the_limits_is_refused_in_little_memory_and_time(tmp_path):
 def test_output_clips_and_never_wraps(tmp_path, subtype):
     assert write_audio(tmp_path / "a.wav", np.float32([1.5, -1.5, 1, -1, 0.25]), 16000, subtype) == 2
     assert soundfile.read(tmp_path / "a.wav", dtype="int16")[0].tolist() == [32767, -32768, 32767, -32768, 8192]
+
+
+@pytest.mark.parametrize("suffix", OUTPUT_FORMATS)
+def test_a_file_whose_last_bytes_do_not_fit_is_not_published(tmp_path, suffix):
+    write_audio(tmp_path / f"whole{suffix}", voice(1.3), 16000)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / f"whole{suffix}").stat().st_size - 300, limits[1]))
+    try:
+        with pytest.raises(OSError, match="disk full"):
+            write_audio(tmp_path / f"cut{suffix}", voice(1.3), 16000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert os.listdir(tmp_path) == [f"whole{suffix}"]
 
 
 def test_float_output_holds_no_time_of_day(tmp_path):

@@ -60,7 +60,8 @@ def test_a_few_samples_keep_their_length(enhance, samples, rate):
 
 def test_files_come_back_at_their_own_rate_length_and_timing(path, tmp_path):
     for rate in (8000, 22050, 48000):
-        write(tmp_path / f"in/{rate}.flac", voice(1.0003, rate), rate)
+        hiss = np.random.default_rng(0).normal(0, 0.003, len(voice(1.0003, rate)))
+        write(tmp_path / f"in/{rate}.flac", voice(1.0003, rate) + hiss, rate)
     assert lmsenh("enhance", path, tmp_path / "in", tmp_path / "out", "--data-dir") == 0
     listed = table(tmp_path / "out/wav.scp")
     assert len(listed) == 3

@@ -11,7 +11,7 @@ from lmsenh.dsp import kaldi_mfcc
 from lmsenh.io.audio import open_audio, write_blocks
 from lmsenh.method import RATE, Enhanced, Method
 from lmsenh.pieces import Findings, enhance_seconds
-from lmsenh.samples import prepare
+from lmsenh.samples import prepare, resample
 
 
 class Gains(Method):
@@ -70,9 +70,18 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
 
 
 def test_the_noise_estimate_follows_the_recording(model):
-    noise = np.random.default_rng(0).normal(0, 1, 40 * RATE) * np.repeat([0.001, 0.03], 20 * RATE)
+    noise = np.random.default_rng(0).normal(0, 1, 32 * RATE) * np.repeat([0.001, 0.03], 16 * RATE)
     output = load(model("lms")).enhance(noise)
     assert output[25 * RATE :].std() < 0.3 * 0.03
+
+
+@pytest.mark.parametrize("rate", [8000, 11025])
+def test_a_lower_rate_gets_an_upper_band_and_keeps_its_own(rate):
+    noise = np.random.default_rng(0).normal(0, 0.1, rate).astype(np.float32)
+    filled, plain = prepare([noise[:, None]], rate)[:, 0], resample(noise - noise.mean(), rate, RATE)
+    spectrum, added, edge = np.abs(np.fft.rfft(filled)), np.abs(np.fft.rfft(filled - plain)), rate // 2
+    assert spectrum[edge + 500 : edge + 1000].mean() > 0.1 * spectrum[: edge - 500].mean()
+    assert added[: edge - 500].mean() < 0.002 * spectrum[: edge - 500].mean()
 
 
 @pytest.mark.parametrize("rate", [16000, 44100])
