@@ -19,7 +19,7 @@ _LEAK = 0.01  # the share of noise in a bin that the speech dominates
 _MAX_DELAY = 160  # samples: 3.4 m
 _PASSES = 3
 _NOISE_FRAMES, _SPEECH_FRAMES = 10, 5  # what a trained covariance counts for against the input's frames
-_MOVED = 0.45  # nats a speech bin and further channel; fitting a talker who has not moved gains about half of it
+_MOVED = 0.5  # nats a speech bin and further channel; fitting a talker who has not moved gains about half of it
 _SPARING = 4  # how much the beamformer minds distorting the speech's diffuse part, against passing noise
 
 

@@ -19,7 +19,7 @@ from lmsenh.dolphin.training import DolphinTrainer
 from lmsenh.errors import InputError
 from lmsenh.method import Arrays
 
-_NOISE_FLOOR = 1.0  # on the eigenvalues of the MFCC-GM's covariance
+_NOISE_FLOOR = 0.3  # on the eigenvalues of the MFCC-GM's covariance
 _ERROR_SCALE = 6  # with `refine`, on xi: the regression's errors are correlated, and larger on talkers never seen
 _FINE_FRAMES = 5  # what a flat fine structure of the noise counts for
 _LOG_MEAN, _LOG_VARIANCE = np.float32(-np.euler_gamma), np.float32(np.pi**2 / 6)  # of a Gaussian bin of power 1
@@ -73,11 +73,11 @@ class Dolphin(GainMethod):
 
 
 def _paper_start(scene: Scene, model: Model, start: Start) -> Start:
-    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Of `start` the level stays."""
+    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Of `start` the channel stays."""
     speech = noise = scene.observed.bands
     if scene.location != "none":
         speech, noise = (np.log(np.exp(each) @ BANK.T, dtype=np.float32) for each in separate(scene, model, start))
-    return Start(speech, noise, start.dominance, np.full(BANDS, start.channel.mean()), model.speech.weights)
+    return replace(start, speech=speech, noise=noise, weights=model.speech.weights)
 
 
 def _averaged(scene: Scene, start: Start, speech: Estimate, noise: Estimate) -> Start:

@@ -16,6 +16,7 @@ from lmsenh.dsp.gmm import Gmm
 
 _EVIDENCE = 0.12  # the weight of a frame's log-likelihood: bands and overlapping frames are far from independent
 _NOISE_VARIANCES = 0.1, 1.5  # a wider noise would explain the speech as well
+_USUAL_LACK = 3  # nats: an utterance without a sibilant may lack so much
 _SLOPES = np.diff(np.eye(BANDS), axis=0)
 _CHANNEL_PRECISION = 100 * (np.eye(BANDS) - 1 / BANDS) + 300 * _SLOPES.T @ _SLOPES  # any level; flat and smooth
 
@@ -29,17 +30,23 @@ class Start:
     weights: np.ndarray  # (frames, Gaussians): each Gaussian's probability given the other frames
 
 
-def first_guess(observed: np.ndarray) -> tuple[np.ndarray, float]:
-    """The noise's mean from each band's quiet frames, and the speech's level from what lies above it."""
-    noise = np.quantile(observed, 0.3, axis=0)
-    return noise, band_level(observed + np.log(np.maximum(1 - 2 * np.exp(noise - observed), 0.01)))
+def first_guess(observed: np.ndarray, prior: Gmm) -> tuple[np.ndarray, np.ndarray]:
+    """The noise's mean from each band's quiet frames, and the speech's channel.
+
+    That is the level of what lies above the noise, but lower in bands that never come near the prior's loud speech,
+    as above 4 kHz in telephone audio. No speech could hide there, so all of it would be taken for noise.
+    """
+    noise, loud = np.quantile(observed, [0.3, 0.98], axis=0)
+    level = band_level(observed + np.log(np.maximum(1 - 2 * np.exp(noise - observed), 0.01)))
+    lack = level + np.quantile(prior.means + np.sqrt(prior.variances), 0.98, axis=0) - loud
+    return noise, level - lack * np.clip((lack - _USUAL_LACK) / 2, 0, 1)
 
 
 def find_start(observed: np.ndarray, location: np.ndarray, prior: Gmm, transitions: np.ndarray, passes: int) -> Start:
     """`observed` and the log-odds `location` are (frames, bands); `prior` is a mixture of log-mel spectra."""
-    noise_mean, speech_level = first_guess(observed)
+    noise_mean, guess = first_guess(observed, prior)
     noise = Source(observed, noise_mean, np.ones(BANDS))
-    channel = np.full(BANDS, speech_level)
+    channel = guess
     scales = prior.variances**-0.5
     for _ in range(passes):
         share = expit(np.clip(location - np.log(noise.hazard), -12, 12)).astype(np.float32)
@@ -48,7 +55,7 @@ def find_start(observed: np.ndarray, location: np.ndarray, prior: Gmm, transitio
         likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
         weights = context_weights(likelihoods, prior.weights, transitions)
         dominance, speech, slope, curvature = moments(observed, share, means, scales, weights * likelihoods)
-        channel = channel + _channel_step(channel, slope.sum(axis=0), curvature.sum(axis=0))
+        channel = channel + _channel_step(channel - guess, slope.sum(axis=0), curvature.sum(axis=0))
         expected, noise = noise.expected(1 - dominance), _refit_noise(noise, dominance)
     return Start(speech, expected.astype(np.float32), dominance, channel.astype(np.float32), weights)
 
@@ -77,7 +84,7 @@ def _refit_noise(noise: Source, hidden: np.ndarray) -> Source:
     return Source(noise.observed, mean, np.clip(variance, *_NOISE_VARIANCES))
 
 
-def _channel_step(channel: np.ndarray, slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """A bounded Newton step."""
+def _channel_step(change: np.ndarray, slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """A bounded Newton step for the channel, under a prior on its `change` from the first guess."""
     hessian = _CHANNEL_PRECISION + np.diag(curvature + 0.01)
-    return np.clip(np.linalg.solve(hessian, slope - _CHANNEL_PRECISION @ channel), -2, 2)
+    return np.clip(np.linalg.solve(hessian, slope - _CHANNEL_PRECISION @ change), -2, 2)

@@ -22,16 +22,16 @@ def noisy_mixture(speech: Gmm, noise_mean: np.ndarray, noise_variance: np.ndarra
 
 def log_gain(observed: np.ndarray, prior: Gmm) -> np.ndarray:
     """(frames, bands): the MMSE estimate of s - x, after EM on the noise's Gaussian and the speech's level."""
-    noise_mean, speech_level = first_guess(observed)
+    noise_mean, channel = first_guess(observed, prior)
     noise_variance = np.full_like(noise_mean, 0.5)
     for _ in range(_PASSES):
-        speech = Gmm(prior.weights, prior.means + speech_level, prior.variances)
+        speech = Gmm(prior.weights, prior.means + channel, prior.variances)
         noisy, slopes = noisy_mixture(speech, noise_mean, noise_variance)
         posteriors = noisy.posteriors(observed)[0].astype(np.float64)
         counts, sums = posteriors.sum(axis=0)[:, None], posteriors.T @ observed
         errors = sums - counts * noisy.means
         squares = posteriors.T @ observed**2 - noisy.means * (sums + errors)
-        speech_level += _mean_step(slopes, noisy.variances, counts, errors, axis=None)
+        channel += _mean_step(slopes, noisy.variances, counts, errors, axis=None)
         noise_mean = noise_mean + _mean_step(1 - slopes, noisy.variances, counts, errors, axis=0)
         regression = (1 - slopes) * noise_variance / noisy.variances  # of n on x
         change = (regression**2 * (squares - counts * noisy.variances)).sum(axis=0) / len(observed)
