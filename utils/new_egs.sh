@@ -52,6 +52,6 @@ mkdir -p -- "$new"
 settings >"$new/recipe.conf"
 ln -s -- "$LMSENH_ROOT/path.sh" "$new/path.sh"
 # shellcheck disable=SC2016  # for the new script to expand
-printf '#!/usr/bin/env bash\nexec %s --egs "$(dirname -- "$0")" "$@"\n' "$(quoted "$LMSENH_ROOT/run.sh")" >"$new/run.sh"
+printf '#!/usr/bin/env bash\nexec %s --egs "$(dirname -- "$0")/." "$@"\n' "$(quoted "$LMSENH_ROOT/run.sh")" >"$new/run.sh"
 chmod +x -- "$new/run.sh"
 printf 'Made %s. Run it with:\n  %s\n' "$new/recipe.conf" "$(quoted "$new/run.sh")"

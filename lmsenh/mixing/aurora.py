@@ -47,7 +47,7 @@ class AuroraMixer:
         """
         clean = at_level(speech.mean(axis=1))
         rng = seeded(key, "channel")
-        response = self.channels[rng.integers(len(self.channels))]
+        response = self.channels[int(rng.integers(len(self.channels)))]
         filtered = at_level(through(clean, response[:, None])[:, 0]) + at_level(rng.normal(size=len(clean)), HISS)
         return clean, [(filtered if c.channel else clean) + self._noise(key, c.noise, len(clean)) for c in conditions]
 

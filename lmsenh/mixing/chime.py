@@ -26,7 +26,7 @@ class Room:
         """(length, channels): random noises from random places, with their reverberation already built up."""
         total = np.zeros((length, self.ahead.shape[1]))
         for response in rng.choice(self.sides, SOURCES):
-            source = excerpt(noises[rng.integers(len(noises))], length + len(response) - 1, rng)
+            source = excerpt(noises[int(rng.integers(len(noises)))], length + len(response) - 1, rng)
             total += at_level(fftconvolve(source[:, None], response, "valid", axes=0), -rng.uniform(0, SOURCE_SPREAD))
         return at_level(total)
 

@@ -34,7 +34,7 @@ def make_mixer(settings: Mapping[str, Any]) -> AuroraMixer | ChimeMixer:
 
 def _recorded_background(recordings: Sequence[Utterance], length: int, rng: np.random.Generator) -> np.ndarray:
     """An excerpt of noise that was recorded in the talker's room. Only that much of the recording is read."""
-    source = recordings[rng.integers(len(recordings))].source
+    source = recordings[int(rng.integers(len(recordings)))].source
     if (slack := duration(source) - length / RATE) > 0:
         start = source.start + rng.uniform(0, slack)
         source = replace(source, start=start, end=start + length / RATE)
