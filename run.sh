@@ -91,18 +91,17 @@ for system in unprocessed "${systems[@]}"; do
 done
 
 begin_stage 5 "train the recogniser"
-train_recogniser() { # NAME DATA [OPTION]...
-  reusable_task "$exp/asr/$1" "$2" "$data/local" -- steps/asr/train.sh --recogniser "$recogniser" "${@:3}" \
-    "${asr_train_words[@]}" "$2" "$data/local" "$exp/asr/$1"
-}
+train_asr=(steps/asr/train.sh --recogniser "$recogniser" "${asr_train_words[@]}")
 if [[ ! -f $data/test/text ]]; then
   echo "Nothing is recognised: the test set has no transcripts."
   recogniser=none
 fi
 if [[ $recogniser != none ]]; then
-  train_recogniser clean "$(first_of "$data/train_asr" "$data/train")"
+  in=$(first_of "$data/train_asr" "$data/train") out=$exp/asr/clean
+  reusable_task "$out" "$in" "$data/local" -- "${train_asr[@]}" "$in" "$data/local" "$out"
   for system in unprocessed "${systems[@]}"; do
-    if $multi; then train_recogniser "multi-$system" "$(audio_of "$system" train_multi)" --input auto; fi
+    in=$(audio_of "$system" train_multi) out=$exp/asr/multi-$system
+    if $multi; then task "$out" "$in" "$data/local" -- "${train_asr[@]}" --input auto "$in" "$data/local" "$out"; fi
   done
 fi
 

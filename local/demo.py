@@ -68,10 +68,11 @@ def run(args: argparse.Namespace) -> int:
         name, _, sentence = line.partition(" ")
         if name not in SETS or not (words := re.findall("[A-Z']+", sentence.upper())):
             raise InputError(f"{args.sentences}, line {number}: expected train, dev or test, and then a sentence")
-        for voice in SETS[name][1]:
-            path = folder / f"{voice}-{number:03}.wav"
-            entries[name].append(Entry(path.stem, voice, path, " ".join(words)))
-            scripts[voice][path] = sentence
+        voices = SETS[name][1]
+        voice = voices[number % len(voices)]
+        path = folder / f"{voice}-{number:03}.wav"
+        entries[name].append(Entry(path.stem, voice, path, " ".join(words)))
+        scripts[voice][path] = sentence
 
     # A voice's sentences share one stream of random numbers, so it speaks all of them or none.
     jobs = [(load_voice(voice), script) for voice, script in scripts.items() if not all(map(Path.exists, script))]

@@ -39,7 +39,8 @@ settings() {
   else
     echo "read_settings $(quoted "$base/recipe.conf")"
     echo "downloads=$(quoted "$from/downloads")"
-    [[ ! -f $from/exp/options ]] || grep -Ev '^(noise|nj|cmd)=' -- "$from/exp/options" || true
+    [[ ! -f $from/exp/options ]] || grep -Ev '^(noise|trainings|nj|cmd)=' -- "$from/exp/options" || true
+    echo "trainings=clean"
     echo "reuse=$(quoted "$from")"
     echo "notes=($(quoted "The speech and the settings are those of the recipe ${base##*/}, with other noise."))"
   fi

@@ -123,6 +123,9 @@ def test_a_new_recipe_for_other_noise_takes_two_commands_and_trains_nothing(work
 
     output = shell("./run.sh", "--stage", 3, "--lms-train", "gaussians=8", status=1, cwd=folder / "mine")
     assert "exp/models/lms has not been made" in output
+    other = write_an4(folder / "other speech", "flac")
+    shell("./run.sh", "--speech", other, "--stop-stage", 1, "--nj", 1, cwd=folder / "mine")
+    assert "exp/models/lms has not been made" in shell("./run.sh", "--stage", 3, status=1, cwd=folder / "mine")
     assert "exists already" in shell(ROOT / "utils/new_egs.sh", "./mine", "home", status=1, cwd=folder)
 
 

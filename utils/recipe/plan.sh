@@ -27,7 +27,10 @@ append_once() {
   [[ " ${list[*]} " == *" $2 "* ]] || list+=("$2")
 }
 
-corpus_options=(--downloads "$downloads") corpus_paths=()
+program_of() { if [[ $1 == /* ]]; then echo "$1"; else echo "$LMSENH_ROOT/$1"; fi; }
+
+[[ -f $(program_of "$prepare") ]] || die "$RECIPE/recipe.conf: prepare='$prepare' names no script"
+corpus_options=(--downloads "$downloads") corpus_paths=("$(program_of "$prepare")")
 for name in $prepare_options; do
   [[ -z ${!name} ]] || corpus_options+=("--${name//_/-}=${!name}")
   [[ ${!name} != /* ]] || corpus_paths+=("${!name}")

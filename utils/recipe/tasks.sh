@@ -57,16 +57,22 @@ finish() {
   exit
 }
 
-# task RESULT INPUT... -- COMMAND...    $record names the task, if its result does not.
-task() {
-  local result=$1 name=${record:-${1#"$work_dir"/}} inputs=() file now cause=
-  shift
+# record_of INPUT... -- COMMAND...
+record_of() {
+  local inputs=()
   while [[ $1 != -- ]]; do inputs+=("$1") && shift; done
   shift
-  local program=$1
-  [[ $program == /* ]] || program=$LMSENH_ROOT/$program
-  [[ $CURRENT -gt 0 ]] || inputs+=("$program")
-  file=$exp/records/$name now="${*@Q}"$'\n'$(python -m lmsenh.recipe.fingerprint "${inputs[@]}")
+  printf '%s\n' "${*@Q}"
+  python -m lmsenh.recipe.fingerprint "${inputs[@]}"
+}
+
+# task RESULT INPUT... -- COMMAND...    $record names the task, if its result does not.
+task() {
+  local result=$1 name=${record:-${1#"$work_dir"/}} file now program cause=
+  file=$exp/records/$name now=$(record_of "${@:2}")
+  while [[ $1 != -- ]]; do shift; done
+  shift
+  program=$(program_of "$1")
   if [[ ! -f $file || ! -e $result ]]; then
     cause="has not been made"
   elif [[ $(<"$file") != "${*@Q}"$'\n'* ]]; then
@@ -96,18 +102,16 @@ task() {
   fi
 }
 
-# A task that is left out if the recipe in $reuse has finished it with the same settings.
+# A task that is left out if the recipe in $reuse has it finished and up to date, from the same corpus and settings.
 reusable_task() {
-  local result=$1 name=${1#"$work_dir"/} words=("$@") theirs
-  while [[ $1 != -- ]]; do shift; done
-  shift
-  set -- "${@/#"$work_dir"/"$reuse"}"
-  theirs=$reuse/exp/records/$name
-  if [[ -n $reuse && -e $reuse/$name && -f $theirs && $(<"$theirs") == "${*@Q}"$'\n'* ]]; then
-    REUSED[$result]=$reuse/$name
+  local name=${1#"$work_dir"/} theirs=("${@/#"$work_dir"\//"$reuse"/}") corpus=exp/records/data/test_clean
+  if [[ -n $reuse && -e $reuse/$name && -f $reuse/exp/records/$name && -f $reuse/$corpus &&
+    $(tail -n 1 "$reuse/$corpus") == "$(tail -n 1 "$work_dir/$corpus")" &&
+    $(<"$reuse/exp/records/$name") == "$(record_of "${theirs[@]:1}")" ]]; then
+    REUSED[$1]=$reuse/$name
     [[ $CURRENT -lt $stage ]] || echo "-- $name: taken from $reuse"
   else
-    task "${words[@]}"
+    task "$@"
   fi
 }
 
