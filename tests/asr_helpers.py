@@ -37,7 +37,7 @@ def write_language(folder, **files):
 
 def run_step(name, *words, error=None, **options):
     """Run steps/asr/NAME.sh. It must succeed, or fail with `error` in its message."""
-    command = [ROOT / "steps/asr" / f"{name}.sh", *map(str, words)]
+    command = [ROOT / "steps/asr" / f"{name}.sh", "--nj", "1", *map(str, words)]
     result = subprocess.run(command, capture_output=True, text=True, **options)
     assert result.returncode == (1 if error else 0) and "Traceback" not in result.stderr, result.stderr
     assert (error or "") in result.stderr

@@ -14,6 +14,7 @@ from lmsenh.io.source import Source
 from lmsenh.method import RATE
 
 DIMENSION = 3 * kaldi_mfcc.CEPSTRA
+MAX_MINUTES = 10
 _PEAK = 0.5
 _DITHER = 1e-4 * _PEAK  # keeps digital silence from dominating the mean of the log spectrum
 
@@ -35,24 +36,28 @@ def with_dynamics(cepstra: np.ndarray, deltas: np.ndarray | None = None) -> np.n
 
 def read_samples(entry: dict[str, Any]) -> np.ndarray:
     """The audio of one of `inputs.Speech`'s entries."""
-    return levelled(read_audio(Source(*entry["audio"]), RATE)[0])
+    audio, _ = read_audio(Source(*entry["audio"]), RATE)
+    if len(audio) > MAX_MINUTES * 60 * RATE:
+        raise InputError(f"{entry['key']} is over the limit of {MAX_MINUTES} min an utterance; cut it with `segments`")
+    return levelled(audio)
 
 
 def read_features(entry: dict[str, Any]) -> np.ndarray:
     """The (frames, DIMENSION) features of one of `inputs.Speech`'s entries."""
     if "audio" in entry:
         return with_dynamics(kaldi_mfcc.mfcc(read_samples(entry)))
-    cepstra = _read_matrix(*entry["feats.scp"], kaldi_mfcc.CEPSTRA)
+    cepstra = _read_matrix(entry["feats.scp"], kaldi_mfcc.CEPSTRA)
     if "deltas.scp" not in entry:
         return with_dynamics(cepstra)
-    deltas = _read_matrix(*entry["deltas.scp"], DIMENSION - kaldi_mfcc.CEPSTRA)
+    deltas = _read_matrix(entry["deltas.scp"], DIMENSION - kaldi_mfcc.CEPSTRA)
     if len(deltas) != len(cepstra):
         raise InputError(f"{entry['key']} has {len(cepstra)} frames in feats.scp, but {len(deltas)} in deltas.scp")
     return with_dynamics(cepstra, deltas)
 
 
-def _read_matrix(path: str, offset: int, columns: int) -> np.ndarray:
+def _read_matrix(location: tuple[str, int], columns: int) -> np.ndarray:
     """Not `kaldiio.load_mat`, which would also run commands and load pickles."""
+    path, offset = location
     try:
         with Path(path).open("rb") as file:
             file.seek(offset)

@@ -20,15 +20,12 @@ from lmsenh.jobs.worker import Output, Task
 SEARCH_WEIGHT = 14  # the LM weight under which lattices are made
 LM_WEIGHTS = (8, 11, 14, 17, 20)
 PENALTIES = (-1, 0, 1, 2, 3)
-_LATTICE_BEAM = 4
-_SMALL_VOCABULARY = 1000
+_LATTICE_BEAM = 3
 
 
-def default_search(fixed_grammar: bool, words: int) -> tuple[int, int]:
+def default_search(fixed_grammar: bool) -> tuple[int, int]:
     """The beam and the most active states. A grammar is searched almost whole, so that its sentences end."""
-    if fixed_grammar:
-        return 40, 1000
-    return (12, 400) if words <= _SMALL_VOCABULARY else (11, 800)
+    return (25, 1000) if fixed_grammar else (12, 400)
 
 
 def tuning_grid(fixed_grammar: bool) -> list[tuple[int, int]]:

@@ -90,7 +90,7 @@ def train(runner: Runner, speech: Speech, language: Language, settings: KaldiSet
     kind = "speaker-dependent triphone" if models else "triphone"
     size = f"up to {leaves} states and {gaussians} Gaussians, {frames / 6000:.0f} min of training speech"
     description = f"Kaldi {kind} GMM-HMM ({size}), {language.description}"
-    return Recogniser("kaldi", description, fixed_grammar, len(language.lexicon), models)
+    return Recogniser("kaldi", description, fixed_grammar, models)
 
 
 def _write_transcripts(

@@ -20,7 +20,6 @@ class Recogniser:
     name: str  # kaldi or pocketsphinx
     description: str
     fixed_grammar: bool = False
-    words: int = 0  # in Kaldi's lexicon
     speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
 
     def save(self, folder: Path) -> None:

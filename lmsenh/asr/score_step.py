@@ -41,9 +41,8 @@ def run(args: argparse.Namespace) -> int:
     if recogniser.name == "pocketsphinx":
         if args.input == "feats" or args.training == "multi":
             raise InputError(f"{args.model} is PocketSphinx: features and multi-condition training need Kaldi")
-        for other in args.out.glob(f"*.{args.training}.*.csv"):  # an earlier recogniser's
-            if other.name != f"test.{args.training}.audio.csv":
-                other.unlink()
+        for name in ("dev.clean.audio", "dev.clean.feats", "test.clean.feats"):  # left by Kaldi, and not comparable
+            (args.out / f"{name}.csv").unlink(missing_ok=True)
         _score_set(args, recogniser, "test", Speech(args.test, "audio"), [(None, None)], [])
         return 0
     require_kaldi()
@@ -65,7 +64,7 @@ def _score_set(
     if not any(speech.texts.values()):
         raise InputError(f"{speech.path}: its text has no words")
     scoring.score(speech.texts, {}, keywords=args.keywords)  # refuses impossible keywords before any work
-    beam, max_active = default_search(recogniser.fixed_grammar, recogniser.words)
+    beam, max_active = default_search(recogniser.fixed_grammar)
     search = {"weights": weights, "beam": args.beam or beam, "max_active": args.max_active or max_active}
     inputs = [args.model, *speech.watched(), *tuned_on]
     with step(out, "scores", search | {"keywords": args.keywords}, inputs, [table, summary, text]) as is_needed:

@@ -75,9 +75,8 @@ class SphinxDecoding(Task):
         options = {name: str(folder / file) for name, file in [("dict", _DICTIONARY), ("lm", _ARPA), ("fsg", _GRAMMAR)]}
         options = {name: path for name, path in options.items() if Path(path).exists()}
         words = (folder / "words.txt").read_text(encoding="utf-8").split() if options else []
-        decoder = pocketsphinx.Decoder(loglevel="FATAL", fwdflat=False, maxhmmpf=5000, **options)
-        if "fsg" in options:
-            decoder.config["bestpath"] = False
+        search = {"fwdflat": False, "maxhmmpf": 5000, "bestpath": "fsg" not in options}  # it can leave a grammar
+        decoder = pocketsphinx.Decoder(loglevel="FATAL", **search, **options)
         decoder.config["remove_noise"] = False  # the acoustic model's feat.params overrides the constructor
         decoder.reinit_feat()
         hypotheses = {}

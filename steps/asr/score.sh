@@ -13,8 +13,8 @@ nj=2           # parallel jobs; the result does not depend on it
 training=clean # or multi: how the recogniser was trained, for the files' names
 input=both     # audio, feats, auto (feats.scp where there is one, else audio) or both (audio, and any feats.scp)
 keywords=      # the places of the keywords in each sentence; CHiME's are 4,5
-beam=          # of Kaldi's search; by default from the size of the task
-max_active=    # the most states that it keeps a frame; likewise
+beam=          # of Kaldi's search; by default 12, or 25 with a fixed grammar
+max_active=    # the most states that it keeps a frame; by default 400, or 1000 with a fixed grammar
 # shellcheck source=utils/parse_options.sh
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 4 ]] || { print_help >&2 && exit 1; }

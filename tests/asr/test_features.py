@@ -7,7 +7,7 @@ import kaldiio
 import numpy as np
 import pytest
 from asr_helpers import write_speech
-from core_helpers import lmsenh, read, table, write_tables
+from core_helpers import lmsenh, read, table, write, write_tables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +73,12 @@ def test_level_and_channel_count_do_not_matter_and_silence_is_finite(data):
     audio = read(data / "ann-00.wav")[:, None]
     np.testing.assert_allclose(levelled(np.tile(audio / 100, 2)), levelled(audio), atol=1e-6)
     assert np.isfinite(kaldi_mfcc.mfcc(levelled(0 * audio))).all()
+
+
+def test_an_utterance_past_the_limit_is_refused(data):
+    write(data / "bob-01.wav", np.zeros(601 * 8000, np.int16), 8000)
+    with pytest.raises(InputError, match="bob-01 is over the limit"):
+        features_of(data)
 
 
 def features_of(data, **tables):

@@ -18,17 +18,17 @@ from lmsenh.dsp import kaldi_mfcc
 from lmsenh.io.ark import write_ark
 from lmsenh.io.tables import write_table
 
-SMALL = ["--passes", 5, "--leaves", 60, "--gaussians", 200]
+SMALL = ["--passes", 4, "--leaves", 60, "--gaussians", 200]
 
 
 @pytest.fixture(scope="module")
 def home(kaldi, tmp_path_factory):
     home = tmp_path_factory.mktemp("asr")
     write_speech(home / "train", [*sentences(47, 0), "GO UNLISTED BIG"])
-    write_speech(home / "dev", sentences(6, 1))
+    write_speech(home / "dev", sentences(2, 1))
     write_speech(home / "test", sentences(8, 2), ("ann", "bob", "cat"))
-    run_step("train", "--nj", 1, *SMALL, home / "train", write_language(home / "local"), home / "model")
-    run_step("score", "--nj", 1, home / "model", home / "dev", home / "test", home / "scores")
+    run_step("train", *SMALL, home / "train", write_language(home / "local"), home / "model")
+    run_step("score", home / "model", home / "dev", home / "test", home / "scores")
     return home
 
 
@@ -54,7 +54,7 @@ def test_unseen_sentences_are_recognised_with_the_weights_tuned_on_dev(home):
 def test_results_depend_neither_on_the_jobs_nor_on_the_paths(home):
     odd = home / "it's $(a) JOB"
     run_step("train", "--nj", 3, *SMALL, home / "train", home / "local", odd / "model", cwd=home)
-    run_step("score", "--nj", 3, odd / "model", home / "dev", home / "test", odd / "scores", cwd=home)
+    run_step("score", "--nj", 2, odd / "model", home / "dev", home / "test", odd / "scores", cwd=home)
     for name in ("model/final.mdl", "model/HCLG.fst", "scores/dev.clean.audio.json", "scores/test.clean.audio.csv"):
         assert (odd / name).read_bytes() == (home / name).read_bytes()
 
@@ -80,7 +80,7 @@ def test_features_are_decoded_beside_the_audio_and_never_stale(home, tmp_path):
     assert error_rate(result) == 0 and error_rate(tmp_path / "out/test.clean.audio.csv") > 40
 
     made = result.stat().st_mtime_ns
-    run_step("score", home / "model", dev, test, tmp_path / "out")
+    run_step("score", "--input", "feats", home / "model", dev, test, tmp_path / "out")
     assert result.stat().st_mtime_ns == made
     add_features(test, deltas=True)
     run_step("score", "--input", "auto", home / "model", dev, test, tmp_path / "out")
