@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 from core_helpers import lmsenh, read, snr, table, voice, write
+from scipy import signal
 
 from lmsenh import load
 from lmsenh.methods import METHODS
@@ -53,6 +54,13 @@ def test_speech_from_the_first_sample_is_kept(enhance):
     assert snr(voice(1.5)[start:][:2000], enhance(NOISY[start:])[:2000]) > 8
 
 
+def test_telephone_speech_is_kept(enhance):
+    band = signal.butter(8, [300, 3400], "bandpass", fs=8000, output="sos")
+    clean = signal.sosfilt(band, voice(1.25, 8000))
+    noisy = clean + signal.sosfilt(band, np.random.default_rng(0).normal(0, 0.003, len(clean)))
+    assert snr(clean, enhance(noisy, 8000)) > 6
+
+
 @pytest.mark.parametrize(("samples", "rate"), [(1, 16000), (100, 16000), (401, 16000), (1, 48000), (101, 44100)])
 def test_a_few_samples_keep_their_length(enhance, samples, rate):
     assert enhance(NOISY[5000 : 5000 + samples], rate).shape == (samples,)
@@ -60,14 +68,14 @@ def test_a_few_samples_keep_their_length(enhance, samples, rate):
 
 def test_files_come_back_at_their_own_rate_length_and_timing(path, tmp_path):
     for rate in (8000, 22050, 48000):
-        hiss = np.random.default_rng(0).normal(0, 0.003, len(voice(1.0003, rate)))
-        write(tmp_path / f"in/{rate}.flac", voice(1.0003, rate) + hiss, rate)
+        hiss = np.random.default_rng(0).normal(0, 0.003, len(voice(1.2563, rate)))
+        write(tmp_path / f"in/{rate}.flac", voice(1.2563, rate) + hiss, rate)
     assert lmsenh("enhance", path, tmp_path / "in", tmp_path / "out", "--data-dir") == 0
     listed = table(tmp_path / "out/wav.scp")
     assert len(listed) == 3
     for key, file in listed.items():
         assert (soundfile.info(file).samplerate, soundfile.info(file).subtype) == (int(key), "PCM_16")
-        assert snr(voice(1.0003, int(key)), read(file)) > 8
+        assert snr(voice(1.2563, int(key)), read(file)) > 8
 
 
 def test_the_command_and_the_api_agree(path, plain, tmp_path):

@@ -71,7 +71,7 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
 
 def test_the_noise_estimate_follows_the_recording(model):
     noise = np.random.default_rng(0).normal(0, 1, 32 * RATE) * np.repeat([0.001, 0.03], 16 * RATE)
-    output = load(model("lms")).enhance(noise)
+    output = load(model("dolphin")).enhance(noise)
     assert output[25 * RATE :].std() < 0.3 * 0.03
 
 
