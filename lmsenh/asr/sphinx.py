@@ -21,8 +21,8 @@ _OPEN_VOCABULARY = 0.05  # the share of new words above which the training text 
 
 
 def has_open_vocabulary(sentences: Sequence[Sequence[str]]) -> bool:
-    """By Good and Turing, the words seen once tell how much of a new text will be unseen."""
-    counts = Counter(word for sentence in sentences for word in sentence)
+    """By Good and Turing, the words seen once tell how much of a new text will be unseen. Rereadings count once."""
+    counts = Counter(word for sentence in set(map(tuple, sentences)) for word in sentence)
     return list(counts.values()).count(1) > _OPEN_VOCABULARY * counts.total()
 
 

@@ -72,5 +72,5 @@ def test_pronunciations_come_from_the_recipe_where_its_phones_are_english():
 
 
 def test_a_vocabulary_is_open_when_many_words_come_once():
-    assert has_open_vocabulary([["a", "b", "c"], ["a", "d"]])
-    assert not has_open_vocabulary([["a", "b"]] * 20 + [["c"]])
+    assert has_open_vocabulary([["a", "b", "c"], ["a", "d"]] * 3)
+    assert not has_open_vocabulary([["a"] * n for n in range(9)] + [["c"]])
