@@ -56,8 +56,8 @@ def _best(observed: np.ndarray, dominance: np.ndarray, gmm: Gmm) -> Source:
 def separate(scene: Scene, model: Model, start: Start) -> tuple[np.ndarray, np.ndarray]:
     """The MMSE log-spectra of speech and noise, each (frames, bins).
 
-    `start` gives the speech's channel, the noise's level and the first D. Without noise recordings, the noise's mixture is one Gaussian
-    fitted to the input.
+    `start` gives the speech's channel, the noise's level and the first D. Without noise recordings, the noise's
+    mixture is one Gaussian fitted to the input.
     """
     observed, speech_gmm, noise_gmm = scene.observed.bins, model.speech_spectra, model.noise_spectra
     speech_gmm = replace(speech_gmm, means=speech_gmm.means + start.channel @ SPREAD)

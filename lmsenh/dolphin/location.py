@@ -16,10 +16,12 @@ from lmsenh.dsp.stft import power
 
 _LOADING = 1e-4  # keeps the covariance of identical channels invertible
 _LEAK = 0.01  # the share of noise in a bin that the speech dominates
+_HEAVY_LEAK = 0.2  # the same at a low SNR, which is no sign that the talker has moved
+_DIFFUSE = 0.03  # the share of a moved talker's power that comes from no one direction
 _MAX_DELAY = 160  # samples: 3.4 m
 _PASSES = 3
 _NOISE_FRAMES, _SPEECH_FRAMES = 10, 5  # what a trained covariance counts for against the input's frames
-_MOVED = 0.5  # nats a speech bin and further channel; fitting a talker who has not moved gains about half of it
+_MOVED = 0.077  # nats a speech bin and free parameter; fitting a talker who has not moved seldom gains so much
 _SPARING = 4  # how much the beamformer minds distorting the speech's diffuse part, against passing noise
 
 
@@ -99,11 +101,17 @@ def pooled(odds: np.ndarray, log_powers: np.ndarray) -> np.ndarray:
     return logit(np.clip((expit(odds) * powers) @ BANK.T / (powers @ BANK.T), 1e-3, 1 - 1e-3))
 
 
-def learn_noise(spectra: np.ndarray, speech: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def noise_guess(spectra: np.ndarray, dominance: np.ndarray) -> np.ndarray:
+    """The covariance of what is surely noise. `dominance` (frames, bins) is the speech's D, found without location."""
+    return normalised(covariance(spectra, (1 - dominance) ** 8))
+
+
+def learn_noise(spectra: np.ndarray, speech: np.ndarray, prior: np.ndarray, dominance: np.ndarray) -> np.ndarray:
     """Footnote 3: the noise's covariance in this input, by EM from `prior`."""
     noise = prior
     for _ in range(_PASSES):
-        noise = _noise_step(spectra, noise, expit(-log_odds(spectra, speech, noise)), prior)
+        share = expit(-log_odds(spectra, speech, noise)) * (1 - dominance) ** 2
+        noise = _noise_step(spectra, noise, share, prior)
     return noise
 
 
@@ -115,26 +123,33 @@ def _noise_step(spectra: np.ndarray, noise: np.ndarray, share: np.ndarray, prior
 def moved_talker(
     spectra: np.ndarray, trained: np.ndarray, prior: np.ndarray, dominance: np.ndarray
 ) -> np.ndarray | None:
-    """The speech's covariance in this input, if it fits much better than the `trained` one.
-
-    `prior` is the noise's. `dominance` (frames, bins) is the speech's D as found without location.
-    """
+    """The speech's covariance in this input, if it fits much better than the `trained` one. `prior` is the noise's."""
     spectral_odds = logit(np.clip(dominance, 0.02, 0.9))
     powers = power(spectra).mean(axis=1) + np.float32(1e-20)
     speech, noise = trained, prior
     for _ in range(_PASSES):
         share = expit(spectral_odds + log_odds(spectra, speech, noise))
-        noise = _noise_step(spectra, noise, 1 - share, prior)
+        noise = _noise_step(spectra, noise, (1 - share) * (1 - dominance) ** 2, prior)
         weights = share * np.sqrt(powers)  # the louder a bin, the less noise it holds
         weights *= share.sum(axis=0) / (weights.sum(axis=0) + np.float32(1e-20))
-        speech = normalised(
-            uniform_filter1d(covariance(spectra, weights / powers), 5, axis=0) + _SPEECH_FRAMES * trained
-        )
-    new, old = (
-        np.log1p(np.exp(np.minimum(spectral_odds + log_odds(spectra, each, noise), 80))) for each in (speech, trained)
-    )
-    gained = ((new - old) @ BANK.T).sum() / (expit(spectral_odds) @ BANK.T).sum()
-    return speech if gained > _MOVED * (spectra.shape[1] - 1) else None
+        scatter = uniform_filter1d(covariance(spectra, weights / powers), 5, axis=0)
+        speech = normalised(scatter + _SPEECH_FRAMES * trained)
+
+    def fit(candidate: np.ndarray) -> np.ndarray:
+        """(bands,): the log-likelihood against noise alone, up to a constant."""
+        return BANK @ np.log1p(np.exp(np.minimum(spectral_odds + log_odds(spectra, candidate, noise), 80))).sum(axis=0)
+
+    gained = fit(speech) - np.maximum(fit(trained), fit(trained + _HEAVY_LEAK * noise))
+    moved = gained.sum() > _MOVED * (spectra.shape[1] ** 2 - 1) * (BANK @ expit(spectral_odds).sum(axis=0)).sum()
+    return _without(speech, noise) if moved else None
+
+
+def _without(mixed: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The covariance of the one direction in `mixed` that stands out most from the noise, with a diffuse part."""
+    root = np.linalg.cholesky(noise)
+    whitening = np.linalg.inv(root)
+    direction = root @ np.linalg.eigh(whitening @ mixed @ whitening.conj().mT)[1][..., -1:]
+    return normalised(direction @ direction.conj().mT) + _DIFFUSE * np.eye(mixed.shape[-1])
 
 
 def minimum_variance(speech: np.ndarray, noise: np.ndarray, reference: np.ndarray) -> np.ndarray:

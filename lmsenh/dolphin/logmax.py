@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import erfcx, expit, log_ndtr
 
+_FAR = 12  # deviations above the mean: further out the hazard is all but 0, and erfcx overflows float32
+
 
 @dataclass(frozen=True)
 class Source:
@@ -32,7 +34,11 @@ class Source:
     @cached_property
     def hazard(self) -> np.ndarray:
         """p(s = x) / p(s < x), which is also minus the derivative of `log_below` by the mean."""
-        return np.sqrt(2 / np.pi / self.variance) / erfcx(np.maximum(-self._z, -12) * 0.5**0.5)
+        return np.sqrt(2 / np.pi / self.variance) / erfcx(np.maximum(-self._z, -_FAR) * 0.5**0.5)
+
+    @property
+    def log_hazard(self) -> np.ndarray:
+        return np.log(self.hazard) - 0.5 * (np.maximum(self._z, _FAR) ** 2 - _FAR**2)
 
     @property
     def mean_below(self) -> np.ndarray:
@@ -65,4 +71,4 @@ def speech_dominance(speech: Source, noise: Source, location: np.ndarray | float
 
     This is the ratio of equation 8 for both sources, after dividing each by p(speech < x) p(noise < x).
     """
-    return expit(np.log(speech.hazard) - np.log(noise.hazard) + location)
+    return expit(speech.log_hazard - noise.log_hazard + location)

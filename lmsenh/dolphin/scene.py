@@ -44,10 +44,13 @@ def observe(spectra: np.ndarray, model: Model, use_location: bool, adapt: bool =
     scene = Scene.plain(spectra, delay_and_sum(location.delays(speech)))
     if not use_location:
         return scene
-    prior = location.overall(spectra) if noise is None else noise
-    if adapt:
-        return _adapted(spectra, speech, prior, scene.start(model, passes=2).dominance @ SPREAD)
-    odds = location.log_odds(spectra, speech, location.learn_noise(spectra, speech, prior) if noise is None else noise)
+    if adapt or noise is None:
+        dominance = scene.start(model, passes=2).dominance @ SPREAD
+        prior = location.noise_guess(spectra, dominance) if noise is None else noise
+        if adapt:
+            return _adapted(spectra, speech, prior, dominance)
+        noise = location.learn_noise(spectra, speech, prior, dominance)
+    odds = location.log_odds(spectra, speech, noise)
     return replace(scene, bin_odds=odds, band_odds=location.pooled(odds, scene.observed.bins), location="trained")
 
 
@@ -55,7 +58,7 @@ def _adapted(spectra: np.ndarray, trained: np.ndarray, prior: np.ndarray, domina
     """Location models fitted to the input, and a minimum-variance beamformer against its noise."""
     moved = location.moved_talker(spectra, trained, prior, dominance)
     speech = trained if moved is None else moved
-    odds = location.log_odds(spectra, speech, location.learn_noise(spectra, speech, prior))
+    odds = location.log_odds(spectra, speech, location.learn_noise(spectra, speech, prior, dominance))
     noise = location.normalised(location.covariance(spectra, expit(-odds)))
     weights = location.minimum_variance(speech, noise, delay_and_sum(location.delays(speech)))
     observed = Observation.of(beamform(spectra, weights))
@@ -73,6 +76,8 @@ class GainMethod(Method):
         """The scene, and a (frames, bins) gain for it, from (frames, channels, bins) spectra at level 1."""
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        if audio.shape[1] != self.info["channels"]:
+            audio = audio.mean(axis=1, keepdims=True)
         frames, speakers = Frames.of(audio), self.info["speakers"]
         if not frames.live.any():
             return Enhanced(np.zeros(len(audio), np.float32))

@@ -7,6 +7,7 @@ Markov chain, as section 2.1.2 suggests.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
 from lmsenh.dolphin.features import BANDS, band_level
@@ -16,7 +17,8 @@ from lmsenh.dsp.gmm import Gmm
 
 _EVIDENCE = 0.12  # the weight of a frame's log-likelihood: bands and overlapping frames are far from independent
 _NOISE_VARIANCES = 0.1, 1.5  # a wider noise would explain the speech as well
-_USUAL_LACK = 3  # nats: an utterance without a sibilant may lack so much
+_CLICK = 4  # frames over which a click, or the cut at either end, fills every band
+_USUAL_LACK = 3.5  # nats: an utterance without a sibilant may lack so much
 _SLOPES = np.diff(np.eye(BANDS), axis=0)
 _CHANNEL_PRECISION = 100 * (np.eye(BANDS) - 1 / BANDS) + 300 * _SLOPES.T @ _SLOPES  # any level; flat and smooth
 
@@ -36,7 +38,8 @@ def first_guess(observed: np.ndarray, prior: Gmm) -> tuple[np.ndarray, np.ndarra
     That is the level of what lies above the noise, but lower in bands that never come near the prior's loud speech,
     as above 4 kHz in telephone audio. No speech could hide there, so all of it would be taken for noise.
     """
-    noise, loud = np.quantile(observed, [0.3, 0.98], axis=0)
+    noise = np.quantile(observed, 0.3, axis=0)
+    loud = sliding_window_view(observed, min(_CLICK + 1, len(observed)), axis=0).min(axis=2).max(axis=0)
     level = band_level(observed + np.log(np.maximum(1 - 2 * np.exp(noise - observed), 0.01)))
     lack = level + np.quantile(prior.means + np.sqrt(prior.variances), 0.98, axis=0) - loud
     return noise, level - lack * np.clip((lack - _USUAL_LACK) / 2, 0, 1)
@@ -49,7 +52,7 @@ def find_start(observed: np.ndarray, location: np.ndarray, prior: Gmm, transitio
     channel = guess
     scales = prior.variances**-0.5
     for _ in range(passes):
-        share = expit(np.clip(location - np.log(noise.hazard), -12, 12)).astype(np.float32)
+        share = expit(np.clip(location - noise.log_hazard, -12, 12)).astype(np.float32)
         means = (prior.means + channel).astype(np.float32)
         scores = _EVIDENCE * log_likelihoods(observed, share, means, scales)
         likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))

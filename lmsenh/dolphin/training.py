@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class DolphinTrainer(Trainer):
             raise InputError("the training speech is all digital silence")
         arrays, info, notes = self._speech_priors(_pieces(speech))
         for name in ("bands", "bins"):
-            arrays |= named(name, Regression.from_statistics(sum(shard[name] for shard in speech)))
+            arrays |= named(name, Regression.from_statistics(reduce(np.add, (shard[name] for shard in speech))))
         if noise:
             pieces = _pieces(noise)
             gmm = _mfcc_gmm(pieces, self.settings.gaussians)
@@ -85,7 +86,7 @@ class DolphinTrainer(Trainer):
         for source, group in (("speech", speech), ("noise", noise)):
             found = [shard[f"location{channels}"] for shard in group if f"location{channels}" in shard]
             if found:
-                arrays[f"{source}_location"] = location.normalised(sum(found))
+                arrays[f"{source}_location"] = location.normalised(reduce(np.add, found))
             elif group and channels > 1:
                 notes.append(f"no noise file has {channels} channels: its location will be learnt from each input")
         return Trained(arrays, info, notes)
@@ -123,7 +124,7 @@ class DolphinTrainer(Trainer):
 
 
 def _pieces(shards: Sequence[Arrays]) -> list[_Piece]:
-    pieces = []
+    pieces: list[_Piece] = []
     for shard in shards:
         ends = np.cumsum(shard["sizes"][:-1], axis=0)
         parts = np.split(shard["cepstra"], ends[:, 0]), np.split(shard["spectra"], ends[:, 1])

@@ -1,0 +1,189 @@
+"""The three methods from training to audio, on generated voices in a room of pure delays."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.signal import butter, lfilter, sosfiltfilt
+
+from lmsenh import methods
+from lmsenh.dolphin.model import Model
+from lmsenh.errors import InputError
+from lmsenh.method import RATE, Recording
+
+PITCHES = {"low": 110, "high": 210}
+SYSTEMS = [("dolphin", "default"), ("dolphin", "paper"), ("vts", "default"), ("dolphin-conv", "default")]
+every_system = pytest.mark.parametrize(("name", "preset"), SYSTEMS)
+
+
+def voice(speaker, seed, seconds=2.0):
+    rng, time = np.random.default_rng(seed), np.arange(int(RATE * seconds)) / RATE
+    pulses = np.diff(np.floor(time * PITCHES[speaker] * rng.uniform(0.95, 1.05)), prepend=0)
+    source = pulses - pulses.mean() + 0.02 * rng.normal(size=len(time))
+    vowels = [lfilter([1], [1, -1.8 * np.cos(2 * np.pi * hertz / RATE), 0.81], source) for hertz in (500, 1500, 2800)]
+    syllables = np.choose(rng.integers(3, size=20)[(time * 2).astype(int)], vowels) * np.sin(2 * np.pi * time) ** 4
+    return 0.1 * syllables + 1e-4 * rng.normal(size=len(time))
+
+
+def placed(signal, channels, step):
+    """The signal reaches each channel `step` samples after the one before."""
+    return np.stack([np.roll(signal, step * (index - channels // 2)) for index in range(channels)], axis=1)
+
+
+def hum(seed, channels):
+    rng = np.random.default_rng(seed)
+    source = lfilter([0.012], [1, -0.8], rng.normal(size=2 * RATE))
+    return placed(source, channels, -4) + 0.002 * rng.normal(size=(2 * RATE, channels))
+
+
+def mixture(channels, step=0):
+    clean = voice("low", 99)
+    return clean, (placed(clean, channels, step) + hum(99, channels)).astype(np.float32)
+
+
+def snr(clean, audio):
+    return 10 * np.log10(np.sum(clean**2) / (np.sum((clean - audio) ** 2) + 1e-20))
+
+
+def train(name, *shards, gaussians=8):
+    trainer = methods.method_class(name).trainer(methods.train_settings(name, "default", {"gaussians": gaussians}))
+    shards = [trainer.extract(shard) for shard in shards]
+    result = trainer.update({}, shards, [trainer.accumulate({}, shard) for shard in shards])
+    arrays = {key: np.concatenate(value) if isinstance(value, list) else value for key, value in result.arrays.items()}
+    return arrays, result.info, result.notes
+
+
+def talk(speaker, count, channels=1, step=0):
+    return [
+        Recording(f"{speaker}{seed}", speaker, placed(voice(speaker, seed), channels, step).astype(np.float32))
+        for seed in range(count)
+    ]
+
+
+@cache
+def model(name, channels=2, noise=True, step=0):
+    noises = [Recording(f"n{seed}", "n", hum(seed, channels).astype(np.float32), True) for seed in range(3 * noise)]
+    return train(name, *(talk(speaker, 5, channels, step) for speaker in PITCHES), noises)[:2]
+
+
+def enhance(audio, name="dolphin", preset="default", trained=None, speaker="low", **settings):
+    chosen = methods.enhance_settings(name, preset, settings)
+    return methods.method_class(name)(*(trained or model(name)), None, chosen).enhance(audio, speaker)
+
+
+@every_system
+@pytest.mark.parametrize("noise", [True, False], ids=["noise recordings", "none"])
+def test_two_channels_gain_over_their_mean(name, preset, noise):
+    clean, noisy = mixture(2)
+    result = enhance(noisy, name, preset, model(name, noise=noise))
+    assert snr(clean, result.audio) > snr(clean, noisy.mean(axis=1)) + 2
+    assert (result.details["location"] == "none") == (name == "vts")
+
+
+@pytest.mark.parametrize(("channels", "step"), [(2, 0), (3, 2), (5, -1)])
+def test_location_adds_to_delay_and_sum(channels, step):
+    (clean, noisy), trained = mixture(channels, step), model("dolphin", channels, step=step)
+    with_location, without = (snr(clean, enhance(noisy, trained=trained, location=on).audio) for on in (True, False))
+    assert with_location > without + 1 > snr(clean, noisy[:, channels // 2]) + 5
+
+
+def test_a_talker_who_has_moved_is_kept():
+    clean, noisy = mixture(3, step=3)
+    result = enhance(noisy, trained=model("dolphin", 3))
+    assert result.details["location"] == "learnt"
+    assert snr(clean, result.audio) > snr(clean, noisy[:, 1]) + 4
+
+
+@pytest.mark.parametrize("settings", [{}, {"steps": 0}, {"noise": "gmm"}, {"refine": False}])
+def test_mono_input_gains(settings):
+    clean, noisy = mixture(1)
+    result = enhance(noisy, **settings)
+    assert snr(clean, result.audio) > snr(clean, noisy[:, 0]) + 3
+    assert result.details == {"location": "none", "own_prior": True}
+
+
+def test_an_unseen_speaker_gets_the_shared_prior():
+    clean, noisy = mixture(1)
+    trained = train("dolphin", *(talk(speaker, 10) for speaker in PITCHES), gaussians=32)[:2]
+    result = enhance(noisy, trained=trained, speaker="unseen")
+    assert not result.details["own_prior"]
+    assert np.array_equal(result.audio, enhance(noisy, trained=trained, speaker=None).audio)
+    assert snr(clean, result.audio) > snr(clean, noisy[:, 0]) + 3
+
+
+@every_system
+def test_channels_without_a_location_are_averaged(name, preset):
+    for noisy in (np.tile(mixture(1)[1], 2), mixture(3)[1]):
+        result, mono = (enhance(audio, name, preset) for audio in (noisy, noisy.mean(axis=1, keepdims=True)))
+        assert result.details["location"] == "none"
+        assert snr(mono.audio, result.audio) > 25
+
+
+@every_system
+@pytest.mark.parametrize("gain", [1e-20, 100, 1e15])
+def test_any_level(name, preset, gain):
+    noisy = mixture(2)[1]
+    assert snr(enhance(noisy, name, preset).audio, enhance(noisy * gain, name, preset).audio / gain) > 30
+
+
+@every_system
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_few_samples_and_silence(name, preset, channels):
+    for samples in (1, 2, 100):
+        audio = mixture(channels)[1][4000 : 4000 + samples]
+        output = enhance(audio, name, preset).audio
+        assert (output.shape, output.dtype) == ((samples,), np.float32)
+        assert np.abs(output).max() < 2 * np.abs(audio).max()
+    assert not enhance(np.zeros((5000, channels), np.float32), name, preset).audio.any()
+
+
+@every_system
+def test_digital_silence_is_not_the_noise(name, preset):
+    clean, noisy = mixture(2)
+    padded = enhance(np.pad(noisy, [(3 * RATE, 3 * RATE), (0, 0)]), name, preset).audio
+    assert not padded[: 2 * RATE].any()
+    assert snr(clean, padded[3 * RATE : -3 * RATE]) > snr(clean, enhance(noisy, name, preset).audio) - 1
+
+
+@pytest.mark.parametrize("name", ["dolphin", "vts", "dolphin-conv"])
+def test_the_telephone_band_is_heard(name):
+    band = butter(10, (300, 3400), "band", fs=RATE, output="sos")
+    clean, noisy = (sosfiltfilt(band, each, axis=0).astype(np.float32) for each in mixture(1))
+    assert snr(clean, enhance(noisy, name).audio) > snr(clean, noisy[:, 0]) + 1
+
+
+def test_a_trained_noise_prior_needs_noise_recordings():
+    with pytest.raises(InputError, match="noise recordings"):
+        enhance(mixture(1)[1], trained=model("dolphin", noise=False), noise="gmm")
+
+
+@pytest.mark.parametrize("settings", [{"steps": -1}, {"noise": "white"}, {"start": "zero"}])
+def test_settings_are_checked(settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        methods.enhance_settings("dolphin", "default", settings)
+
+
+def test_each_speaker_gets_a_prior_of_their_own_speech():
+    arrays, info = model("dolphin")
+    alone = Model(train("dolphin", talk("low", 5, channels=2))[0])
+    own, shared = Model(arrays, info["speakers"].index("low")), Model(arrays)
+    np.testing.assert_allclose(own.speech.means, alone.speech.means, atol=1e-3)
+    np.testing.assert_allclose(own.transitions, alone.transitions, atol=1e-3)
+    assert not np.array_equal(shared.speech.means, own.speech.means)
+
+
+def test_little_speech_is_noted():
+    silent = Recording("silent", "nobody", np.zeros((4000, 1), np.float32))
+    arrays, info, notes = train("dolphin", talk("low", 5), talk("high", 1), [silent], gaussians=32)
+    assert info["speakers"] == ["low"]
+    assert f"{len(Model(arrays).speech.weights)} Gaussians instead of 32" in notes[0]
+    assert "1 of 2 speakers" in notes[1]
+    with pytest.raises(InputError, match="digital silence"):
+        train("dolphin", [silent])
+
+
+@every_system
+def test_one_frame_of_training_speech_gives_a_usable_model(name, preset):
+    noisy = mixture(2)[1]
+    trained = train(name, [Recording("a", "a", noisy[4000:4100])])[:2]
+    assert np.isfinite(enhance(noisy, name, preset, trained).audio).all()
