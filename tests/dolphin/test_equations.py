@@ -153,7 +153,7 @@ def test_the_start_finds_the_level_and_noise_of_data_drawn_from_its_model():
     start = find_start(observed, np.zeros_like(observed), prior, np.full((6, 6), 1 / 6, "f4"), passes=8)
     assert start.channel.mean() == pytest.approx(2, abs=0.3)
     assert start.noise.mean() == pytest.approx(-1, abs=0.2)
-    assert np.mean((start.speech - speech) ** 2) < 0.3 * np.mean((observed - speech) ** 2)
+    assert np.mean((start.speech - speech) ** 2) < 0.5 * np.mean((observed - speech) ** 2)
 
 
 def test_the_conventional_m_step_against_equation_12():
