@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print("The demo's speech and noise are synthetic: its figures show that everything runs, not how well.")
+    print("The demo's speech is synthetic, spoken by Piper voices.")
     lines = list(read_lines(args.sentences))
     folder = args.downloads / f"speech-{hashlib.sha256(repr(lines).encode()).hexdigest()[:8]}"
     entries: dict[str, list[Entry]] = {name: [] for name in SETS}

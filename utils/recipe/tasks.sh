@@ -54,6 +54,7 @@ finish() {
     echo "The enhanced audio is in $exp/enhanced"
   fi
   [[ $stop_stage -lt 7 ]] || echo "Report:         $exp/report/index.html"
+  if $synthetic; then echo "The data is synthetic: these figures show that everything runs, not how well."; fi
   exit
 }
 
