@@ -75,7 +75,7 @@ class Gmm:
     def split(self, count: int) -> "Gmm":
         """Grow towards `count` Gaussians, at most doubling, by splitting the heaviest."""
         chosen = np.argsort(-self.weights, kind="stable")[: max(count - len(self.weights), 0)]
-        signs = np.random.default_rng(len(self.weights)).choice(np.float32([-1, 1]), self.means[chosen].shape)
+        signs = np.random.default_rng(len(self.weights)).choice(np.array([-1, 1], np.float32), self.means[chosen].shape)
         step = 0.2 * signs * np.sqrt(self.variances[chosen])
         weights, means = self.weights.copy(), self.means.copy()
         weights[chosen] /= 2

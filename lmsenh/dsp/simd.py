@@ -92,11 +92,11 @@ def any_greater(_: Any, left: Any, right: Any) -> Any:
 
 
 def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """An operation on two vectors, or on a vector and a scalar."""
+    """An operation on two vectors, a vector and a scalar, or two scalars of one type."""
 
     @intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
-        vector = left if isinstance(left, Vector) else right
+        vector = right if isinstance(right, Vector) else left
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             first = _spread(context, builder, args[0], left, vector)
@@ -107,17 +107,23 @@ def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return operation
 
 
+def _call(builder: Any, name: str, left: Any, right: Any, **options: Any) -> Any:
+    suffix = {_LLVM[types.int16]: f"v{SHORT_LANES}i16", _LLVM[types.float32]: f"v{FLOAT_LANES}f32"}
+    signature = ir.FunctionType(left.type, [left.type, left.type])
+    function = get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix.get(left.type, 'f32')}")
+    return builder.call(function, [left, right], **options)
+
+
 def _larger(builder: Any, left: Any, right: Any) -> Any:
-    compare = builder.icmp_signed if left.type == _LLVM[types.int16] else builder.fcmp_ordered
-    return builder.select(compare(">", left, right), left, right)
+    if left.type == _LLVM[types.int16]:
+        return _call(builder, "smax", left, right)
+    return _call(builder, "maxnum", left, right, fastmath=("nnan",))
 
 
 def _add(builder: Any, left: Any, right: Any) -> Any:
-    if left.type != _LLVM[types.int16]:
-        return builder.fadd(left, right, flags=_FAST)
-    signature = ir.FunctionType(left.type, [left.type, left.type])
-    saturating = get_or_insert_function(builder.module, signature, f"llvm.sadd.sat.v{SHORT_LANES}i16")
-    return builder.call(saturating, [left, right])
+    if left.type == _LLVM[types.int16]:
+        return _call(builder, "sadd.sat", left, right)
+    return builder.fadd(left, right, flags=_FAST)
 
 
 def _define(symbol: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
@@ -167,7 +173,7 @@ def _series(function: Callable[[np.ndarray], np.ndarray], degree: int, low: floa
 def exp(builder: Any, x: Any, real: Any, word: Any) -> Any:
     """e^x, to a relative 1e-5, with x held within about ±41 so that a product of two results is still normal."""
     x = _larger(builder, builder.fmul(x, real(float(np.log2(np.e)))), real(-60.0))
-    x = builder.select(builder.fcmp_ordered("<", x, real(60.0)), x, real(60.0))
+    x = _call(builder, "minnum", x, real(60.0), fastmath=("nnan",))
     biased = builder.fptosi(builder.fadd(x, real(127.5)), word)  # the nearest whole power of two, as IEEE stores it
     rest = builder.fsub(x, builder.sitofp(builder.sub(biased, word(127)), real))
     scale = builder.bitcast(builder.shl(biased, word(23)), real)

@@ -1,23 +1,25 @@
 """Section 4.1: smooth the segments' estimates, compensate the corpus model with them, and search again."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from lmsenh.lms import logmax, scan
+from lmsenh.dsp.gmm import powers
+from lmsenh.lms import scan
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.explanation import Explanation, Pass
 from lmsenh.lms.features import FLOOR, FrontEnd
 from lmsenh.lms.likelihood import Levels
-from lmsenh.lms.lognormal import amplified, to_linear, to_log
+from lmsenh.lms.lognormal import amplified, density_weights, to_linear, to_log
 from lmsenh.lms.longest import SHARED, Compensation, Matches, longest_matches
 from lmsenh.lms.settings import EnhanceSettings
 from lmsenh.method import RATE
 
 _EDGE = 20  # frames at each end that are taken to hold no speech
-_SETTLED = 0.03  # a smaller relative change of the mean segment length ends the iteration
-_CANDIDATES = 8
+_SETTLED = 0.1  # a smaller relative change of the mean segment length ends the iteration
 _WINDOW = 24  # frames on which the scan ranks the candidates
-_RESIDUAL = Levels(gains=5, channels=4)  # after the first iteration, little is left to find
+_RESIDUAL = Levels(gains=4, channels=3)  # after the first iteration, little is left to find
 _LEAST_VARIANCE = 0.05
 
 
@@ -35,6 +37,16 @@ def normalising_gain(observed: np.ndarray, model: np.ndarray, widths: np.ndarray
     """Section 3.1: match the input's power to the model's, then that of the bands that are still too loud."""
     loud = observed * (model @ widths) >= model * (observed @ widths) * (1 - 1e-6)
     return float((model @ (widths * loud)) / (observed @ (widths * loud)))
+
+
+def balanced(matches: Matches) -> Matches:
+    """The same fit, with the loss that all bands share counted as gain rather than as channel.
+
+    In a compensated model the fitted h lowers the old noise along with the speech, but eq. 17 keeps it for the speech
+    alone. Since h is never positive, the model's speech would sink into its noise a little more at each iteration.
+    """
+    shared = matches.channels.mean(axis=1)
+    return replace(matches, gains=matches.gains + shared, channels=matches.channels - shared[:, None])
 
 
 def smooth_channel(matches: Matches) -> np.ndarray:
@@ -58,16 +70,18 @@ def accumulate(model: Compensation, matches: Matches) -> Compensation:
     return Compensation(model.channel + smooth_channel(matches), model.noise + amplified(noise, np.exp(-gain)))
 
 
-def shortlists(y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def shortlists(y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.ndarray, count: int) -> np.ndarray:
     """Candidates for `longest_matches`, ranked under one guess at the channel and the noise (linear moments)."""
-    table = logmax.score_table(y, logmax.hazard(y, *_log_noise(noise)), corpus.gmm, channel)
-    found = scan.shortlist(scan.quantise(table), corpus.labels, corpus.starts, _WINDOW, _CANDIDATES)
+    speech = np.ascontiguousarray(to_linear(corpus.gmm.means + channel, corpus.gmm.variances).swapaxes(1, 2))
+    stretches = [slice(first, first + SHARED) for first in range(0, len(y), SHARED)]
+    table = np.vstack([powers(y[part]) @ density_weights(speech, noise[:, part].mean(axis=1)) for part in stretches])
+    found = scan.shortlist(scan.quantise(table), corpus.labels, corpus.starts, _WINDOW, count)
     found = found[:: SHARED // scan.STEP]
     return found[:, (found >= 0).all(axis=0)]
 
 
 def _log_noise(noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, variance = to_log(noise.astype(float) + np.reshape([FLOOR, 0], (2,) + (1,) * (noise.ndim - 1)))
+    mean, variance = to_log(noise.astype(float) + [[[FLOOR]], [[0]]])
     return mean.astype(np.float32), np.maximum(variance, _LEAST_VARIANCE, dtype=np.float32)
 
 
@@ -78,7 +92,7 @@ def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: EnhanceSet
     white, measured = white_noise(front), _fitted(np.concatenate([y[:_EDGE], y[-_EDGE:]]))
     model = Compensation(np.zeros(y.shape[1]), np.zeros((2, *y.shape), np.float32))
     speech = uniform_filter1d(np.log(np.maximum(observed - measured[0], observed / 10) / corpus.power), 5)
-    guess = (speech if settings.channel else np.full_like(speech, np.median(speech)), measured)
+    guess = (speech if settings.channel else np.full_like(speech, np.median(speech)), measured[:, None] + model.noise)
     passes: list[Pass] = []
     while len(passes) < settings.iterations and not _settled(passes):
         levels = _RESIDUAL if passes else Levels()
@@ -91,8 +105,10 @@ def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: EnhanceSet
             model,
             noises,
             levels if settings.channel else Levels(levels.gains, 1),
-            shortlists(y, corpus, *guess),
+            shortlists(y, corpus, *guess, settings.candidates),
         )
+        if passes:
+            matches = balanced(matches)
         model = accumulate(model, matches)
         to_input = smooth_in_time(matches, matches.gains)[:, None] - np.log(gain)  # from the model's scale
         guess = (model.channel + to_input.mean(), amplified(model.noise, np.exp(to_input)))

@@ -5,12 +5,13 @@ Speech and noise come as linear moments, with the mean and the variance on the f
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from lmsenh.dsp.simd import FLOAT_LANES as LANES
 from lmsenh.dsp.simd import exp, fill, kernel, load, log, maximum, store
-from lmsenh.lms.lognormal import gaussian, log_likelihood
+from lmsenh.lms.lognormal import log_density, log_moments
 
 _LOWEST = np.float32(-1e30)
 
@@ -25,11 +26,11 @@ class Levels:
     gains: int = 11
     channels: int = 15
 
-    @property
+    @cached_property
     def speech(self) -> np.ndarray:
         return (10 ** (-0.2 * np.arange(self.gains + self.channels - 1))).astype(np.float32)
 
-    @property
+    @cached_property
     def noise(self) -> np.ndarray:
         return 1 - self.speech[: self.gains]
 
@@ -42,54 +43,62 @@ def match_likelihoods(
     `y` is (frames, bands) and `speech` (2, candidates, frames, bands), with frames = starts + longest - 1.
     Entry [c, t, n] is for the n + 1 frames from t.
     """
-    candidates = speech.shape[1]
-    speech = np.pad(speech, [(0, 0), (0, -candidates % LANES), (0, 0), (0, 0)], mode="edge")
-    total = np.zeros((speech.shape[1] // LANES, noises.shape[1], starts, longest, levels.gains, LANES), np.float32)
-    for group, out in enumerate(total):
-        lanes = np.ascontiguousarray(speech[:, group * LANES : (group + 1) * LANES].transpose(0, 3, 2, 1))
-        for model in range(noises.shape[1]):
-            _match(y, lanes, np.ascontiguousarray(noises[:, model]), levels.speech, levels.noise, out[model])
-    return total.transpose(0, 5, 2, 3, 1, 4).reshape(-1, starts, longest, noises.shape[1], levels.gains)[:candidates]
+    candidates, models = speech.shape[1], noises.shape[1]
+    pairs = np.arange(-(-candidates * models // LANES) * LANES).reshape(-1, LANES) % (candidates * models)
+    total = np.zeros((len(pairs), starts, longest, levels.gains, LANES), np.float32)
+    for lanes, out in zip(pairs, total, strict=True):
+        lane_speech = np.ascontiguousarray(speech[:, lanes // models].transpose(0, 3, 2, 1))
+        lane_noise = np.ascontiguousarray(noises[:, lanes % models].transpose(0, 2, 1))
+        _match(y, lane_speech, lane_noise, levels.speech, levels.noise, out)
+    by_pair = total.transpose(0, 4, 1, 2, 3).reshape(-1, starts, longest, levels.gains)[: candidates * models]
+    return by_pair.reshape(candidates, models, starts, longest, levels.gains).transpose(0, 2, 3, 1, 4)
 
 
 @kernel
 def _match(
     y: np.ndarray, speech: np.ndarray, noise: np.ndarray, gains: np.ndarray, amounts: np.ndarray, out: np.ndarray
 ) -> None:
-    """One candidate a lane. In each band, running sums over frames for every pair of levels give every segment."""
+    """A lane holds one candidate in one noise. In each band, running sums over frames give every segment."""
     frames, bands = y.shape
     starts, longest, count = out.shape[:3]
     channels = len(gains) - count + 1
-    row = len(gains) * count * LANES
-    sums = np.zeros((frames + 1) * row, np.float32)
-    over_noise = np.empty(len(gains) * LANES, np.float32)
+    row = (frames + 1) * LANES
+    sums = np.zeros(len(gains) * count * row, np.float32)  # for speech level s and noise level q, row s * count + q
+    moments = np.empty(2 * row, np.float32)
+    over_noise = np.empty(longest * LANES, np.float32)
+    over_speech = np.empty((count, longest * LANES), np.float32)
     for k in range(bands):
-        for t in range(frames):
-            power = load(speech, (k * frames + t) * LANES)
-            variance = load(speech, ((bands + k) * frames + t) * LANES)
-            observed = fill(y[t, k])
-            for q in range(count):
-                added = fill(noise[0, k] * amounts[q])
-                added_variance = fill(noise[1, k] * amounts[q] ** 2)
-                for s in range(q, len(gains)):
-                    at = t * row + (q * len(gains) + s) * LANES
-                    gain = gains[np.uintp(s)]
-                    term = log_likelihood(observed, power * gain + added, variance * (gain * gain) + added_variance)
-                    store(sums, at + row, load(sums, at) + term)
+        for s, gain in enumerate(gains):
+            for q in range(min(s + 1, count)):
+                added = load(noise, k * LANES) * amounts[q]
+                added_variance = load(noise, (bands + k) * LANES) * amounts[q] ** 2
+                for t in range(frames):  # two short loops overlap better in the processor than one long one
+                    power = load(speech, (k * frames + t) * LANES) * gain + added
+                    variance = load(speech, ((bands + k) * frames + t) * LANES) * (gain * gain) + added_variance
+                    mean, spread = log_moments(power, variance)
+                    store(moments, t * LANES, mean)
+                    store(moments, row + t * LANES, spread)
+                total = fill(0)
+                for t in range(frames):
+                    total = total + log_density(y[t, k], load(moments, t * LANES), load(moments, row + t * LANES))
+                    store(sums, (s * count + q) * row + (t + 1) * LANES, total)
         for t in range(starts):
-            for n in range(longest):
-                for v in range(count):  # gain v adds noise level v to those that gain v - 1 allowed
-                    best = fill(_LOWEST)
-                    for s in range(len(gains) - 1, v - 1, -1):
-                        at = t * row + (v * len(gains) + s) * LANES
-                        segment = load(sums, at + (n + 1) * row) - load(sums, at)
-                        if v:
-                            segment = maximum(segment, load(over_noise, s * LANES))
-                        store(over_noise, s * LANES, segment)
-                        if s < v + channels:
-                            best = maximum(segment, best)
+            over_speech[:] = _LOWEST
+            for s in range(len(gains)):
+                over_noise[:] = _LOWEST
+                for v in range(min(s + 1, count)):  # gain v allows noise level v, and all that gain v - 1 allowed
+                    first = (s * count + v) * row + t * LANES
+                    before = load(sums, first)
+                    for n in range(longest):
+                        best = maximum(load(sums, first + (n + 1) * LANES) - before, load(over_noise, n * LANES))
+                        store(over_noise, n * LANES, best)
+                        if s - v < channels:
+                            at = (v * longest + n) * LANES
+                            store(over_speech, at, maximum(best, load(over_speech, at)))
+            for v in range(count):
+                for n in range(longest):
                     at = ((t * longest + n) * count + v) * LANES
-                    store(out, at, load(out, at) + best)
+                    store(out, at, load(out, at) + load(over_speech, (v * longest + n) * LANES))
 
 
 @kernel
@@ -108,7 +117,8 @@ def band_likelihoods(
                 total = fill(0)
                 for at in range(k, frames * bands, bands):
                     variance = load(speech, y.size + at) * (gain * gain) + added_variance
-                    total = total + log_likelihood(load(y, at), load(speech, at) * gain + added, variance)
+                    mean, spread = log_moments(load(speech, at) * gain + added, variance)
+                    total = total + log_density(load(y, at), mean, spread)
                 store(out, (s * len(amounts) + q) * bands + k, total)
     return out
 
@@ -150,6 +160,7 @@ def _mismatch(
     count, longest, frames = out.shape
     densities = np.zeros((len(gains), frames), np.float32)  # summed over the noise levels so far
     terms, running = np.zeros(frames + longest, np.float32), np.empty(frames, np.float32)
+    means, spreads = np.empty(frames, np.float32), np.empty(frames, np.float32)
     best = np.empty((longest, frames), np.float32)
     for v in range(count):
         extra, extra_variance = noise * amounts[v], noise_variance * amounts[v] ** 2
@@ -159,9 +170,10 @@ def _mismatch(
                 weight, power, variance = weights[j], speech[0, j], speech[1, j]
                 for t in range(frames):
                     total_variance = (variance + added[1, t]) * (gain * gain) + extra_variance
-                    spread, distance = gaussian(y[t], (power + added[0, t]) * gain + extra, total_variance)
-                    densities[s, t] += weight * exp(-distance) / np.sqrt(spread)
-        prior = np.float32(1 / ((v + 1) * np.sqrt(2 * np.pi)))
+                    means[t], spreads[t] = log_moments((power + added[0, t]) * gain + extra, total_variance)
+                for t in range(frames):
+                    densities[s, t] += weight * exp(log_density(y[t], means[t], spreads[t]))
+        prior = np.float32(1 / (v + 1))
         best[:] = _LOWEST
         for s in range(v, v + len(gains) - count + 1):
             for t in range(frames):
@@ -169,7 +181,7 @@ def _mismatch(
             for n in range(longest):
                 for t in range(frames):
                     running[t] += terms[np.uintp(t + n)]
-                    best[n, t] = max(best[n, t], running[t])
+                    best[n, t] = maximum(best[n, t], running[t])
         for n in range(longest):
             for t in range(frames):
                 out[v, n, t] += best[n, t]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh.dsp.simd import inline, log
+from lmsenh.dsp.simd import inline, kernel, log
 
 _HALF = np.float32(0.5)
 _ONE = np.float32(1)
@@ -29,15 +29,31 @@ def amplified(moments: np.ndarray, gain: np.ndarray | float) -> np.ndarray:
 
 
 @inline
-def gaussian(y: Any, power: Any, variance: Any) -> Any:
-    """Eq. 11 and 12 inside a kernel: the log-variance of y, and half its squared distance from the mean."""
+def log_moments(power: Any, variance: Any) -> Any:
+    """`to_log` for one value or one vector, inside a kernel."""
     spread = log(variance / (power * power) + _ONE)
-    distance = y - log(power) + spread * _HALF
-    return spread, distance * distance * _HALF / spread
+    return log(power) - spread * _HALF, spread
 
 
 @inline
-def log_likelihood(y: Any, power: Any, variance: Any) -> Any:
-    """ln p(y) in one band and frame, where the linear power has the given mean and variance."""
-    spread, distance = gaussian(y, power, variance)
-    return (log(spread) + _LOG_2PI) * -_HALF - distance
+def log_density(y: Any, mean: Any, variance: Any) -> Any:
+    return (log(variance) + _LOG_2PI + (y - mean) * (y - mean) / variance) * -_HALF
+
+
+@kernel
+def density_weights(speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Eq. 11 to 14 for a whole GMM, `speech` (2, bands, Gaussians), in one noise (2, bands).
+
+    The result is (1 + 2 bands, Gaussians): its product with `gmm.powers(y)` is every Gaussian's log-likelihood.
+    """
+    _, bands, count = speech.shape
+    out = np.zeros((1 + 2 * bands, count), np.float32)
+    constant = np.zeros(count, np.float32)
+    for k in range(bands):
+        power, variance, linear, square = noise[0, k], noise[1, k], out[1 + k], out[1 + bands + k]
+        for m in range(count):
+            mean, spread = log_moments(speech[0, k, m] + power, speech[1, k, m] + variance)
+            constant[m] += log_density(np.float32(0), mean, spread)
+            linear[m], square[m] = mean / spread, -_HALF / spread
+    out[0] = constant
+    return out

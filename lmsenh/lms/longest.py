@@ -16,7 +16,7 @@ LONGEST = 40
 SHARED = 12
 """Neighbouring start frames that share one shortlist."""
 
-_COMPONENTS = 12  # of each band's mixture in eq. 5
+_COMPONENTS = 6  # of each band's mixture in eq. 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def band_mixtures(gmm: Gmm) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     Thousands of Gaussians in one dimension are merged, neighbour with neighbour, into a few of the same moments.
     """
-    order = np.argsort(gmm.means, axis=0, kind="stable")
+    order = np.argsort(gmm.means, axis=0)
     means, variances = (np.take_along_axis(part, order, 0).astype(float) for part in (gmm.means, gmm.variances))
     count = min(_COMPONENTS, len(means))
     cuts = np.arange(count) * len(means) // count
@@ -92,17 +92,18 @@ def longest_matches(
             winner = best[:, t, n].argmax()
             kind, gain = np.unravel_index(match[winner, t, n].argmax(), match.shape[3:])
             segment = y[first + t : first + t + n + 1], speech[:, winner, t : t + n + 1]
-            estimates = _estimates(*segment, noises[:, kind], levels, int(gain))
-            found.append((begins[winner, t], n + 1, expit(odds[t, n]), *estimates))
-    positions, lengths, posteriors, gains, channels, chosen = map(np.array, zip(*found, strict=True))
-    return Matches(positions, lengths, posteriors, gains, channels, chosen.swapaxes(0, 1))
+            choice = _best_levels(*segment, noises[:, kind], levels, int(gain))
+            found.append((begins[winner, t], n + 1, odds[t, n], kind, gain, choice))
+    positions, lengths, odds, kinds, gains, choices = map(np.array, zip(*found, strict=True))
+    h, q = np.divmod(choices, gains[:, None] + 1)
+    steps = np.log(levels.speech)
+    return Matches(
+        positions, lengths, expit(odds), steps[gains], steps[h], amplified(noises[:, kinds], levels.noise[q])
+    )
 
 
-def _estimates(
-    y: np.ndarray, speech: np.ndarray, noise: np.ndarray, levels: Levels, gain: int
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The g, h and noise at which a segment reaches eq. 3's maximum."""
+def _best_levels(y: np.ndarray, speech: np.ndarray, noise: np.ndarray, levels: Levels, gain: int) -> np.ndarray:
+    """For each band, where a segment reaches eq. 3's maximum: the channel's level times (gain + 1), plus the noise's."""
     speech_levels, noise_levels = levels.speech[gain : gain + levels.channels], levels.noise[: gain + 1]
     bands = band_likelihoods(y, np.ascontiguousarray(speech), np.ascontiguousarray(noise), speech_levels, noise_levels)
-    h, q = np.divmod(bands.reshape(-1, y.shape[1]).argmax(axis=0), gain + 1)
-    return np.log(speech_levels[0]), np.log(speech_levels[h] / speech_levels[0]), amplified(noise, noise_levels[q])
+    return bands.reshape(-1, y.shape[1]).argmax(axis=0)

@@ -38,8 +38,11 @@ class EnhanceSettings(_Checked):
     )
     features: str = _setting("posterior", ("posterior", "corpus"), "feats.scp: estimated, or copied from the corpus")
     iterations: int = _setting(2, range(1, 21), "most searches of the corpus")
+    candidates: int = _setting(64, range(1, 257), "corpus segments that the scan hands on for each stretch of input")
     channel: bool = _setting(True, (True, False), "estimate a channel; false says that there is none")
 
 
 TRAIN_PRESETS = {"paper": {"bands": 50, "frame_ms": 20, "gaussians": 4096}}
-ENHANCE_PRESETS = {"paper": {"search": "longest", "output": "corpus", "features": "corpus", "iterations": 6}}
+ENHANCE_PRESETS = {
+    "paper": {"search": "longest", "output": "corpus", "features": "corpus", "iterations": 6, "candidates": 4}
+}
