@@ -45,10 +45,19 @@ def path_fingerprint(path: Path) -> str:
     if path.is_file():
         is_small = path.stat().st_size <= _HASHED_BYTES
         return hashlib.sha256(path.read_bytes()).hexdigest()[:32] if is_small else fingerprint(file_identity(path))
-    for summary in (path / "manifest.json", path / _STAMP):
-        if summary.is_file():
-            return path_fingerprint(summary)
+    if _describes_a_model(path / "manifest.json"):
+        return path_fingerprint(path / "manifest.json")
+    if (path / _STAMP).is_file():
+        return path_fingerprint(path / _STAMP)
     return fingerprint([(str(file), file_identity(file)) for file in visible_files(path)])
+
+
+def _describes_a_model(manifest: Path) -> bool:
+    """Ours holds the checksums of the folder's arrays. A corpus may bring a manifest.json that vouches for nothing."""
+    try:
+        return {"format_version", "method", "arrays"}.issubset(json.loads(manifest.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 def stale(result: Path, settings: Mapping[str, Any] | None = None) -> str | None:

@@ -190,6 +190,16 @@ def test_a_stamp_tells_what_changed(tmp_path):
     assert "source has changed" in stale(result)
 
 
+@pytest.mark.parametrize("manifest", ['{"audio_filepath": "a.wav"}\n' * 2, '{"name": "corpus"}', '[{"id": 1}]'])
+def test_a_folder_with_a_manifest_of_its_own_is_known_by_its_audio(tmp_path, manifest):
+    write(tmp_path / "in/a.wav", voice(0.1)).with_name("manifest.json").write_text(manifest)
+    with step(tmp_path / "out", "model", {}, [tmp_path / "in"]):
+        pass
+    assert stale(tmp_path / "out") is None
+    write(tmp_path / "in/b.wav", voice(0.1))
+    assert "in has changed" in stale(tmp_path / "out")
+
+
 def test_a_failure_shows_the_end_of_the_failed_log(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("crude").write_text(CRUDE_LAUNCHER)
