@@ -1,6 +1,7 @@
 """The resumable map: a task over items, in this process, in local workers or under a launcher."""
 
 import heapq
+import itertools
 import multiprocessing
 import os
 import shlex
@@ -145,16 +146,29 @@ def _follow_parent() -> None:
 
 
 def _keep(path: Path, wanted: str, out: Path) -> bool:
-    """Whether a record and its files are still good. If not, they are removed."""
+    """Whether a record and its files are still good. If not, they are removed, or set aside if someone edited them."""
     record = read_record(path)
     files = record.get("files", {})
     is_current = record.get("fingerprint") == wanted and "error" not in record
     if is_current and all(written(out / name) == state for name, state in files.items()):
         return True
-    for name in files:
-        (out / name).unlink(missing_ok=True)
+    for name, state in files.items():
+        if written(out / name) in (state, []):
+            (out / name).unlink(missing_ok=True)
+        else:
+            backup = _backup(out / name, out)
+            (out / name).replace(backup)
+            print(f"{out / name} has changed since it was written; it is kept as {backup}", file=sys.stderr)
     path.unlink(missing_ok=True)
     return False
+
+
+def _backup(path: Path, out: Path) -> Path:
+    """A free name below `out`/.backup for one of its files."""
+    places = (out / ".backup" / str(number) / path.relative_to(out) for number in itertools.count(1))
+    backup = next(place for place in places if not place.exists())
+    backup.parent.mkdir(parents=True, exist_ok=True)
+    return backup
 
 
 def _results(records: Path, wanted: dict[str, str]) -> dict[str, Any]:

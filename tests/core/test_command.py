@@ -70,6 +70,17 @@ def test_a_file_that_the_user_put_among_the_outputs_stays(folder, tmp_path, caps
     assert (tmp_path / "out/new.wav").read_text() == "mine"
 
 
+def test_an_output_that_the_user_edited_is_set_aside(folder, tmp_path, capsys):
+    out = tmp_path / "out"
+    for edit in ("first", "second"):
+        assert lmsenh("enhance", "wiener", folder, out) == 0
+        (out / "a.wav.wav").write_text(edit)
+    assert lmsenh("enhance", "logmmse", folder, out) == 0
+    assert f"kept as {out}/.backup/2/a.wav.wav" in capsys.readouterr().err
+    assert contents(out / ".backup") == {"1/a.wav.wav": b"first", "2/a.wav.wav": b"second"}
+    assert len(read(out / "a.wav.wav")) == 8000
+
+
 def test_an_output_that_holds_the_inputs_audio_is_refused(folder, tmp_path):
     assert lmsenh("enhance", "wiener", folder, tmp_path / "out", "--data-dir") == 0
     before = contents(tmp_path / "out")
