@@ -55,6 +55,14 @@ def read_grammar(path: Path, lexicon: Lexicon) -> Grammar:
     return grammar
 
 
+def given_model(folder: Path) -> Path | None:
+    """The folder's grammar or ARPA model, if it has one."""
+    found = [folder / name for name in (GRAMMAR, ARPA, f"{ARPA}.gz") if (folder / name).exists()]
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
+    return found[0] if found else None
+
+
 def load_language(folder: Path, sentences: Sequence[Sequence[str]]) -> Language:
     """Read a folder's lexicon and its grammar or ARPA model. Without either, estimate a bigram from `sentences`."""
     lexicon = read_lexicon(folder / LEXICON)
@@ -62,15 +70,14 @@ def load_language(folder: Path, sentences: Sequence[Sequence[str]]) -> Language:
     _check_coverage(spoken, "the training text", lexicon, folder)
     words = lexicon.keys() & spoken
     model: ngrams.Ngrams | Grammar
-    if (folder / GRAMMAR).exists():
-        if (folder / ARPA).exists():
-            raise InputError(f"{folder} has both {GRAMMAR} and {ARPA}; keep one")
-        model = read_grammar(folder / GRAMMAR, lexicon)
+    given = given_model(folder)
+    if given and given.name == GRAMMAR:
+        model = read_grammar(given, lexicon)
         words.update(*model)
         description = "fixed grammar"
-    elif (folder / ARPA).exists():
-        model = ngrams.read_arpa(folder / ARPA)
-        _check_coverage(sorted(ngrams.vocabulary_of(model)), str(folder / ARPA), lexicon, folder)
+    elif given:
+        model = ngrams.read_arpa(given)
+        _check_coverage(sorted(ngrams.vocabulary_of(model)), str(given), lexicon, folder)
         model = ngrams.restrict(model, lexicon)
         words |= ngrams.vocabulary_of(model)
         description = f"given {max(map(len, model))}-gram of {len(ngrams.vocabulary_of(model))} words"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lmsenh.asr.inputs import Speech
 from lmsenh.asr.kaldi_model import WORK, KaldiSettings, train
-from lmsenh.asr.language import ARPA, GRAMMAR, LEXICON, load_language
+from lmsenh.asr.language import ARPA, GRAMMAR, LEXICON, given_model, load_language
 from lmsenh.asr.recogniser import SUMMARY, Recogniser, has_kaldi, require_kaldi
 from lmsenh.cli import add_job_arguments, positive, run_main
 from lmsenh.io.atomic import write_text
@@ -19,7 +19,7 @@ _PRODUCTS = ("words.txt", "tree", "final.mdl", "speaker[0-9]*.mdl", "HCLG.fst", 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path)
-    parser.add_argument("language", type=Path, help=f"a folder with {LEXICON}, and perhaps {ARPA} or {GRAMMAR}")
+    parser.add_argument("language", type=Path, help=f"a folder with {LEXICON}, and perhaps {ARPA}[.gz] or {GRAMMAR}")
     parser.add_argument("out", type=Path)
     parser.add_argument("--recogniser", choices=["auto", "kaldi", "pocketsphinx"], required=True)
     parser.add_argument("--input", choices=["audio", "feats", "auto"], required=True)
@@ -37,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
     kaldi = KaldiSettings(args.leaves, args.gaussians, args.passes, args.speaker_dependent == "true")
     settings = {"recogniser": name} | ({"input": speech.kind, **asdict(kaldi)} if name == "kaldi" else {})
     inputs = [*speech.watched(), *(args.language / file for file in (LEXICON, ARPA, GRAMMAR))]
+    if (given := given_model(args.language)) and given not in inputs:
+        inputs.append(given)
     outputs: list[Path] = []
     with step(args.out, "recogniser", settings, inputs, outputs) as is_needed:
         if is_needed:
@@ -63,7 +65,7 @@ def _products(out: Path) -> list[Path]:
 def _prepare_pocketsphinx(folder: Path, sentences: list[list[str]], out: Path) -> Recogniser:
     from lmsenh.asr import sphinx  # Kaldi's users need not have it
 
-    if not any((folder / name).exists() for name in (ARPA, GRAMMAR)) and sphinx.has_open_vocabulary(sentences):
+    if not given_model(folder) and sphinx.has_open_vocabulary(sentences):
         return Recogniser("pocketsphinx", sphinx.describe(None))
     language = load_language(folder, sentences)
     for name, content in sphinx.language_files(language).items():

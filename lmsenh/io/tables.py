@@ -1,6 +1,8 @@
 """Kaldi's text tables: a key and a value a line."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -24,9 +26,12 @@ class Table(dict[str, str]):
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The number and stripped text of each line that is not blank, for any line ends and with or without a BOM."""
+    """The number and stripped text of each line that is not blank, for any line ends and with or without a BOM.
+
+    A file whose name ends in .gz is unpacked as it is read.
+    """
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
                 if _CONTROL.search(line):
                     raise InputError(f"{path}, line {number}: holds control characters; save it as UTF-8 text")
@@ -36,6 +41,8 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
                     yield number, text
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not a whole gzip file ({error})") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Stage 5: train monophone and triphone GMM-HMMs with Kaldi and build their graph, in jobs under --cmd.
-# <language-dir> holds lexicon.txt, and lm.arpa or grammar.txt unless a bigram is to be made from the training text.
+# <language-dir> holds lexicon.txt, and lm.arpa[.gz] or grammar.txt unless a bigram is to be made from the training text.
 # Usage: steps/asr/train.sh [options] <data-dir> <language-dir> <recogniser-dir>
 
 set -euo pipefail

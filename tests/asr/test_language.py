@@ -1,5 +1,6 @@
 """Lexicons, grammars, ARPA files and the estimated bigram."""
 
+import gzip
 import math
 from contextlib import suppress
 
@@ -118,12 +119,23 @@ def test_any_text_is_a_lexicon_or_is_refused(saved, text):
         ({"lexicon.txt": "A 1.0 AH\n"}, "probability"),
         ({"grammar.txt": "A B\nC\n"}, "line 2: 'C' is not in the lexicon"),
         ({"grammar.txt": "A\n", "lm.arpa": ARPA}, "keep one"),
+        ({"lm.arpa": ARPA, "lm.arpa.gz": gzip.compress(ARPA.encode())}, "keep one"),
+        ({"lm.arpa.gz": ARPA}, "lm.arpa.gz: not a whole gzip file"),
+        ({"lm.arpa.gz": gzip.compress(ARPA.encode())[:50]}, "lm.arpa.gz: not a whole gzip file"),
         ({"lm.arpa": ARPA.replace("A", "a").replace("B", "b")}, "letter case"),
     ],
 )
 def test_a_language_that_cannot_work_is_refused(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         load_language(write_tables(tmp_path, **{"lexicon.txt": "A AH\nB B IY\n"} | files), [["A", "B"]])
+
+
+def test_a_compressed_arpa_file_gives_the_same_language(tmp_path):
+    plain, packed = (
+        load_language(write_tables(tmp_path / name, **{"lexicon.txt": "A AH\nB B IY\n", name: content}), [["A"]])
+        for name, content in [("lm.arpa", ARPA), ("lm.arpa.gz", gzip.compress(ARPA.encode()))]
+    )
+    assert packed == plain and packed.description == "given 2-gram of 2 words"
 
 
 def test_homophones_and_prefixes_get_marks_and_unused_words_are_dropped(tmp_path):
