@@ -76,6 +76,18 @@ def slurm(need):
 
 
 @pytest.fixture(scope="session")
+def piper_voices():
+    """The demo's voices. Only CI downloads them; a user has them once ./run.sh has run."""
+    from huggingface_hub import try_to_load_from_cache
+    from recipe_helpers import script
+
+    files = [voice + end for voice in script("demo").VOICES.values() for end in (".onnx", ".onnx.json")]
+    is_cached = all(isinstance(try_to_load_from_cache("rhasspy/piper-voices", file), str) for file in files)
+    if not is_cached and os.environ.get("CI") != "true":
+        pytest.skip("the demo's voices are not downloaded; ./run.sh does that")
+
+
+@pytest.fixture(scope="session")
 def package_index():
     """For tests in which pip downloads packages. A user's run stays offline."""
     if os.environ.get("CI") != "true":

@@ -122,7 +122,7 @@ def test_the_demo_s_sentences_are_each_in_one_set():
     assert len(set(sentences)) == len(sentences) > 20
 
 
-def test_the_demo_speaks_with_real_voices(tmp_path, capsys):
+def test_the_demo_speaks_with_real_voices(piper_voices, tmp_path, capsys):
     from pocketsphinx import Decoder
 
     (tmp_path / "lines").write_text("train Good morning.\ndev Thank you.\ntest The weather should be much better.\n")
