@@ -1,0 +1,49 @@
+"""Tiny models of generated signals, kept in tests/stored/ with their output, which later releases must reproduce.
+
+`python tests/stored_models.py METHOD...` trains and stores a model where this format version has none, and writes its
+expected output anew. Do that only when a method's sound is meant to change. Never retrain a released model.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from core_helpers import lmsenh, voice, write
+
+from lmsenh.io.model import FORMAT_VERSION
+
+STORED = Path(__file__).with_name("stored")
+NOISY = STORED / "noisy.wav"
+
+
+def two_channels(speech, noise, seed):
+    """The talker reaches the second channel two samples late; each channel has noise of its own."""
+    heard = np.stack([speech, np.roll(speech, 2)], axis=1)
+    return heard + np.random.default_rng(seed).normal(0, noise, heard.shape)
+
+
+def train(method, model):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for index in range(4):
+            write(
+                folder / f"speech/s{index % 2}/{index}.wav",
+                two_channels(voice(1.3, pitch=134 + 4 * index), 1e-4, index),
+            )
+        write(folder / "noise/hiss.wav", two_channels(np.zeros(32000), 0.01, 4))
+        options = ["--set", "gaussians=16" if method == "lms" else "gaussians=4", "--noise", folder / "noise"]
+        assert lmsenh("train", method, folder / "speech", folder / "model", *options) == 0
+        shutil.copytree(folder / "model", model, ignore=shutil.ignore_patterns(".*", "log"))
+
+
+if __name__ == "__main__":
+    if not NOISY.exists():
+        write(NOISY, two_channels(voice(1.3), 0.01, 5))
+    for method in sys.argv[1:]:
+        model = STORED / f"v{FORMAT_VERSION}" / method
+        if not model.exists():
+            train(method, model)
+        for model in STORED.glob(f"v*/{method}"):
+            assert lmsenh("enhance", model, NOISY, model.with_suffix(".wav"), "--overwrite") == 0
