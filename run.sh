@@ -120,7 +120,7 @@ if [[ $recogniser != none ]]; then
 fi
 
 begin_stage 7 "report"
-python -m lmsenh.recipe.describe --name="${RECIPE##*/}" --protocol="$protocol" --synthetic="$synthetic" \
+python -P -m lmsenh.recipe.describe --name="${RECIPE##*/}" --protocol="$protocol" --synthetic="$synthetic" \
   --paper="$paper" --command="$PUBLIC_COMMAND" -- "$data/recipe.json" "${notes[@]}"
 task "$exp/report" -- steps/make_report.sh --methods "${systems[*]}" --trainings "$trainings" "$work_dir"
 

@@ -16,5 +16,5 @@ method= # refuse a model of any other method
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 3 ]] || { print_help >&2 && exit 1; }
 
-exec python -m lmsenh enhance --data-dir --jobs="$nj" --cmd="$cmd" --preset="$preset" --set="$set" \
+exec python -P -m lmsenh enhance --data-dir --jobs="$nj" --cmd="$cmd" --preset="$preset" --set="$set" \
   --method="$method" -- "$@"

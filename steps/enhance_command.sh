@@ -13,4 +13,4 @@ nj=2 # parallel jobs; the result does not depend on it
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 3 ]] || { print_help >&2 && exit 1; }
 
-exec python -m lmsenh.jobs.outside --jobs="$nj" --cmd="$cmd" -- "$@"
+exec python -P -m lmsenh.jobs.outside --jobs="$nj" --cmd="$cmd" -- "$@"

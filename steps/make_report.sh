@@ -12,4 +12,4 @@ trainings="clean multi" # the recognisers' trainings to show
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 1 ]] || { print_help >&2 && exit 1; }
 
-exec python -m lmsenh.report.make --methods="$methods" --trainings="$trainings" -- "$1"
+exec python -P -m lmsenh.report.make --methods="$methods" --trainings="$trainings" -- "$1"

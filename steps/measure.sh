@@ -13,4 +13,4 @@ nj=2 # parallel jobs; the result does not depend on it
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 2 ]] || { print_help >&2 && exit 1; }
 
-exec python -m lmsenh.measures.command --jobs="$nj" --cmd="$cmd" -- "$@"
+exec python -P -m lmsenh.measures.command --jobs="$nj" --cmd="$cmd" -- "$@"

@@ -21,5 +21,5 @@ conditions= # where to write the table of conditions
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 3 ]] || { print_help >&2 && exit 1; }
 
-exec python -m lmsenh.mixing.command --jobs="$nj" --cmd="$cmd" --protocol="$protocol" --role="$role" --snr="$snr" \
+exec python -P -m lmsenh.mixing.command --jobs="$nj" --cmd="$cmd" --protocol="$protocol" --role="$role" --snr="$snr" \
   --channels="$channels" --room="$room" --split-noise="$split_noise" --conditions="$conditions" -- "$@"

@@ -16,4 +16,4 @@ noise= # a data directory of noise alone
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 3 ]] || { print_help >&2 && exit 1; }
 
-exec python -m lmsenh train --jobs="$nj" --cmd="$cmd" --preset="$preset" --set="$set" ${noise:+"--noise=$noise"} -- "$@"
+exec python -P -m lmsenh train --jobs="$nj" --cmd="$cmd" --preset="$preset" --set="$set" ${noise:+"--noise=$noise"} -- "$@"

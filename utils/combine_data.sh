@@ -4,4 +4,4 @@
 
 # shellcheck source=path.sh
 . "$(dirname "$0")/../path.sh"
-exec python -m lmsenh data combine "$@"
+exec python -P -m lmsenh data combine "$@"

@@ -4,4 +4,4 @@
 
 # shellcheck source=path.sh
 . "$(dirname "$0")/../path.sh"
-exec python -m lmsenh data split "$@"
+exec python -P -m lmsenh data split "$@"

@@ -4,4 +4,4 @@
 
 # shellcheck source=path.sh
 . "$(dirname "$0")/../path.sh"
-exec python -m lmsenh data subset "$@"
+exec python -P -m lmsenh data subset "$@"

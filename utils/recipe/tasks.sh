@@ -4,7 +4,7 @@
 # A finished task leaves a record under exp/records/: its command, then a fingerprint of its inputs.
 
 exec 9>"$exp/.lock"
-python -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' 2>/dev/null ||
+python -P -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' 2>/dev/null ||
   die "another run is at work in $work_dir"
 
 declare -A REUSED
@@ -49,7 +49,7 @@ begin_stage() {
 finish() {
   printf '\n== Finished in %s s\n' "$SECONDS"
   if [[ $stop_stage -ge 4 ]]; then
-    python -m lmsenh.report.summary --methods "${systems[*]}" --trainings "$trainings" "$work_dir"
+    python -P -m lmsenh.report.summary --methods "${systems[*]}" --trainings "$trainings" "$work_dir"
   elif [[ $stop_stage -eq 3 ]]; then
     echo "The enhanced audio is in $exp/enhanced"
   fi
@@ -64,7 +64,7 @@ record_of() {
   while [[ $1 != -- ]]; do inputs+=("$1") && shift; done
   shift
   printf '%s\n' "${*@Q}"
-  python -m lmsenh.recipe.fingerprint "${inputs[@]}"
+  python -P -m lmsenh.recipe.fingerprint "${inputs[@]}"
 }
 
 # task RESULT INPUT... -- COMMAND...    $record names the task, if its result does not.
