@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from lmsenh.asr.language import read_cmudict
 from lmsenh.errors import InputError
 from lmsenh.io.tables import read_lines
 
@@ -104,11 +105,7 @@ def audio(path: Path, command: str | None) -> Path | str:
 
 def compounds(words: Iterable[str]) -> dict[str, str]:
     """Phones for the words that the CMU dictionary has only in parts, such as ,COMMA and BUY-BACK."""
-    from pocketsphinx import get_model_path
-
-    from lmsenh.asr.language import read_lexicon
-
-    known = read_lexicon(Path(get_model_path("en-us/cmudict-en-us.dict")))
+    known = read_cmudict()
     parts = {word: re.findall(r"[\w']+", word.lower()) for word in words if word.lower() not in known}
     return {
         word: " ".join(phone for piece in pieces for phone in known[piece][0])

@@ -43,6 +43,13 @@ def read_lexicon(path: Path) -> Lexicon:
     return lexicon
 
 
+def read_cmudict() -> Lexicon:
+    """The CMU dictionary that comes with PocketSphinx. Its words are in lower case."""
+    from pocketsphinx import get_model_path
+
+    return read_lexicon(Path(get_model_path("en-us/cmudict-en-us.dict")))
+
+
 def read_grammar(path: Path, lexicon: Lexicon) -> Grammar:
     """Read one line for each word of the sentence, with its alternatives separated by spaces."""
     grammar = []

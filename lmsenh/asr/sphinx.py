@@ -12,7 +12,7 @@ import pocketsphinx
 
 from lmsenh.asr import ngrams
 from lmsenh.asr.features import read_samples
-from lmsenh.asr.language import Language, Lexicon, read_lexicon
+from lmsenh.asr.language import Language, Lexicon, read_cmudict
 from lmsenh.errors import InputError
 from lmsenh.jobs.worker import Output, Task
 
@@ -56,7 +56,7 @@ def language_files(language: Language) -> dict[str, str]:
 
 def _english_lexicon(lexicon: Lexicon) -> Lexicon:
     """A word's own pronunciations if they are in the acoustic model's phones, stress aside, and else CMUdict's."""
-    cmudict = read_lexicon(Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict")))
+    cmudict = read_cmudict()
     known = {phone for variants in cmudict.values() for phones in variants for phone in phones}
     result = {}
     for word, variants in lexicon.items():

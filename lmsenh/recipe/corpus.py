@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from lmsenh.asr.language import read_cmudict
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
 from lmsenh.io.datadir import withdraw_data, write_data
@@ -59,11 +60,7 @@ def write_set(folder: Path, entries: Iterable[Entry]) -> None:
 
 def write_cmu_lexicon(path: Path, texts: Iterable[str], overrides: Mapping[str, str] = {}) -> None:
     """Write the pronunciations that PocketSphinx's CMU dictionary has for the words of the texts, as spelt there."""
-    from pocketsphinx import get_model_path
-
-    from lmsenh.asr.language import read_lexicon
-
-    known = read_lexicon(Path(get_model_path("en-us/cmudict-en-us.dict")))
+    known = read_cmudict()
     known |= {word.lower(): [tuple(phones.split())] for word, phones in overrides.items()}
     words = sorted({word for text in texts for word in text.split()})
     write_text(
