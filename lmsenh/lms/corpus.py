@@ -1,6 +1,7 @@
 """A trained corpus, as the searches see it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class Corpus:
     def from_arrays(cls, arrays: Arrays) -> "Corpus":
         plain = (np.asarray(arrays[name]) for name in ("power", "starts", "labels", "features", "audio"))
         return cls(stored_gmm(arrays), stored_gmm(arrays, "coarse_"), *plain)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """(bands,) the mean variance of a Gaussian: how far a frame lies from frames like it."""
+        return self.gmm.weights @ self.gmm.variances
 
     def utterance(self, positions: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.starts, positions, side="right") - 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.dsp.mel import mel_bank, to_mel
-from lmsenh.dsp.stft import Stft
+from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.settings import TrainSettings
 from lmsenh.method import RATE
 
@@ -18,6 +18,13 @@ def level(audio: np.ndarray) -> float:
     return float(np.sqrt(np.square(audio, dtype=np.float64).sum() / max(np.count_nonzero(audio), 1)))
 
 
+def band_to_bin(bands: int, bins: int) -> np.ndarray:
+    """(bands, bins): interpolates values from mel bands to FFT bins."""
+    triangles = mel_bank(bands, bins)
+    triangles[0, 0] = triangles[-1, -1] = 1
+    return triangles / triangles.sum(axis=0)
+
+
 class FrontEnd:
     """Spectra as power densities: white noise of variance 1 has power 1 in every bin and band.
 
@@ -29,12 +36,11 @@ class FrontEnd:
         self.window_energy = float(np.square(self.stft.window).sum())
         triangles = mel_bank(settings.bands, self.stft.bins)
         self.bank = triangles / triangles.sum(axis=1, keepdims=True)  # (bands, bins)
-        triangles[0, 0] = triangles[-1, -1] = 1
-        self.spread = triangles / triangles.sum(axis=0)  # (bands, bins): interpolates from bands to bins
+        self.spread = band_to_bin(settings.bands, self.stft.bins)
         self.edges = 700 * np.expm1(np.linspace(0, to_mel(RATE / 2), settings.bands + 2) / 1127)  # Hz
 
     def density(self, spectrum: np.ndarray) -> np.ndarray:
-        return (spectrum.real**2 + spectrum.imag**2) / self.window_energy + np.float32(FLOOR)
+        return power(spectrum) / self.window_energy + np.float32(FLOOR)
 
     def log_mel(self, density: np.ndarray) -> np.ndarray:
         return np.log(density @ self.bank.T)

@@ -17,7 +17,7 @@ from lmsenh.lms.settings import EnhanceSettings
 from lmsenh.method import RATE
 
 _EDGE = 20  # frames at each end that are taken to hold no speech
-_SETTLED = 0.1  # a smaller relative change of the mean segment length ends the iteration
+_SETTLED = 0.05  # a smaller relative change of the mean segment length ends the iteration
 _WINDOW = 24  # frames on which the scan ranks the candidates
 _RESIDUAL = Levels(gains=4, channels=3)  # after the first iteration, little is left to find
 _LEAST_VARIANCE = 0.05
@@ -76,8 +76,7 @@ def shortlists(y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.nda
     stretches = [slice(first, first + SHARED) for first in range(0, len(y), SHARED)]
     table = np.vstack([powers(y[part]) @ density_weights(speech, noise[:, part].mean(axis=1)) for part in stretches])
     found = scan.shortlist(scan.quantise(table), corpus.labels, corpus.starts, _WINDOW, count)
-    found = found[:: SHARED // scan.STEP]
-    return found[:, (found >= 0).all(axis=0)]
+    return scan.filled(found[:: SHARED // scan.STEP])
 
 
 def _log_noise(noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +113,8 @@ def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: EnhanceSet
         guess = (model.channel + to_input.mean(), amplified(model.noise, np.exp(to_input)))
         passes.append(Pass(matches.positions, matches.lengths, guess[0], *_log_noise(guess[1])))
     labels = corpus.labels[passes[-1].best_frames()]
-    return Explanation(passes, corpus.gmm.means[labels] + model.channel + to_input, corpus.gmm.variances[labels])
+    mean = corpus.gmm.means[labels] + model.channel + to_input
+    return Explanation(passes, mean, corpus.gmm.variances[labels], passes[-1].noise_mean)
 
 
 def _settled(passes: list[Pass]) -> bool:

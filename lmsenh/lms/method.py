@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.lms import copying, iteration, posterior
+from lmsenh.lms import copying, iteration, posterior, windows
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.details import describe
 from lmsenh.lms.features import FrontEnd, level
@@ -35,20 +35,25 @@ class Lms(Method):
         rms = level(mono) or 1.0
         spectrum = front.stft.analyse(mono / rms)
         live = spectrum.any(axis=1)
-        kaldi_frames = slice(1, 1 + len(kaldi_mfcc.frames(mono)))
         if not live.any():
-            features = kaldi_mfcc.mfcc(mono)
-            return Enhanced(mono, features, kaldi_mfcc.deltas(features) if settings.features == "corpus" else None)
-        explanation = iteration.explain(front.log_mel(front.density(spectrum[live])), corpus, front, settings)
+            silence = kaldi_mfcc.mfcc(mono)
+            return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
+        nearest = np.maximum(np.cumsum(live) - 1, 0)
+        y = front.log_mel(front.density(spectrum[live]))
+        if settings.search == "windows":
+            explanation = windows.explain(y, corpus, settings)
+        else:
+            explanation = iteration.explain(y, corpus, front, settings)
         positions = explanation.passes[-1].best_frames()
         if settings.output == "posterior":
-            spectrum[live] = posterior.estimate(spectrum[live], explanation, front)
+            enhanced = posterior.audio(mono / rms, y, nearest, explanation, corpus, front)
         else:
             matched = copying.corpus_spectra(corpus, front, positions)
             spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
-        enhanced = front.stft.synthesise(spectrum, len(mono)) * rms
+            enhanced = front.stft.synthesise(spectrum, len(mono))
         details = describe(explanation.passes, corpus, self.info["keys"], front, live, rms)
         if settings.features == "corpus":
-            nearest = np.maximum(np.cumsum(live) - 1, 0)
-            return Enhanced(enhanced, *copying.corpus_features(corpus, positions[nearest][kaldi_frames], rms), details)
-        return Enhanced(enhanced, kaldi_mfcc.mfcc(enhanced), None, details)
+            copied = positions[nearest[1 : 1 + len(kaldi_mfcc.frames(mono))]]
+            return Enhanced(enhanced * rms, *copying.corpus_features(corpus, copied, rms), details)
+        energies = posterior.features(mono / rms, y, nearest, explanation, corpus, front)
+        return Enhanced(enhanced * rms, kaldi_mfcc.cepstra(energies * rms**2), None, details)

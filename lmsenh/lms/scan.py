@@ -49,6 +49,11 @@ def shortlist(
     return positions[:windows]
 
 
+def filled(positions: np.ndarray) -> np.ndarray:
+    """A shortlist without the places that a small corpus leaves empty, which are equally many in every row."""
+    return np.ascontiguousarray(np.sort(positions, axis=1)[:, (positions[0] < 0).sum() :])
+
+
 @kernel
 def _scan(
     table: np.ndarray, labels: np.ndarray, starts: np.ndarray, blocks: int, spacing: int, positions: np.ndarray

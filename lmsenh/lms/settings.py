@@ -30,7 +30,7 @@ class TrainSettings(_Checked):
 
 @dataclass(frozen=True)
 class EnhanceSettings(_Checked):
-    search: str = _setting("longest", ("windows", "longest"), "average many short matches, or take the paper's longest")
+    search: str = _setting("windows", ("windows", "longest"), "average many short matches, or take the paper's longest")
     output: str = _setting(
         "posterior",
         ("posterior", "wiener", "corpus", "corpus-phase"),
@@ -38,7 +38,7 @@ class EnhanceSettings(_Checked):
     )
     features: str = _setting("posterior", ("posterior", "corpus"), "feats.scp: estimated, or copied from the corpus")
     iterations: int = _setting(2, range(1, 21), "most searches of the corpus")
-    candidates: int = _setting(64, range(1, 257), "corpus segments that the scan hands on for each stretch of input")
+    candidates: int = _setting(48, range(1, 257), "corpus segments that the scan hands on for each stretch of input")
     channel: bool = _setting(True, (True, False), "estimate a channel; false says that there is none")
 
 

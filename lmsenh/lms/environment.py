@@ -1,0 +1,112 @@
+"""The default search's model of the noise and the channel, and the Newton steps that fit it to an utterance.
+
+The noise is a slowly moving spectrum plus one of a few states, from a lull to a burst, chosen frame by frame in
+competition with the speech. Without the states a burst costs one surprise a band, and is explained as speech.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from lmsenh.lms.additive import Belief, Separation, separate
+from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.logmax import NoiseTerms
+
+_STATES = np.array([-0.7, 0, 0.8, 1.8, 3], np.float32)  # each one's level above the slow spectrum, before fitting
+_STATE_PRIORS = np.exp(-np.abs(_STATES)) / np.exp(-np.abs(_STATES)).sum()
+_PRIOR_WEIGHT = 6.0  # against a likelihood that counts each band as independent evidence
+_STATE_INERTIA = 100  # frames of evidence that the states' starting shapes and priors are worth
+_QUIETEST = 0.15  # the share of the frames from which the noise starts
+_FIELDS = ((31, 2.0, 50), (5, 10.0, 100))  # the slow spectrum's movements: frames, bands, prior precision
+_NOISE_WIDENING = 1.25
+_CHANNEL_FLAT, _CHANNEL_SMOOTH = 5, 600  # prior precisions of the channel's departure from its mean, and curvature
+_LOUD = 1.5  # speech this far above the corpus's mean log spectrum tells of the channel; pauses do not
+
+
+@cache
+def neighbours(count: int, width: float) -> np.ndarray:
+    """(count, count) Gaussian weights of height 1."""
+    return np.exp(-0.5 * ((np.arange(count)[:, None] - np.arange(count)) / width) ** 2).clip(1e-12).astype(np.float32)
+
+
+def _across_bands(values: np.ndarray, width: float) -> np.ndarray:
+    weights = neighbours(values.shape[-1], width)
+    return values @ weights / weights.sum(axis=0)
+
+
+def _nearby(values: np.ndarray, frames: int) -> np.ndarray:
+    """Sums over time under a triangle of height 1 that reaches `frames` each way."""
+    once = uniform_filter1d(values, frames, axis=0, mode="constant")
+    return uniform_filter1d(once, frames, axis=0, mode="constant") * frames
+
+
+@dataclass(frozen=True)
+class Environment:
+    channel: np.ndarray  # (bands,) log gain of the speech against the corpus
+    slow: np.ndarray  # (frames, bands) log power of the noise
+    offsets: np.ndarray  # (states, bands) added to it
+    variance: np.ndarray  # (bands,) within a state
+    priors: np.ndarray  # (frames, states) or (states,)
+
+    @classmethod
+    def start(cls, y: np.ndarray, corpus: Corpus, has_channel: bool) -> "Environment":
+        """Noise from the quietest frames, wherever they lie, and a channel from the power that is left."""
+        quiet = y[np.argsort(uniform_filter1d(y.mean(axis=1), 5), kind="stable")[: max(int(len(y) * _QUIETEST), 1)]]
+        mean, variance = quiet.mean(axis=0), 1.5 * np.clip(quiet.var(axis=0), 0.1, 2)
+        observed = np.exp(y).mean(axis=0)
+        speech = np.maximum(observed - 1.5 * np.exp(mean + variance / 2), 0.03 * observed)
+        channel = _across_bands(np.log(speech / corpus.power), 3.0 if has_channel else np.inf)
+        return cls(
+            channel, np.broadcast_to(mean, y.shape), np.outer(_STATES, np.ones_like(mean)), variance, _STATE_PRIORS
+        )
+
+    def terms(self, y: np.ndarray) -> NoiseTerms:
+        means = self.slow[:, None] + self.offsets
+        return NoiseTerms.of(y, means, self.variance * _NOISE_WIDENING, np.log(self.priors) * _PRIOR_WEIGHT)
+
+    def noise(self, states: np.ndarray) -> Belief:
+        """Given each frame's posterior over the states."""
+        return Belief(self.slow + states @ self.offsets, self.variance)
+
+    def refit(
+        self, y: np.ndarray, speech: Belief, states: np.ndarray, corpus: Corpus, has_channel: bool, moving: bool = True
+    ) -> "Environment":
+        """One step, given the speech's prior before the channel. Unless `moving`, the noise stays stationary."""
+        heard = Belief(speech.mean + self.channel, speech.variance)
+        found = separate(y, heard, self.noise(states))
+        precision, distance = heard.evidence(found.speech)
+        precision = precision / (1 + np.exp(corpus.gmm.weights @ corpus.gmm.means + _LOUD - speech.mean))
+        return replace(
+            self._refit_noise(found, states, moving), channel=self._channel(precision, distance, has_channel)
+        )
+
+    def _channel(self, precision: np.ndarray, distance: np.ndarray, has_channel: bool) -> np.ndarray:
+        weight, pull = precision.sum(axis=0), (precision * distance).sum(axis=0)
+        if not has_channel:
+            return self.channel + pull.sum() / (weight.sum() + 1)
+        identity = np.eye(len(weight))
+        curvature = np.diff(identity, 2, axis=0)
+        prior = _CHANNEL_FLAT * (identity - 1 / len(weight)) + _CHANNEL_SMOOTH * curvature.T @ curvature
+        return np.linalg.solve(np.diag(weight + 1e-3) + prior, weight * self.channel + pull).astype(np.float32)
+
+    def _refit_noise(self, found: Separation, states: np.ndarray, moving: bool) -> "Environment":
+        prior = self.noise(states)
+        precision, distance = prior.evidence(found.noise)
+        bands = precision.shape[1]
+        slow = np.broadcast_to(np.average(self.slow + distance, axis=0, weights=precision), precision.shape)
+        offsets = self.offsets
+        if moving:
+            for frames, width, inertia in _FIELDS:
+                near = neighbours(bands, width)
+                pull = _nearby(precision * (self.slow + distance - slow) @ near, frames)
+                slow = slow + pull / (_nearby(precision @ near, frames) + inertia)
+            near = neighbours(bands, 2.0)
+            pull = states.T @ (precision * (distance + states @ (offsets - _STATES[:, None]))) @ near
+            offsets = _STATES[:, None] + pull / (states.T @ precision @ near + _STATE_INERTIA)
+        squares = found.noise.variance + (found.noise.mean - prior.mean) ** 2
+        variance = _across_bands(np.average(squares, axis=0, weights=(1 - found.share) ** 2 + 1e-3), 1.0)
+        overall = (states.sum(axis=0) + _STATE_INERTIA * _STATE_PRIORS) / (len(states) + _STATE_INERTIA)
+        recent = _nearby(states, 11) / _nearby(np.ones_like(states), 11)
+        return Environment(self.channel, slow, offsets, np.clip(variance, 0.05, 3), (overall + recent) / 2)
