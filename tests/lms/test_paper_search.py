@@ -1,0 +1,150 @@
+"""The fast likelihoods and search against plain_lms, on corpora drawn from small random GMMs."""
+
+import numpy as np
+import plain_lms as plain
+import pytest
+
+from lmsenh.dsp.gmm import Gmm, powers
+from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.iteration import shortlists, smooth_channel, smooth_in_time
+from lmsenh.lms.likelihood import Levels, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.lognormal import density_weights, to_linear, to_log
+from lmsenh.lms.longest import LONGEST, SHARED, Compensation, band_mixtures, longest_matches
+
+BANDS = 11  # not a whole number of vectors
+GRIDS = [(11, 15), (4, 3), (11, 1), (1, 4)]
+
+
+def gaussians(rng, *shape, level=0.0, spread=1.5, variance=0.5):
+    """(2, *shape, BANDS): means and variances."""
+    size = (*shape, BANDS)
+    return np.stack([rng.normal(level, spread, size), variance * rng.uniform(0.3, 1, size)])
+
+
+def draw(rng, gaussian):
+    return rng.normal(gaussian[0], np.sqrt(gaussian[1]))
+
+
+def corpus_of(gmm, labels, starts):
+    """The GMM's weights are the labels' frequencies, which is eq. 5's uniform prior over corpus frames."""
+    gmm = Gmm(np.bincount(labels) / len(labels), *gmm)
+    return Corpus(gmm, gmm, None, np.array(starts), labels.astype(np.uint16), None, None)
+
+
+def compensation(rng, frames, is_first):
+    if is_first:
+        return Compensation(np.zeros(BANDS), np.zeros((2, frames, BANDS), np.float32))
+    return Compensation(rng.uniform(-1, 0, BANDS), to_linear(*gaussians(rng, frames, level=-3, spread=0.5)))
+
+
+def plain_corpus(gmm, labels, model):
+    """(2, positions, frames, BANDS): each corpus frame's Gaussian, compensated for each input frame."""
+    return np.array(plain.compensated(gmm[:, labels, None], model.channel, model.noise.astype(float)))
+
+
+def noisy(rng, speech, shift, noise):
+    return np.logaddexp(draw(rng, speech) + shift, draw(rng, np.broadcast_to(noise[:, None], speech.shape))).astype("f")
+
+
+def test_the_log_normal_approximation_follows_eq_11_to_16():
+    rng = np.random.default_rng(0)
+    speech, noise, y = gaussians(rng, 13), gaussians(rng), rng.normal(0, 2, (5, BANDS))
+    np.testing.assert_allclose(to_linear(*speech), plain.linear(speech), rtol=1e-6)
+    np.testing.assert_allclose(to_log(to_linear(*speech)), speech, atol=1e-5)
+    weights = density_weights(np.ascontiguousarray(to_linear(*speech).swapaxes(1, 2)), to_linear(*noise))
+    expected = plain.log_density(y[:, None], plain.compensated(speech, 0, plain.linear(noise))).sum(axis=2)
+    np.testing.assert_allclose(powers(y) @ weights, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("grid", GRIDS, ids=str)
+def test_match_likelihoods_are_eq_3(grid):
+    rng = np.random.default_rng(grid)
+    speech, noises = gaussians(rng, 5, 6), gaussians(rng, 2, spread=0.5)
+    y = noisy(rng, speech[:, 0], rng.uniform(-6, -1, BANDS), noises[:, 1] - [[2], [0]])
+    fast = match_likelihoods(y, to_linear(*speech), to_linear(*noises), Levels(*grid), 3, 4)
+    assert fast.shape == (5, 3, 4, 2, grid[0])
+    for candidate, t, n, kind in np.ndindex(fast.shape[:4]):
+        fit = plain.match(y[t : t + n + 1], speech[:, candidate, t : t + n + 1], [noises[:, kind]], grid)
+        by_gain = fast[candidate, t, n, kind]
+        assert by_gain.max() == pytest.approx(fit.likelihood, rel=1e-4, abs=2e-3)
+        assert by_gain[round(fit.g / plain.STEP)] == pytest.approx(by_gain.max(), abs=2e-3)
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("grid", GRIDS, ids=str)
+def test_mismatch_likelihoods_are_eq_5_for_up_to_six_gaussians(grid, is_first):
+    rng = np.random.default_rng(grid)
+    gmm, noises, model = gaussians(rng, 6), gaussians(rng, 2, spread=0.5), compensation(rng, 5, is_first)
+    labels = np.array([0, 0, 0, 1, 2, 2, 3, 4, 5])
+    y = noisy(rng, gmm[:, rng.choice(labels, 5)], rng.uniform(-2, 0, BANDS), noises[:, 0] - [[2], [0]])
+    weights, *mixtures = band_mixtures(corpus_of(gmm, labels, [0, 9]).gmm)
+    fast = mismatch_likelihoods(
+        y, weights, model.filtered(*mixtures), model.noise, to_linear(*noises), Levels(*grid), 4
+    )
+    corpus = plain_corpus(gmm, labels, model)
+    for t in range(5):
+        for end in range(t + 1, min(t + 4, 5) + 1):
+            expected = plain.mismatch(y[t:end], corpus[:, :, t:end], noises.swapaxes(0, 1), grid)
+            assert fast[t, end - t - 1] == pytest.approx(expected, rel=1e-4, abs=2e-3)
+
+
+def test_merging_a_large_gmm_keeps_each_bands_mean_and_variance():
+    rng = np.random.default_rng(0)
+    gmm = Gmm(rng.dirichlet(np.ones(100)), *gaussians(rng, 100))
+    weights, means, variances = band_mixtures(gmm)
+    np.testing.assert_allclose(weights.sum(axis=0), 1, rtol=1e-5)
+    np.testing.assert_allclose((weights * means).sum(axis=0), gmm.weights @ gmm.means, atol=1e-5)
+    squares = gmm.weights @ (gmm.variances + gmm.means**2)
+    np.testing.assert_allclose((weights * (variances + means**2)).sum(axis=0), squares, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("seed", "grid", "is_first"), [(0, (3, 3), True), (1, (4, 1), True), (2, (2, 3), False)])
+def test_given_all_positions_the_fast_search_finds_the_plain_searchs_segments(seed, grid, is_first):
+    rng = np.random.default_rng(seed)
+    frames = SHARED + 3
+    gmm, noises = gaussians(rng, 6), gaussians(rng, 2, level=-1, spread=0.5)
+    model = compensation(rng, frames, is_first)
+    # A shortlist cannot set the corpus's first frames against the later frames of a stretch, so those match nothing.
+    gmm[0, 5] = 9
+    labels = np.concatenate([[5] * SHARED, rng.permutation(np.arange(17) % 5)])
+    starts = [*range(SHARED + 1), SHARED + 7, SHARED + 17]
+    spoken = np.concatenate([labels[SHARED + 3 : SHARED + 13], rng.integers(0, 5, frames - 10)])  # runs over an end
+    y = noisy(rng, gmm[:, spoken], model.channel + rng.uniform(-1, -0.5, BANDS), noises[:, 1] - [[1], [0]])
+    everything = np.tile(np.arange(len(labels)), (2, 1))
+    fast = longest_matches(y, corpus_of(gmm, labels, starts), model, to_linear(*noises), Levels(*grid), everything)
+    corpus = plain_corpus(gmm, labels, model)
+    for t, (position, length) in enumerate(zip(fast.positions, fast.lengths, strict=True)):
+        expected = plain.longest_match(y[t:], corpus[:, :, t:], starts, noises.swapaxes(0, 1), grid)
+        span = np.arange(length)
+        assert length == expected.length
+        assert labels[position + span].tolist() == labels[expected.position + span].tolist()  # equal sequences tie
+        assert fast.posteriors[t] == pytest.approx(expected.posterior, abs=1e-3)
+        speech = corpus[:, position + span, t + span]
+        explained = plain.compensated(speech, fast.gains[t] + fast.channels[t], fast.noises[:, t])
+        assert plain.log_density(y[t + span], explained).sum() == pytest.approx(expected.fit.likelihood, abs=0.01)
+    assert fast.lengths.max() >= 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_planted_segment_is_found_with_its_noise_and_channel(seed):
+    rng = np.random.default_rng(seed)
+    frames, planted = 6 * SHARED, 1234
+    gmm, labels = gaussians(rng, 64, level=2, spread=2.5, variance=0.1), rng.integers(0, 64, 3000)
+    corpus, model = corpus_of(gmm, labels, range(0, 3001, 500)), compensation(rng, frames, True)
+    noises = gaussians(rng, 2, spread=0, variance=0.1)
+    noises[0, 1] += np.linspace(1, -2, BANDS)
+    shift = plain.STEP * (3 + rng.permutation(BANDS) % 5)  # a gain of -6 dB, and a channel that takes up to 8 dB more
+    noise = noises[:, 1] + [[np.log(1 - np.exp(2 * plain.STEP))], [0]]
+    y = noisy(rng, gmm[:, labels[planted : planted + frames]], shift, noise)
+
+    rough = np.full(BANDS, shift.mean()), to_linear(*noises[:, 1])[:, None] + model.noise  # all that the scan is told
+    found = longest_matches(y, corpus, model, to_linear(*noises), Levels(), shortlists(y, corpus, *rough, 4))
+
+    inside = np.arange(frames - SHARED)
+    np.testing.assert_array_equal(found.positions[inside], planted + inside)
+    assert (found.lengths[inside] >= np.minimum(LONGEST, frames - inside) - 4).all()
+    assert found.lengths.max() == LONGEST and (found.lengths <= frames - np.arange(frames)).all()
+    assert found.posteriors[inside].min() > 0.999
+    np.testing.assert_allclose(found.gains.mean() + smooth_channel(found), shift, atol=-plain.STEP / 2)
+    power = smooth_in_time(found, found.noises[0]).mean(axis=0)
+    np.testing.assert_allclose(np.log(power), np.log(plain.linear(noise)[0]), atol=-plain.STEP)
