@@ -8,15 +8,11 @@ repeats the shorter ten times. Memory is the process's own, without the model's 
 
 import argparse
 import itertools
-import os
-import re
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from usage import lmsenh_usage
 
 from lmsenh.io.audio import read_audio, write_blocks
 from lmsenh.io.datadir import read_data
@@ -32,19 +28,9 @@ def joined(data: Path, seconds: float) -> np.ndarray:
 
 
 def measure(model: str, audio: np.ndarray, repeats: int) -> tuple[float, float]:
-    """CPU seconds, and the peak of anonymous memory in MB, sampled every 20 ms."""
     with tempfile.TemporaryDirectory() as folder:
         write_blocks(Path(folder, "in.wav"), [audio] * repeats, RATE, audio.shape[1])
-        command = [sys.executable, "-m", "lmsenh", "enhance", model, f"{folder}/in.wav", f"{folder}/out.wav"]
-        before, peak = os.times(), 0
-        with subprocess.Popen(command) as process:
-            while process.poll() is None:
-                found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-                peak = max(peak, int(found[1]) if found else 0)
-                time.sleep(0.02)
-        if process.returncode:
-            raise SystemExit(process.returncode)
-        return sum(os.times()[2:4]) - sum(before[2:4]), peak / 1024
+        return lmsenh_usage("enhance", model, f"{folder}/in.wav", f"{folder}/out.wav")
 
 
 def main() -> None:

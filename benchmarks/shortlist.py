@@ -1,0 +1,120 @@
+"""How often the scan's shortlist holds the best segment of the paper's exact search, and what the misses cost.
+
+The exact search evaluates eq. 3 at every corpus position and takes the segment of eq. 8. It is so slow that the corpus
+is cut down to a few excerpts, and only some start frames are tried. A miss costs the exact segment's log-likelihood
+less that of the shortlist's best segment of the same length, a frame. A miss is "too short", and left out of the
+costs, when the whole shortlist runs into utterances' ends before that length. Both searches use the model that the real
+iteration had reached, in its first and in its last pass.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import lmsenh
+from lmsenh.cli import positive, run_main
+from lmsenh.errors import InputError
+from lmsenh.io.audio import read_audio
+from lmsenh.io.datadir import read_data
+from lmsenh.lms import iteration
+from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.features import HOP, level
+from lmsenh.lms.likelihood import Levels, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.longest import LONGEST, SHARED, Compensation, band_mixtures, log_odds
+from lmsenh.lms.method import Lms
+from lmsenh.method import RATE
+
+SIZES = (4, 16, 64)
+EXCERPT = 400  # frames from one corpus utterance, at most
+BLOCK = 256  # positions evaluated at a time
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="an LMS model, best one trained with --preset paper")
+    parser.add_argument("data", type=Path, metavar="DATA", help="a data directory of noisy speech")
+    parser.add_argument("--corpus-seconds", type=positive, default=15, help="of the model's corpus to search")
+    parser.add_argument("--utterances", type=positive, default=4, help="drawn from DATA")
+    parser.add_argument("--first-starts", type=positive, default=4, help="start frames an utterance, in the first pass")
+    parser.add_argument("--last-starts", type=positive, default=20, help="in the last pass, a tenth as costly each")
+
+
+def excerpts(corpus: Corpus, frames: int, rng: np.random.Generator) -> Corpus:
+    """The same GMM with the labels of a few random utterances. The search reads no other array of the corpus."""
+    parts: list[np.ndarray] = []
+    for utterance in rng.permutation(len(corpus.starts) - 1):
+        if sum(map(len, parts)) < frames:
+            parts.append(corpus.labels[corpus.starts[utterance] : corpus.starts[utterance + 1]][:EXCERPT])
+    return replace(corpus, labels=np.concatenate(parts), starts=np.cumsum([0, *map(len, parts)]))
+
+
+def exact_search(
+    start: int, y: np.ndarray, corpus: Corpus, model: Compensation, noises: np.ndarray, levels: Levels
+) -> np.ndarray:
+    """Each corpus position's log-likelihood a frame, at the length that eq. 8 chooses for the segment from `start`."""
+    y, added = y[start : start + LONGEST], model.noise[:, start : start + LONGEST]
+    gaussians, span = model.filtered(corpus.gmm.means, corpus.gmm.variances), np.arange(len(y))
+    positions, blocks = np.arange(len(corpus.labels)), []
+    for first in positions[::BLOCK]:
+        labels = corpus.labels.take(positions[first : first + BLOCK, None] + span, mode="clip")
+        match = match_likelihoods(y, gaussians[:, labels] + added[:, None], noises, levels, 1, len(y))
+        blocks.append(match[:, 0].max(axis=(2, 3)))
+    room = corpus.starts[corpus.utterance(positions) + 1] - positions
+    match = np.where(span < room[:, None], np.concatenate(blocks), -np.inf)
+    weights, means, variances = band_mixtures(corpus.gmm)
+    mismatch = mismatch_likelihoods(y, weights, model.filtered(means, variances), added, noises, levels, len(y))
+    last = log_odds(match, mismatch[0]).argmax()
+    return match[:, last] / (last + 1)
+
+
+def record_search(method: Lms, corpus: Corpus, audio: np.ndarray) -> list[tuple[Any, Any]]:
+    """For each pass of the real iteration, the arguments of its scan and of its search, less the last of each."""
+    front = method.front
+    y = front.log_mel(front.density(front.stft.analyse(audio / level(audio))))
+    with (
+        patch.object(iteration, "shortlists", wraps=iteration.shortlists) as scans,
+        patch.object(iteration, "longest_matches", wraps=iteration.longest_matches) as searches,
+    ):
+        iteration.explain(y, corpus, front, method.settings)
+    calls = zip(scans.call_args_list, searches.call_args_list, strict=True)
+    return [(scan.args[:-1], search.args[:-1]) for scan, search in calls]
+
+
+def costs(scan: Any, search: Any, count: int, rng: np.random.Generator) -> Iterator[list[float]]:
+    """For `count` random start frames, what a shortlist of each size loses a frame, which is 0 for a hit."""
+    y, corpus, channel, noise = scan
+    lists = [iteration.shortlists(y, corpus, channel, noise, size) for size in SIZES]
+    for start in rng.permutation(max(len(y) - LONGEST, 1))[:count]:
+        scores, (row, offset) = exact_search(start, *search), divmod(start, SHARED)
+        yield [scores.max() - scores[found[row] + offset].max() for found in lists]
+
+
+def run(args: argparse.Namespace) -> int:
+    method, rng = lmsenh.load(args.model, "paper").method, np.random.default_rng(0)
+    if not isinstance(method, Lms):
+        raise InputError(f"{args.model}: is not an LMS model")
+    corpus = excerpts(method.corpus, args.corpus_seconds * RATE // HOP, rng)
+    utterances = read_data(args.data).utterances
+    lost: dict[str, list[list[float]]] = {"first": [], "last": []}
+    for index in rng.permutation(len(utterances))[: args.utterances]:
+        passes = record_search(method, corpus, read_audio(utterances[index].source, RATE)[0].mean(axis=1))
+        lost["first"] += costs(*passes[0], args.first_starts, rng)
+        lost["last"] += costs(*passes[-1], args.last_starts, rng)
+    print(f"{len(corpus.labels)} corpus positions. Costs are in nats a frame.\n")
+    print("| Pass | Shortlist | Holds the best | Too short | Mean cost of a miss | Mean cost over all |")
+    print("|---|---|---|---|---|---|")
+    for name, rows in lost.items():
+        for size, cost in zip(SIZES, np.transpose(rows), strict=True):
+            hits = f"{np.sum(cost == 0)} of {len(cost)} ({np.mean(cost == 0):.0%})"
+            known = cost[np.isfinite(cost)]
+            means = (f"{part.mean():.2f}" if len(part) else "" for part in (known[known > 0], known))
+            print(f"| {name} | {size} | {hits} | {len(cost) - len(known)} | {' | '.join(means)} |")
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(run_main(add_arguments, run))
