@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 FLOAT_LANES = 8
 SHORT_LANES = 32
 
+intrinsic: Any = extending.intrinsic  # its declared type keeps the first parameter, which callers do not pass
 kernel = njit(cache=True, fastmath=True, error_model="numpy")
 inline = njit(inline="always", fastmath=True, error_model="numpy")
 
@@ -149,7 +150,8 @@ def _elementary(emit: Callable[[Any, Any, Any, Any], Any]) -> Any:
 
     @intrinsic
     def function(_: Any, value: Any) -> Any:
-        operand, word = types.float32, ir.IntType(32)
+        operand: Any = types.float32
+        word = ir.IntType(32)
         if isinstance(value, Vector):
             operand, word = value, ir.VectorType(word, FLOAT_LANES)
         return operand(operand), lambda context, builder, _, args: emit(builder, args[0], args[0].type, word)

@@ -1,6 +1,7 @@
 """The record of a search: segment lengths and estimates for each iteration, and the segments that were used."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,5 +55,5 @@ def _matches(positions: np.ndarray, frames: np.ndarray, corpus: Corpus, keys: Se
             "corpus_key": keys[utterances[first]],
             "corpus_start": int(positions[first] - corpus.starts[utterances[first]]) * HOP / RATE,
         }
-        for first, stop in zip(cuts, cuts[1:], strict=False)
+        for first, stop in pairwise(cuts)
     ]

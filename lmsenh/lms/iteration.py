@@ -80,7 +80,7 @@ def shortlists(y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.nda
 
 
 def _log_noise(noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, variance = to_log(noise.astype(float) + [[[FLOOR]], [[0]]])
+    mean, variance = to_log(noise.astype(float) + np.array([FLOOR, 0])[:, None, None])
     return mean.astype(np.float32), np.maximum(variance, _LEAST_VARIANCE, dtype=np.float32)
 
 

@@ -140,8 +140,8 @@ def mismatch_likelihoods(
     total = np.zeros((noises.shape[1], levels.gains, longest, len(y)), np.float32)
     for model, out in enumerate(total):
         for k in range(y.shape[1]):
-            band = (np.ascontiguousarray(part) for part in (y[:, k], weights[:, k], speech[..., k], added[..., k]))
-            _mismatch(*band, noises[0, model, k], noises[1, model, k], levels.speech, levels.noise, out)
+            band = [np.ascontiguousarray(part[..., k]) for part in (y, weights, speech, added)]
+            _mismatch(*[*band, *noises[:, model, k], levels.speech, levels.noise, out])
     return total.max(axis=(0, 1)).T
 
 

@@ -103,7 +103,7 @@ def longest_matches(
 
 
 def _best_levels(y: np.ndarray, speech: np.ndarray, noise: np.ndarray, levels: Levels, gain: int) -> np.ndarray:
-    """For each band, where a segment reaches eq. 3's maximum: the channel's level times (gain + 1), plus the noise's."""
+    """Each band's best levels in eq. 3, as one number: the channel's times (gain + 1), plus the noise's."""
     speech_levels, noise_levels = levels.speech[gain : gain + levels.channels], levels.noise[: gain + 1]
     bands = band_likelihoods(y, np.ascontiguousarray(speech), np.ascontiguousarray(noise), speech_levels, noise_levels)
     return bands.reshape(-1, y.shape[1]).argmax(axis=0)

@@ -34,7 +34,7 @@ class Lms(Method):
         mono = audio.mean(axis=1)
         rms = level(mono) or 1.0
         spectrum = front.stft.analyse(mono / rms)
-        live = spectrum.any(axis=1)
+        live = np.count_nonzero(spectrum, axis=1) > 0
         if not live.any():
             silence = kaldi_mfcc.mfcc(mono)
             return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)

@@ -16,9 +16,9 @@ from lmsenh.lms.harmonics import with_harmonics
 _LENGTH = 640  # of the filter's frames: long enough to resolve a low voice's harmonics
 _SPEECH_SPREAD, _NOISE_SPREAD = 1.6, 1.1  # standard deviations of a bin's log variance around its estimate
 _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
-_BURSTS = 0.5  # how far the filter follows the noise states: in full they would take weak consonants too
+_BURSTS = 0.7  # how far the filter follows the noise states: in full they would take weak consonants too
 _NOISE_MARGIN = 1.5
-_HEARD = 0.3  # how far a band's speech moves from its prior to its posterior before the filter is built
+_HEARD = 0.2  # how far a band's speech moves from its prior to its posterior before the filter is built
 _EXPONENT, _LEAST_GAIN = 0.8, 0.03
 _COLOUR, _MOST_LOSS = (
     2.0,

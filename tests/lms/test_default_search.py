@@ -1,0 +1,123 @@
+"""The default search and the posterior estimates, against plain versions of their formulas."""
+
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.stats import logistic
+
+from lmsenh.dsp.gmm import Gmm
+from lmsenh.dsp.stft import Stft, power
+from lmsenh.lms import harmonics, logmax, matching, posterior
+from lmsenh.lms.additive import Belief, separate
+from lmsenh.lms.scan import STEP
+
+
+def law(mean, variance):
+    return logistic(mean, np.sqrt(3 * variance) / np.pi)
+
+
+def louder_of(y, speech, noise):
+    return np.log(speech.pdf(y) * noise.cdf(y) + noise.pdf(y) * speech.cdf(y))
+
+
+def normal(rng, *shape):
+    return rng.normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize(("bands", "count"), [(24, 8), (50, 13)])
+def test_the_table_is_the_density_of_the_louder_source(bands, count):
+    rng = np.random.default_rng(bands)
+    y, means, priors = normal(rng, 40, bands) / 2, normal(rng, 40, 3, bands) / 2, normal(rng, 3)
+    variance, gmm = (
+        np.ones(bands, np.float32),
+        Gmm(None, normal(rng, count, bands) / 2, 1 + normal(rng, count, bands) ** 2),
+    )
+    noise = logmax.NoiseTerms.of(y, means, variance, priors)
+    plain = louder_of(y[:, None, None], law(gmm.means, gmm.variances), law(means[:, :, None], variance)).sum(axis=3)
+    table = logmax.score_table(y, noise, gmm)
+    np.testing.assert_allclose(table, plain + priors[:, None], atol=0.1)
+    scores, states = logmax.best_states(y, noise, gmm)
+    assert np.array_equal(scores, table.max(axis=1))
+    assert np.array_equal(states, table.argmax(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_separation_matches_a_fine_integral(seed):
+    rng = np.random.default_rng(seed)
+    y, speech, noise = normal(rng, 4, 9), Belief(2 * normal(rng, 4, 9), np.float32(1.5)), Belief(normal(rng, 4, 9), 0.7)
+    ratios = np.linspace(-30, 30, 6001)[:, None, None]
+    x, n = y - np.logaddexp(0, -ratios), y - np.logaddexp(0, ratios)
+    weights = law(speech.mean, speech.variance).pdf(x) * law(noise.mean, noise.variance).pdf(n)
+    weights /= weights.sum(axis=0)
+    found = separate(y, speech, noise)
+    for belief, values in (found.speech, x), (found.noise, n):
+        mean = (weights * values).sum(axis=0)
+        np.testing.assert_allclose(belief.mean, mean, atol=0.03)
+        np.testing.assert_allclose(belief.variance, (weights * (values - mean) ** 2).sum(axis=0), atol=0.06)
+    np.testing.assert_allclose(found.share, (weights * np.exp(x - y)).sum(axis=0), atol=0.01)
+
+
+@pytest.fixture
+def planted():
+    """Corpus frames from 100 on, 0.3 louder, in weak noise. Each window's first candidate is the true one."""
+    rng = np.random.default_rng(0)
+    features = (2 * normal(rng, 400, 24)).astype(np.float16)
+    corpus = SimpleNamespace(features=features, labels=np.zeros(400, np.uint16), spread=np.ones(24, np.float32))
+    y = features[100:150].astype(np.float32) + 0.3
+    true = 100 + np.arange(-matching.LEAD, len(y), STEP)
+    positions = np.column_stack([true, rng.integers(200, 380, (len(true), 5))])
+    noise = logmax.NoiseTerms.of(y, np.full((len(y), 1, 24), -9, np.float32), corpus.spread, np.zeros(1))
+    states = np.zeros((len(y), 1), np.uint8)
+    return corpus, y, matching.rescore(y, corpus, positions, noise, states), states
+
+
+def test_rescoring_finds_the_planted_segment_and_its_gain(planted):
+    corpus, y, candidates, states = planted
+    assert not candidates.scores.argmax(axis=1).any()
+    np.testing.assert_allclose(candidates.gains[:, 0], 0.3, atol=0.15)
+    speech, votes = matching.average(corpus, candidates, states, 1)
+    np.testing.assert_allclose(speech.mean, y, atol=0.2)
+    np.testing.assert_allclose(votes, 1)
+
+
+def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):
+    corpus, y, candidates, _ = planted
+    undecided = matching.Candidates(candidates.positions, 0 * candidates.scores, candidates.gains)
+    heard = np.broadcast_to(np.arange(24) < 12, y.shape).astype(np.float32)
+    errors = [
+        np.abs(matching.blend(corpus, undecided, y * heard, sure * heard) - y)[:, 12:].mean() for sure in (0, 100)
+    ]
+    assert errors[1] < 0.2 < 1 < errors[0]
+
+
+def test_forward_backward_sums_over_all_paths():
+    rng = np.random.default_rng(0)
+    likelihoods, transitions = rng.uniform(0.1, 1, (5, 3)), rng.dirichlet(np.ones(3), 3)
+    plain = np.zeros((5, 3))
+    for path in map(np.array, itertools.product(range(3), repeat=5)):
+        chance = transitions[:, path[0]].sum() * transitions[path[:-1], path[1:]].prod()
+        plain[range(5), path] += chance * likelihoods[range(5), path].prod()
+    plain /= plain.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(harmonics.forward_backward(likelihoods, transitions), plain, atol=1e-5)
+
+
+@pytest.mark.parametrize("pitch", [100, 200])
+def test_the_comb_lands_on_the_harmonics(pitch):
+    rng, stft = np.random.default_rng(0), Stft(640, 160, 640)
+    voice = sum(np.cos(2 * np.pi * pitch * n * np.arange(8000) / 16000 + rng.uniform(0, 7)) for n in range(1, 20))
+    observed = power(stft.analyse(voice + rng.normal(size=8000))) / np.square(stft.window).sum()
+    flat = np.full_like(observed, 4000 / pitch)
+    shaped = harmonics.with_harmonics(observed, flat, np.ones_like(flat))[10:-10].mean(axis=0)
+    teeth = np.arange(1, 8) * pitch // 25
+    assert (shaped[teeth] > 10 * shaped[teeth + pitch // 50]).all()
+
+
+def test_the_gain_rises_with_the_prior_and_with_the_input():
+    ratios = np.exp(np.linspace(-5, 5, 41, dtype=np.float32))
+    speech, observed = np.meshgrid(ratios, ratios, indexing="ij")
+    gain = posterior.expected_gain(observed, speech, np.ones_like(speech))
+    assert (np.diff(gain, axis=0) > 0).all()
+    assert (np.diff(gain[20:], axis=1) > -1e-4).all()
+    assert gain[0, 0] < 0.03 < 0.97 < gain[-1, -1] <= 1

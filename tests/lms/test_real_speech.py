@@ -1,0 +1,69 @@
+"""LMS on a few minutes of real speech."""
+
+import itertools
+
+import numpy as np
+import pytest
+import soundfile
+from pystoi import stoi
+
+from lmsenh.dsp import kaldi_mfcc
+from lmsenh.lms.method import Lms
+from lmsenh.lms.settings import EnhanceSettings, TrainSettings
+from lmsenh.lms.training import LmsTrainer
+from lmsenh.method import RATE, Recording, Trained
+
+SETTINGS = TrainSettings(gaussians=64)
+
+
+@pytest.fixture(scope="module")
+def scene(test_data):
+    """A loader of the model, a dev speaker's clean speech, and that speech in white noise at 5 dB."""
+    root = test_data / "LibriSpeech/train-clean-5"
+    paths = [path for speaker in ("19", "163", "226", "332") for path in sorted(root.glob(f"{speaker}/*/*.flac"))[:4]]
+    trainer, state = LmsTrainer(SETTINGS), {}
+    shard = trainer.extract(
+        Recording(path.stem, "", soundfile.read(path, dtype="float32")[0][:, None]) for path in paths
+    )
+    while not isinstance(state, Trained):
+        state = trainer.update(state, [shard], [trainer.accumulate(state, shard)])
+    arrays = {name: np.concatenate(part) if isinstance(part, list) else part for name, part in state.arrays.items()}
+    clean = soundfile.read(root / "1867/154075/1867-154075-0003.flac", dtype="float32")[0][: 3 * RATE]
+    noisy = clean + np.random.default_rng(0).standard_normal(len(clean), np.float32) * clean.std() * 0.56
+    return lambda **changes: Lms(arrays, state.info, SETTINGS, EnhanceSettings(**changes)), clean, noisy[:, None]
+
+
+def test_the_default_brings_audio_and_features_closer_to_the_clean_speech(scene):
+    load, clean, noisy = scene
+    result, wanted = load().enhance(noisy), kaldi_mfcc.mfcc(clean)
+    assert np.var(result.audio - clean) < 0.4 * np.var(noisy[:, 0] - clean)
+    assert stoi(clean, result.audio, RATE) > stoi(clean, noisy[:, 0], RATE)
+    assert (
+        np.var(result.features - wanted, axis=0).sum()
+        < 0.8 * np.var(kaldi_mfcc.mfcc(noisy[:, 0]) - wanted, axis=0).sum()
+    )
+
+
+def test_clean_speech_passes_nearly_unchanged(scene):
+    load, clean, _ = scene
+    assert stoi(clean, load().enhance(clean[:, None]).audio, RATE) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("search", "output"),
+    list(itertools.product(["windows", "longest"], ["posterior", "wiener", "corpus", "corpus-phase"])),
+)
+def test_every_search_and_output_follows_the_speech(scene, search, output):
+    load, clean, noisy = scene
+    result = load(search=search, output=output, features="corpus", candidates=4, iterations=1).enhance(noisy)
+    loudness = [np.sqrt(np.square(audio).reshape(-1, 1600).mean(axis=1)) for audio in (clean, result.audio)]
+    assert np.corrcoef(loudness)[0, 1] > 0.7
+    assert result.deltas.shape == (len(kaldi_mfcc.frames(clean)), 26)
+    assert [match["start"] for match in result.details["matches"][1:]] == [
+        match["end"] for match in result.details["matches"][:-1]
+    ]
+
+
+def test_without_a_channel_all_bands_share_one_gain(scene):
+    load, _, noisy = scene
+    assert len(set(load(channel=False).enhance(noisy).details["iterations"][-1]["channel_db"])) == 1
