@@ -140,8 +140,9 @@ def mismatch_likelihoods(
     total = np.zeros((noises.shape[1], levels.gains, longest, len(y)), np.float32)
     for model, out in enumerate(total):
         for k in range(y.shape[1]):
-            band = [np.ascontiguousarray(part[..., k]) for part in (y, weights, speech, added)]
-            _mismatch(*[*band, *noises[:, model, k], levels.speech, levels.noise, out])
+            band, weight, mixture, extra = (np.ascontiguousarray(part[..., k]) for part in (y, weights, speech, added))
+            noise, variance = noises[:, model, k]
+            _mismatch(band, weight, mixture, extra, noise, variance, levels.speech, levels.noise, out)
     return total.max(axis=(0, 1)).T
 
 

@@ -120,4 +120,4 @@ def test_the_gain_rises_with_the_prior_and_with_the_input():
     gain = posterior.expected_gain(observed, speech, np.ones_like(speech))
     assert (np.diff(gain, axis=0) > 0).all()
     assert (np.diff(gain[20:], axis=1) > -1e-4).all()
-    assert gain[0, 0] < 0.03 < 0.97 < gain[-1, -1] <= 1
+    assert gain[0, 20] < 0.03 < 0.97 < gain[-1, -1] <= 1
