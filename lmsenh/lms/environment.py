@@ -1,7 +1,8 @@
 """The default search's model of the noise and the channel, and the Newton steps that fit it to an utterance.
 
 The noise is a slowly moving spectrum plus one of a few states, from a lull to a burst, chosen frame by frame in
-competition with the speech. Without the states a burst costs one surprise a band, and is explained as speech.
+competition with the speech. Without the states a burst costs one surprise a band, and is explained as speech. Their
+levels and priors are fixed: fitted to the utterance, they take over any speech that the corpus matches badly.
 """
 
 from dataclasses import dataclass, replace
@@ -14,13 +15,13 @@ from lmsenh.lms.additive import Belief, Separation, separate
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.logmax import NoiseTerms
 
-_STATES = np.array([-0.7, 0, 0.8, 1.8, 3], np.float32)  # each one's level above the slow spectrum, before fitting
-_STATE_PRIORS = np.exp(-np.abs(_STATES)) / np.exp(-np.abs(_STATES)).sum()
-_PRIOR_WEIGHT = 6.0  # against a likelihood that counts each band as independent evidence
-_STATE_INERTIA = 100  # frames of evidence that the states' starting shapes and priors are worth
+STATES = np.array([-0.7, 0, 0.8, 1.8, 3], np.float32)
+"""Each noise state's log power above the slow spectrum."""
+
+_STATE_SCORES = -14 * np.abs(STATES)  # log priors, against a likelihood that counts each band as independent evidence
 _QUIETEST = 0.15  # the share of the frames from which the noise starts
-_FIELDS = ((31, 2.0, 50), (5, 10.0, 100))  # the slow spectrum's movements: frames, bands, prior precision
-_NOISE_WIDENING = 1.25
+_FIELDS = ((51, 2.0, 50), (11, 5.0, 100), (3, 20.0, 200))  # how the slow spectrum moves: frames, bands, prior precision
+_NOISE_WIDENING = 1.4
 _CHANNEL_FLAT, _CHANNEL_SMOOTH = 5, 600  # prior precisions of the channel's departure from its mean, and curvature
 _LOUD = 1.5  # speech this far above the corpus's mean log spectrum tells of the channel; pauses do not
 
@@ -46,9 +47,7 @@ def _nearby(values: np.ndarray, frames: int) -> np.ndarray:
 class Environment:
     channel: np.ndarray  # (bands,) log gain of the speech against the corpus
     slow: np.ndarray  # (frames, bands) log power of the noise
-    offsets: np.ndarray  # (states, bands) added to it
     variance: np.ndarray  # (bands,) within a state
-    priors: np.ndarray  # (frames, states) or (states,)
 
     @classmethod
     def start(cls, y: np.ndarray, corpus: Corpus, has_channel: bool) -> "Environment":
@@ -58,17 +57,15 @@ class Environment:
         observed = np.exp(y).mean(axis=0)
         speech = np.maximum(observed - 1.5 * np.exp(mean + variance / 2), 0.03 * observed)
         channel = _across_bands(np.log(speech / corpus.power), 3.0 if has_channel else np.inf)
-        return cls(
-            channel, np.broadcast_to(mean, y.shape), np.outer(_STATES, np.ones_like(mean)), variance, _STATE_PRIORS
-        )
+        return cls(channel, np.broadcast_to(mean, y.shape), variance)
 
     def terms(self, y: np.ndarray) -> NoiseTerms:
-        means = self.slow[:, None] + self.offsets
-        return NoiseTerms.of(y, means, self.variance * _NOISE_WIDENING, np.log(self.priors) * _PRIOR_WEIGHT)
+        means = self.slow[:, None] + STATES[:, None]
+        return NoiseTerms.of(y, means, self.variance * _NOISE_WIDENING, _STATE_SCORES)
 
     def noise(self, states: np.ndarray) -> Belief:
         """Given each frame's posterior over the states."""
-        return Belief(self.slow + states @ self.offsets, self.variance)
+        return Belief(self.slow + states @ STATES[:, None], self.variance)
 
     def refit(
         self, y: np.ndarray, speech: Belief, states: np.ndarray, corpus: Corpus, has_channel: bool, moving: bool = True
@@ -96,17 +93,11 @@ class Environment:
         precision, distance = prior.evidence(found.noise)
         bands = precision.shape[1]
         slow = np.broadcast_to(np.average(self.slow + distance, axis=0, weights=precision), precision.shape)
-        offsets = self.offsets
         if moving:
             for frames, width, inertia in _FIELDS:
                 near = neighbours(bands, width)
                 pull = _nearby(precision * (self.slow + distance - slow) @ near, frames)
                 slow = slow + pull / (_nearby(precision @ near, frames) + inertia)
-            near = neighbours(bands, 2.0)
-            pull = states.T @ (precision * (distance + states @ (offsets - _STATES[:, None]))) @ near
-            offsets = _STATES[:, None] + pull / (states.T @ precision @ near + _STATE_INERTIA)
         squares = found.noise.variance + (found.noise.mean - prior.mean) ** 2
         variance = _across_bands(np.average(squares, axis=0, weights=(1 - found.share) ** 2 + 1e-3), 1.0)
-        overall = (states.sum(axis=0) + _STATE_INERTIA * _STATE_PRIORS) / (len(states) + _STATE_INERTIA)
-        recent = _nearby(states, 11) / _nearby(np.ones_like(states), 11)
-        return Environment(self.channel, slow, offsets, np.clip(variance, 0.05, 3), (overall + recent) / 2)
+        return Environment(self.channel, slow, np.clip(variance, 0.05, 3))

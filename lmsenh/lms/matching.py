@@ -19,7 +19,7 @@ LEAD = WINDOW - STEP
 
 _TAPER = (np.sin(np.pi * (np.arange(WINDOW) + 0.5) / WINDOW) ** 2).astype(np.float32)
 _GAIN_PRECISION = np.float32(50)
-_AVERAGE_WEIGHT = 0.03  # what a window's log-likelihood is worth when its matches are averaged
+_AVERAGE_WEIGHT = 0.05  # what a window's log-likelihood is worth when its matches are averaged
 _BLEND_WEIGHT = 0.01  # and when they are blended
 _BLEND_REACH = np.float32(0.06)  # the share of the matches' covariance that a blend may draw on
 

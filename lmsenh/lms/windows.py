@@ -6,7 +6,7 @@ from lmsenh.dsp.gmm import normalise_log
 from lmsenh.lms import logmax, matching, scan
 from lmsenh.lms.additive import Belief, separate
 from lmsenh.lms.corpus import Corpus
-from lmsenh.lms.environment import Environment
+from lmsenh.lms.environment import STATES, Environment
 from lmsenh.lms.explanation import Explanation, Pass
 from lmsenh.lms.matching import LEAD, WINDOW, Candidates
 from lmsenh.lms.settings import EnhanceSettings
@@ -24,7 +24,7 @@ def explain(y: np.ndarray, corpus: Corpus, settings: EnhanceSettings) -> Explana
     passes: list[Pass] = []
     for iteration in range(1, settings.iterations + 1):
         candidates, chosen = _search(y, corpus, environment, settings.candidates)
-        matches, states = matching.average(corpus, candidates, chosen, len(environment.offsets))
+        matches, states = matching.average(corpus, candidates, chosen, len(STATES))
         speech = Belief(matches.mean, matches.variance + 0.5 * corpus.spread)
         if iteration == settings.iterations:
             heard = Belief(speech.mean + environment.channel, speech.variance)
