@@ -16,9 +16,15 @@ _DECIBELS = 10 / np.log(10)
 
 
 def describe(
-    passes: list[Pass], corpus: Corpus, keys: Sequence[str], front: FrontEnd, live: np.ndarray, level: float
+    passes: list[Pass],
+    positions: np.ndarray,
+    corpus: Corpus,
+    keys: Sequence[str],
+    front: FrontEnd,
+    live: np.ndarray,
+    level: float,
 ) -> dict[str, Any]:
-    """`live` marks the input's frames that were searched, and `level` is the RMS that it was divided by."""
+    """`live` marks the input's searched frames, `positions` their best matches, and `level` is its RMS."""
     band = int(np.abs(front.edges[1:-1] - _TRACKED_HERTZ).argmin())
     nearest = np.maximum(np.cumsum(live) - 1, 0)
     iterations = []
@@ -36,7 +42,7 @@ def describe(
     return {
         "band_hertz": np.rint(front.edges[band : band + 3]).tolist(),
         "iterations": iterations,
-        "matches": _matches(passes[-1].best_frames(), np.flatnonzero(live), corpus, keys),
+        "matches": _matches(positions, np.flatnonzero(live), corpus, keys),
     }
 
 

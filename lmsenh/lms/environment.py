@@ -22,7 +22,9 @@ _STATE_SCORES = -14 * np.abs(STATES)  # log priors, against a likelihood that co
 _QUIETEST = 0.15  # the share of the frames from which the noise starts
 _FIELDS = ((51, 2.0, 50), (11, 5.0, 100), (3, 20.0, 200))  # how the slow spectrum moves: frames, bands, prior precision
 _NOISE_WIDENING = 1.4
-_CHANNEL_FLAT, _CHANNEL_SMOOTH = 5, 600  # prior precisions of the channel's departure from its mean, and curvature
+_CHANNEL_FLAT = (5, 1.5)  # the prior of the channel's departure from its middle: precision, and where that has halved
+_CHANNEL_SMOOTH = (600, 0.08)  # that of its curvature. Heavy tails admit a filter's steep edge
+_DEEPEST = 6.0  # a band this far under the noise is gone, and nothing would stop its channel from sinking further
 _LOUD = 1.5  # speech this far above the corpus's mean log spectrum tells of the channel; pauses do not
 
 
@@ -41,6 +43,11 @@ def _nearby(values: np.ndarray, frames: int) -> np.ndarray:
     """Sums over time under a triangle of height 1 that reaches `frames` each way."""
     once = uniform_filter1d(values, frames, axis=0, mode="constant")
     return uniform_filter1d(once, frames, axis=0, mode="constant") * frames
+
+
+def _cauchy(values: np.ndarray, precision: float, scale: float) -> np.ndarray:
+    """The precision of the Gaussian that stands in for a Cauchy prior near `values`."""
+    return precision / (1 + (values / scale) ** 2)
 
 
 @dataclass(frozen=True)
@@ -75,17 +82,19 @@ class Environment:
         found = separate(y, heard, self.noise(states))
         precision, distance = heard.evidence(found.speech)
         precision = precision / (1 + np.exp(corpus.gmm.weights @ corpus.gmm.means + _LOUD - speech.mean))
-        return replace(
-            self._refit_noise(found, states, moving), channel=self._channel(precision, distance, has_channel)
-        )
+        channel = self._channel(precision, distance, has_channel)
+        if has_channel:
+            channel = np.maximum(channel, self.slow.mean(axis=0) - np.log(corpus.power) - _DEEPEST, dtype=np.float32)
+        return replace(self._refit_noise(found, states, moving), channel=channel)
 
     def _channel(self, precision: np.ndarray, distance: np.ndarray, has_channel: bool) -> np.ndarray:
         weight, pull = precision.sum(axis=0), (precision * distance).sum(axis=0)
         if not has_channel:
             return self.channel + pull.sum() / (weight.sum() + 1)
-        identity = np.eye(len(weight))
-        curvature = np.diff(identity, 2, axis=0)
-        prior = _CHANNEL_FLAT * (identity - 1 / len(weight)) + _CHANNEL_SMOOTH * curvature.T @ curvature
+        curvature = np.diff(np.eye(len(weight)), 2, axis=0)
+        flat = _cauchy(self.channel - np.median(self.channel), *_CHANNEL_FLAT)
+        smooth = _cauchy(curvature @ self.channel, *_CHANNEL_SMOOTH)
+        prior = np.diag(flat) - np.outer(flat, flat) / flat.sum() + curvature.T * smooth @ curvature
         return np.linalg.solve(np.diag(weight + 1e-3) + prior, weight * self.channel + pull).astype(np.float32)
 
     def _refit_noise(self, found: Separation, states: np.ndarray, moving: bool) -> "Environment":

@@ -31,4 +31,3 @@ class Explanation:
     passes: list[Pass]
     speech_mean: np.ndarray  # (frames, bands): the matches' prior for the log power of the speech in the input
     speech_variance: np.ndarray  # (frames, bands)
-    steady_noise: np.ndarray  # (frames, bands): the noise's mean log power without its bursts and lulls

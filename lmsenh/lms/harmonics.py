@@ -15,9 +15,9 @@ from lmsenh.method import RATE
 
 _PITCHES = np.exp(np.arange(np.log(65), np.log(420), 0.01))  # Hz
 _JITTER = 0.01  # a harmonic's width grows by this share of its frequency
-_DEPTH, _FADE_HERTZ = 0.99, 3000  # the comb's share of the power, and where it has fallen to half
+_DEPTH, _FADE_HERTZ = 0.99, 2200  # the comb's share of the power, and where it has fallen to half
 _GLIDE, _SWITCH = 0.025, 0.02  # from frame to frame: the mean change of ln pitch; the chance that voicing changes
-_FRAME_WEIGHT = 0.5
+_FRAME_WEIGHT = 0.35
 _TAILS = np.float32(4)  # degrees of freedom of a bin's distribution; a complex Gaussian would have infinitely many
 
 

@@ -114,7 +114,7 @@ def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: EnhanceSet
         passes.append(Pass(matches.positions, matches.lengths, guess[0], *_log_noise(guess[1])))
     labels = corpus.labels[passes[-1].best_frames()]
     mean = corpus.gmm.means[labels] + model.channel + to_input
-    return Explanation(passes, mean, corpus.gmm.variances[labels], passes[-1].noise_mean)
+    return Explanation(passes, mean, corpus.gmm.variances[labels])
 
 
 def _settled(passes: list[Pass]) -> bool:

@@ -17,11 +17,11 @@ WINDOW = 20
 LEAD = WINDOW - STEP
 """How far the first window starts before the first frame, so that all frames lie in equally many windows."""
 
-_TAPER = (np.sin(np.pi * (np.arange(WINDOW) + 0.5) / WINDOW) ** 2).astype(np.float32)
+TAPER = (np.sin(np.pi * (np.arange(WINDOW) + 0.5) / WINDOW) ** 2).astype(np.float32)
+"""The say that a window has in each of its frames."""
+
 _GAIN_PRECISION = np.float32(50)
 _AVERAGE_WEIGHT = 0.05  # what a window's log-likelihood is worth when its matches are averaged
-_BLEND_WEIGHT = 0.01  # and when they are blended
-_BLEND_REACH = np.float32(0.06)  # the share of the matches' covariance that a blend may draw on
 
 
 @dataclass(frozen=True)
@@ -56,40 +56,6 @@ def average(corpus: Corpus, candidates: Candidates, states: np.ndarray, count: i
     first, second, votes = _sums(frames, corpus.labels, candidates.positions, candidates.gains, weights, states, count)
     total = votes.sum(axis=1, keepdims=True)
     return Belief(first / total, np.maximum(second / total - (first / total) ** 2, 0)), votes / total
-
-
-def blend(corpus: Corpus, candidates: Candidates, target: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """In each window, the linear combination of the matches that comes closest to what can be heard of the speech.
-
-    This is the posterior mean under a Gaussian with the matches' own covariance, so bands and frames that the noise
-    masks follow those that it does not, and the result can sound like a talker who is not in the corpus.
-    """
-    frames, weights = corpus.features.view(np.uint16), candidates.weights(_BLEND_WEIGHT)
-    total, cover = np.zeros_like(target), np.zeros((len(target), 1), np.float32)
-    for w, (positions, gains, weight) in enumerate(zip(candidates.positions, candidates.gains, weights, strict=True)):
-        first = w * STEP - LEAD
-        span = slice(max(first, 0), min(first + WINDOW, len(target)))
-        taper = _TAPER[span.start - first : span.stop - first, None]
-        matches = _segments(frames, positions + span.start - first, gains, len(taper))
-        mean = weight @ matches
-        matches -= mean
-        root, reach = np.sqrt(precision[span] * np.sqrt(taper)).ravel(), np.sqrt(_BLEND_REACH * weight)
-        seen = matches * root
-        system = seen @ seen.T * np.outer(reach, reach) + np.eye(len(weight), dtype=np.float32)
-        amounts = reach * np.linalg.solve(system, reach * (seen @ ((target[span].ravel() - mean) * root)))
-        total[span] += taper * (mean + amounts @ matches).reshape(len(taper), -1)
-        cover[span] += taper
-    return total / cover
-
-
-@kernel
-def _segments(frames: np.ndarray, positions: np.ndarray, gains: np.ndarray, length: int) -> np.ndarray:
-    out = np.empty((len(positions), length * frames.shape[1]), np.float32)
-    for i in range(len(positions)):
-        segment, gain = frames[positions[i] : positions[i] + length].ravel(), gains[i]
-        for j in range(len(segment)):
-            out[i, j] = from_half(segment[j]) + gain
-    return out
 
 
 @kernel
@@ -152,7 +118,7 @@ def _sums(
                 continue
             gain = gains[w, i]
             for t in range(max(first, 0), min(first + WINDOW, length)):
-                position, weight = positions[w, i] + t - first, weights[w, i] * _TAPER[t - first]
+                position, weight = positions[w, i] + t - first, weights[w, i] * TAPER[t - first]
                 votes[t, states[t, labels[position]]] += weight
                 for k in range(bands):
                     value = from_half(frames[position, k]) + gain

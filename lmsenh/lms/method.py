@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.lms import copying, iteration, posterior, windows
+from lmsenh.lms import copying, iteration, windows
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.details import describe
 from lmsenh.lms.features import FrontEnd, level
+from lmsenh.lms.posterior import Posterior
 from lmsenh.lms.settings import ENHANCE_PRESETS, TRAIN_PRESETS, EnhanceSettings, TrainSettings
 from lmsenh.lms.training import LmsTrainer
 from lmsenh.method import Arrays, Enhanced, Method
@@ -45,15 +46,15 @@ class Lms(Method):
         else:
             explanation = iteration.explain(y, corpus, front, settings)
         positions = explanation.passes[-1].best_frames()
+        posterior = Posterior(mono / rms, y, nearest, explanation, corpus, front)
         if settings.output == "posterior":
-            enhanced = posterior.audio(mono / rms, y, nearest, explanation, corpus, front)
+            enhanced = posterior.audio()
         else:
             matched = copying.corpus_spectra(corpus, front, positions)
             spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
             enhanced = front.stft.synthesise(spectrum, len(mono))
-        details = describe(explanation.passes, corpus, self.info["keys"], front, live, rms)
+        details = describe(explanation.passes, positions, corpus, self.info["keys"], front, live, rms)
         if settings.features == "corpus":
             copied = positions[nearest[1 : 1 + len(kaldi_mfcc.frames(mono))]]
             return Enhanced(enhanced * rms, *copying.corpus_features(corpus, copied, rms), details)
-        energies = posterior.features(mono / rms, y, nearest, explanation, corpus, front)
-        return Enhanced(enhanced * rms, kaldi_mfcc.cepstra(energies * rms**2), None, details)
+        return Enhanced(enhanced * rms, kaldi_mfcc.cepstra(posterior.energies() * rms**2), None, details)

@@ -1,9 +1,9 @@
 """The posterior estimates: the matches are a prior for the speech, and the input is the evidence."""
 
-from functools import cache
+from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter
 
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
@@ -11,93 +11,79 @@ from lmsenh.lms.additive import Belief, separate
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.explanation import Explanation
 from lmsenh.lms.features import FLOOR, HOP, FrontEnd, band_to_bin
-from lmsenh.lms.harmonics import with_harmonics
+from lmsenh.lms.gains import filter_gains
 
 _LENGTH = 640  # of the filter's frames: long enough to resolve a low voice's harmonics
-_SPEECH_SPREAD, _NOISE_SPREAD = 1.6, 1.1  # standard deviations of a bin's log variance around its estimate
-_GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
-_BURSTS = 0.7  # how far the filter follows the noise states: in full they would take weak consonants too
-_NOISE_MARGIN = 1.5
+_TRUST = 0.7  # the factor on the prior's variance
 _HEARD = 0.2  # how far a band's speech moves from its prior to its posterior before the filter is built
-_EXPONENT, _LEAST_GAIN = 0.8, 0.03
-_COLOUR, _MOST_LOSS = (
-    2.0,
-    6.0,
-)  # a loss of log power below the first is the talker's own; none is undone past the second
-_UNDONE = 0.5  # the share of that loss given back: the band's noise and errors rise with it
+_DOUBT = 0.4  # the share of the prior's variance that is added to it there: where matches differ, speech is spared
+
+# A channel's loss in a band, as log power:
+_COLOUR = 2.0  # up to here it is the talker's own
+_MOST_LOSS, _UNDONE = 6.0, 0.6  # this much more is undone in part, since the band's noise and errors rise with it
+_LOST = (4.0, 7.0)  # between these, the band starts to be filled from the matches
+_FILL_BELOW = 2.0  # how far a filled band stays below its estimate: too much is heard sooner than too little
 
 
-@cache
-def _gain_table() -> np.ndarray:
-    """The expected Wiener gain by speech-to-noise and input-to-noise ratio, where both variances are uncertain."""
-    nodes = np.linspace(-4.5, 4.5, 19)
-    prior = 1 / np.cosh(0.9 * nodes) ** 2  # logistic, of variance 1
-    speech = np.exp(_GRID[:, None] + _SPEECH_SPREAD * np.repeat(nodes, len(nodes))).astype(np.float32)
-    total = speech + np.exp(_NOISE_SPREAD * np.tile(nodes, len(nodes))).astype(np.float32)
-    scores = np.log(np.outer(prior, prior).ravel() / total, dtype=np.float32)[:, None]
-    scores = scores - np.exp(_GRID, dtype=np.float32)[:, None] / total[:, None]
-    weights = np.exp(np.maximum(scores - scores.max(axis=2, keepdims=True), -40))
-    return (weights @ (speech / total)[..., None])[..., 0] / weights.sum(axis=2)
+class Posterior:
+    """`y` holds the searched frames of `samples`, and `nearest` each input frame's row among them."""
+
+    def __init__(
+        self,
+        samples: np.ndarray,
+        y: np.ndarray,
+        nearest: np.ndarray,
+        explanation: Explanation,
+        corpus: Corpus,
+        front: FrontEnd,
+    ) -> None:
+        self.samples, self.y, self.nearest, self.front = samples, y, nearest, front
+        found = explanation.passes[-1]
+        self.prior = Belief(explanation.speech_mean, explanation.speech_variance)
+        self.noise = Belief(found.noise_mean, found.noise_variance)
+        self.loss = np.log(np.average(np.exp(found.channel), weights=corpus.power)) - found.channel
+
+    @cached_property
+    def speech(self) -> np.ndarray:
+        """The posterior mean of the speech's log spectrum, as the channel left it."""
+        return separate(self.y, Belief(self.prior.mean, _TRUST * self.prior.variance), self.noise).speech.mean
+
+    def audio(self) -> np.ndarray:
+        """The input, filtered, with the bands that the channel took given back."""
+        stft = Stft(_LENGTH, HOP, _LENGTH, self.front.stft.offset)
+        spread = band_to_bin(self.y.shape[1], stft.bins)
+        spectrum = stft.analyse(self.samples)
+        observed = power(spectrum) / np.square(stft.window).sum() + np.float32(FLOOR)
+        speech, noise, wanted = (
+            np.exp(part[self.nearest] @ spread, dtype=np.float32)
+            for part in (
+                self.prior.mean + _HEARD * (self.speech - self.prior.mean) + _DOUBT * self.prior.variance,
+                self.noise.mean + self.noise.variance / 2,
+                self.speech + self.loss - _FILL_BELOW,
+            )
+        )
+        undone = np.clip(self.loss - _COLOUR, 0, _MOST_LOSS) * _UNDONE
+        gain = filter_gains(observed, speech, noise) * np.exp(undone @ spread / 2, dtype=np.float32)
+        lost = (np.interp(self.loss, _LOST, (0, 1)) @ spread).astype(np.float32)
+        gain *= fill_gains(observed * gain**2, wanted, lost)
+        return stft.synthesise((spectrum + lost * stft.analyse(self._hiss())) * gain, len(self.samples))
+
+    def _hiss(self) -> np.ndarray:
+        """White noise at the floor, so that even an empty band has something to be filled with."""
+        noise = np.random.default_rng(0).standard_normal(len(self.samples), np.float32)
+        return noise * np.float32(FLOOR**0.5) * (self.samples != 0)
+
+    def energies(self) -> np.ndarray:
+        """Kaldi's mel energies for the posterior mean of the log spectrum, without the channel."""
+        spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(self.samples)) + np.float32(FLOOR * 32768**2)
+        change = (self.speech - self.y + self.loss)[self.nearest[1 : 1 + len(spectra)]]
+        return (spectra * np.exp(change @ self.front.spread, dtype=np.float32)) @ kaldi_mfcc.BANK.T
 
 
-def expected_gain(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Each bin's gain, interpolated from the table."""
-    place = np.clip(
-        (np.log([speech / noise, observed / noise]) - _GRID[0]) / (_GRID[1] - _GRID[0]), 0, len(_GRID) - 1.01
-    )
-    whole = place.astype(np.intp)
-    (down, across), table, at = (
-        (place - whole).astype(np.float32),
-        _gain_table().ravel(),
-        whole[0] * len(_GRID) + whole[1],
-    )
-    upper, lower = (table[row] + across * (table[row + 1] - table[row]) for row in (at, at + len(_GRID)))
-    return upper + down * (lower - upper)
+def fill_gains(left: np.ndarray, wanted: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """Raises the power that is `left` in each bin to the `wanted` envelope, as far as the bin is `lost` (0 to 1).
 
-
-def _colouring(channel: np.ndarray, corpus: Corpus) -> np.ndarray:
-    """The channel without its overall gain."""
-    return channel - np.log(np.average(np.exp(channel), weights=corpus.power))
-
-
-def audio(
-    samples: np.ndarray, y: np.ndarray, nearest: np.ndarray, explanation: Explanation, corpus: Corpus, front: FrontEnd
-) -> np.ndarray:
-    """Filter the input. `y` holds the searched frames, and `nearest` each input frame's row among them."""
-    found = explanation.passes[-1]
-    steady = explanation.steady_noise
-    noise_mean, prior = steady + _BURSTS * (found.noise_mean - steady), explanation.speech_mean
-    heard = separate(y, Belief(prior, explanation.speech_variance), Belief(noise_mean, found.noise_variance)).speech
-    stft = Stft(_LENGTH, HOP, _LENGTH, front.stft.offset)
-    spread = band_to_bin(y.shape[1], stft.bins)
-    spectrum = stft.analyse(samples)
-    observed = power(spectrum) / np.square(stft.window).sum() + np.float32(FLOOR)
-    speech, noise = (
-        np.exp(part[nearest] @ spread, dtype=np.float32) for part in (prior + _HEARD * (heard.mean - prior), noise_mean)
-    )
-    noise *= _NOISE_MARGIN * _fine_structure(observed, speech, noise)
-    gain = expected_gain(observed, with_harmonics(observed, speech, noise), noise)
-    gain = np.maximum(gaussian_filter1d(gain, 0.7, axis=0) ** _EXPONENT, _LEAST_GAIN)
-    loss = np.clip(-_colouring(found.channel, corpus) - _COLOUR, 0, _MOST_LOSS) * _UNDONE
-    return stft.synthesise(spectrum * gain * np.exp(loss @ spread / 2, dtype=np.float32), len(samples))
-
-
-def _fine_structure(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """(bins,): the noise's lasting detail within the mel bands, such as a hum, from the frames where it dominates."""
-    weights = (noise / (noise + speech)) ** 2
-    return ((weights * np.minimum(observed / (noise + speech), 8)).sum(axis=0) + 5) / (weights.sum(axis=0) + 5)
-
-
-def features(
-    samples: np.ndarray, y: np.ndarray, nearest: np.ndarray, explanation: Explanation, corpus: Corpus, front: FrontEnd
-) -> np.ndarray:
-    """Kaldi's mel energies for the posterior mean of the log spectrum, without the channel.
-
-    Unlike a filter, this puts the expected speech where the noise or the channel has left nothing of it.
+    What is left may be no more than noise, which then serves as the excitation.
     """
-    found = explanation.passes[-1]
-    prior = Belief(explanation.speech_mean, 0.4 * explanation.speech_variance)
-    clean = separate(y, prior, Belief(found.noise_mean, found.noise_variance)).speech.mean
-    spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(samples)) + np.float32(FLOOR * 32768**2)
-    change = (clean - y - _colouring(found.channel, corpus))[nearest[1 : 1 + len(spectra)]]
-    return (spectra * np.exp(change @ front.spread, dtype=np.float32)) @ kaldi_mfcc.BANK.T
+    shortfall = wanted / gaussian_filter(left, (1, 3), truncate=2.5)
+    return np.maximum(shortfall, 1) ** (lost / 2)

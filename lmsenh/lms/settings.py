@@ -37,8 +37,8 @@ class EnhanceSettings(_Checked):
         "the audio: posterior estimate, Wiener filter, or corpus magnitudes with the input's or the corpus's phase",
     )
     features: str = _setting("posterior", ("posterior", "corpus"), "feats.scp: estimated, or copied from the corpus")
-    iterations: int = _setting(2, range(1, 21), "most searches of the corpus")
-    candidates: int = _setting(48, range(1, 257), "corpus segments that the scan hands on for each stretch of input")
+    iterations: int = _setting(2, range(1, 21), "most passes of matching, then refitting the noise and the channel")
+    candidates: int = _setting(40, range(1, 257), "corpus segments that the scan hands on for each stretch of input")
     channel: bool = _setting(True, (True, False), "estimate a channel; false says that there is none")
 
 

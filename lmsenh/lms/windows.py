@@ -5,15 +5,17 @@ import numpy as np
 from lmsenh.dsp.gmm import normalise_log
 from lmsenh.lms import logmax, matching, scan
 from lmsenh.lms.additive import Belief, separate
+from lmsenh.lms.blending import blend
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.environment import STATES, Environment
 from lmsenh.lms.explanation import Explanation, Pass
 from lmsenh.lms.matching import LEAD, WINDOW, Candidates
 from lmsenh.lms.settings import EnhanceSettings
 
-_FIRST_STEPS = 5  # of fitting the environment on the coarse GMM, before the corpus is searched
+_FIRST_STEPS = 4  # of fitting the environment on the coarse GMM, before the corpus is searched
 _FRAME_WEIGHT = 0.15  # what a frame's log-likelihood is worth there: its bands are far from independent
-_SPACING = 4
+_SPACING = 16  # corpus positions that give one candidate between them: near shifts of a match add nothing
+_BLENDS = 2  # the second starts from the first, which tells better what is masked
 
 
 def explain(y: np.ndarray, corpus: Corpus, settings: EnhanceSettings) -> Explanation:
@@ -21,21 +23,23 @@ def explain(y: np.ndarray, corpus: Corpus, settings: EnhanceSettings) -> Explana
     for step in range(_FIRST_STEPS):
         speech, states = _frame_by_frame(y, corpus, environment)
         environment = environment.refit(y, speech, states, corpus, settings.channel, moving=step > 0)
+    positions, chosen = _shortlist(y, corpus, environment, settings.candidates)
     passes: list[Pass] = []
     for iteration in range(1, settings.iterations + 1):
-        candidates, chosen = _search(y, corpus, environment, settings.candidates)
+        candidates = matching.rescore(y - environment.channel, corpus, positions, environment.terms(y), chosen)
         matches, states = matching.average(corpus, candidates, chosen, len(STATES))
         speech = Belief(matches.mean, matches.variance + 0.5 * corpus.spread)
         if iteration == settings.iterations:
-            heard = Belief(speech.mean + environment.channel, speech.variance)
-            precision, distance = heard.evidence(separate(y, heard, environment.noise(states)).speech, least=0.02)
-            blended = matching.blend(corpus, candidates, speech.mean + distance, precision)
-            speech = Belief(blended, 0.5 * matches.variance + 0.3 * corpus.spread)
+            for step in range(_BLENDS):
+                if step:
+                    environment = environment.refit(y, speech, states, corpus, settings.channel)
+                blended = blend(corpus, candidates, *_heard(y, speech, environment, states))
+                speech = Belief(blended, 0.3 * matches.variance + 0.45 * corpus.spread)
         environment = environment.refit(y, speech, states, corpus, settings.channel)
         noise = environment.noise(states).mean
         variance = np.broadcast_to(environment.variance, y.shape)
         passes.append(Pass(*_best_segments(candidates, len(y)), environment.channel, noise, variance))
-    return Explanation(passes, speech.mean + environment.channel, speech.variance, environment.slow)
+    return Explanation(passes, speech.mean + environment.channel, speech.variance)
 
 
 def _frame_by_frame(y: np.ndarray, corpus: Corpus, environment: Environment) -> tuple[Belief, np.ndarray]:
@@ -48,12 +52,20 @@ def _frame_by_frame(y: np.ndarray, corpus: Corpus, environment: Environment) -> 
     return Belief(mean, gaussians @ (gmm.variances + gmm.means**2) - mean**2), joint.sum(axis=2)
 
 
-def _search(y: np.ndarray, corpus: Corpus, environment: Environment, count: int) -> tuple[Candidates, np.ndarray]:
-    noise, levelled = environment.terms(y), y - environment.channel
-    table, states = logmax.best_states(levelled, noise, corpus.gmm)
+def _shortlist(y: np.ndarray, corpus: Corpus, environment: Environment, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(windows, count) corpus positions, and the noise state that suits each Gaussian in each frame."""
+    table, states = logmax.best_states(y - environment.channel, environment.terms(y), corpus.gmm)
     table = np.pad(scan.quantise(table + np.log(corpus.gmm.weights)), [(LEAD, 0), (0, 0)])
-    positions = scan.filled(scan.shortlist(table, corpus.labels, corpus.starts, WINDOW, count, _SPACING))
-    return matching.rescore(levelled, corpus, positions, noise, states), states
+    return scan.filled(scan.shortlist(table, corpus.labels, corpus.starts, WINDOW, count, _SPACING)), states
+
+
+def _heard(
+    y: np.ndarray, speech: Belief, environment: Environment, states: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The input as a Gaussian observation of the speech before the channel: its value and its precision."""
+    prior = Belief(speech.mean + environment.channel, speech.variance)
+    precision, distance = prior.evidence(separate(y, prior, environment.noise(states)).speech, least=0.02)
+    return speech.mean + distance, precision
 
 
 def _best_segments(candidates: Candidates, frames: int) -> tuple[np.ndarray, np.ndarray]:

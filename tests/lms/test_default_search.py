@@ -9,7 +9,7 @@ from scipy.stats import logistic
 
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms import harmonics, logmax, matching, posterior
+from lmsenh.lms import blending, gains, harmonics, logmax, matching
 from lmsenh.lms.additive import Belief, separate
 from lmsenh.lms.scan import STEP
 
@@ -85,11 +85,47 @@ def test_rescoring_finds_the_planted_segment_and_its_gain(planted):
 def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):
     corpus, y, candidates, _ = planted
     undecided = matching.Candidates(candidates.positions, 0 * candidates.scores, candidates.gains)
-    heard = np.broadcast_to(np.arange(24) < 12, y.shape).astype(np.float32)
+    heard = np.broadcast_to(np.arange(24) % 6 < 3, y.shape)
+    sureness = np.float32([0, 100])
     errors = [
-        np.abs(matching.blend(corpus, undecided, y * heard, sure * heard) - y)[:, 12:].mean() for sure in (0, 100)
+        np.abs(blending.blend(corpus, undecided, y * heard, sure * heard) - y)[~heard].mean() for sure in sureness
     ]
     assert errors[1] < 0.2 < 1 < errors[0]
+
+
+def plain_blend(features, candidates, target, precision):
+    """Kalman's update in each window and region, on the covariance itself."""
+    length, bands = target.shape
+    regions = np.split(np.arange(bands), np.arange(1, blending.REGIONS) * bands // blending.REGIONS)
+    region_of = np.concatenate([np.full(len(region), index) for index, region in enumerate(regions)])
+    total, cover = np.zeros(target.shape), np.zeros((length, 1))
+    for w, weights in enumerate(candidates.weights(blending.WORTH)):
+        frames = w * STEP - matching.LEAD + np.arange(matching.WINDOW)
+        inside = np.flatnonzero((frames >= 0) & (frames < length))
+        frames, taper = frames[inside], matching.TAPER[inside, None]
+        matches = features[candidates.positions[w, :, None] + inside] + candidates.gains[w, :, None, None].astype(float)
+        matches = matches.reshape(len(weights), -1)
+        mean, covariance = weights @ matches, blending.REACH * np.cov(matches.T, aweights=weights, ddof=0)
+        for index, row in enumerate(np.eye(len(regions))):
+            sure = precision[frames] * np.sqrt(taper) * np.exp(-0.5 * ((region_of - index) / blending.HEED) ** 2)
+            change = covariance @ np.linalg.solve(covariance + np.diag(1 / sure.ravel()), target[frames].ravel() - mean)
+            share = np.interp(np.arange(bands), [region.mean() for region in regions], row)
+            total[frames] += taper * share * (mean + change).reshape(-1, bands)
+        cover[frames] += taper
+    return total / cover
+
+
+@pytest.mark.parametrize(("bands", "length", "count"), [(24, 9, 6), (27, 22, 3), (25, 1, 1)])
+def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count):
+    rng = np.random.default_rng(bands)
+    features, shape = normal(rng, 200, bands).astype(np.float16), (len(range(-matching.LEAD, length, STEP)), count)
+    candidates = matching.Candidates(rng.integers(0, 180, shape), 200 * normal(rng, *shape), normal(rng, *shape) / 4)
+    target, precision = normal(rng, length, bands), 0.1 + normal(rng, length, bands) ** 2
+    np.testing.assert_allclose(
+        blending.blend(SimpleNamespace(features=features), candidates, target, precision),
+        plain_blend(features, candidates, target, precision),
+        atol=1e-3,
+    )
 
 
 def test_forward_backward_sums_over_all_paths():
@@ -117,7 +153,7 @@ def test_the_comb_lands_on_the_harmonics(pitch):
 def test_the_gain_rises_with_the_prior_and_with_the_input():
     ratios = np.exp(np.linspace(-5, 5, 41, dtype=np.float32))
     speech, observed = np.meshgrid(ratios, ratios, indexing="ij")
-    gain = posterior.expected_gain(observed, speech, np.ones_like(speech))
+    gain = gains.expected_gain(observed, speech, np.ones_like(speech))
     assert (np.diff(gain, axis=0) > 0).all()
     assert (np.diff(gain[20:], axis=1) > -1e-4).all()
     assert gain[0, 20] < 0.03 < 0.97 < gain[-1, -1] <= 1

@@ -5,9 +5,11 @@ import itertools
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from pystoi import stoi
 
 from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.method import Lms
 from lmsenh.lms.settings import EnhanceSettings, TrainSettings
 from lmsenh.lms.training import LmsTrainer
@@ -67,3 +69,16 @@ def test_every_search_and_output_follows_the_speech(scene, search, output):
 def test_without_a_channel_all_bands_share_one_gain(scene):
     load, _, noisy = scene
     assert len(set(load(channel=False).enhance(noisy).details["iterations"][-1]["channel_db"])) == 1
+
+
+@pytest.mark.parametrize("iterations", [2, 20])
+def test_the_band_above_a_telephone_line_is_filled_where_the_speech_had_it(scene, iterations):
+    load, clean, _ = scene
+    narrow = soxr.resample(soxr.resample(clean, RATE, 8000), 8000, RATE)
+    wanted, left, filled = (
+        10 * np.log10(power(Stft(512, 160, 512).analyse(audio))[:, 150:220].mean(axis=1))
+        for audio in (clean, narrow, load(iterations=iterations).enhance(narrow[:, None]).audio)
+    )
+    assert np.mean(wanted - left) > 30
+    assert 0 < np.mean(wanted - filled) < 18
+    assert np.corrcoef(wanted, filled)[0, 1] > 0.6
