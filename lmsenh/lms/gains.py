@@ -9,9 +9,9 @@ from lmsenh.lms.harmonics import with_harmonics
 
 _SPEECH_SPREAD, _NOISE_SPREAD = 1.6, 1.5  # standard deviations of a bin's log variance around its estimate
 _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
-_NOISE_MARGIN, _SPEECH_MARGIN = 1.2, 0.8
+_NOISE_MARGIN, _SPEECH_MARGIN = 1.2, 0.6
 _PASSING = (6, 0.5)  # frames and bins over which a passing detail of the noise is measured
-_EXPONENT, _LEAST_GAIN = 0.9, 0.005
+_EXPONENT, _LEAST_GAIN = 0.65, 0.005  # a recogniser prefers a soft gain on a low estimate of the speech
 
 
 def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -14,9 +14,9 @@ from lmsenh.lms.features import FLOOR, HOP, FrontEnd, band_to_bin
 from lmsenh.lms.gains import filter_gains
 
 _LENGTH = 640  # of the filter's frames: long enough to resolve a low voice's harmonics
-_TRUST = 0.7  # the factor on the prior's variance
-_HEARD = 0.2  # how far a band's speech moves from its prior to its posterior before the filter is built
-_DOUBT = 0.4  # the share of the prior's variance that is added to it there: where matches differ, speech is spared
+_TRUST = 0.7  # the factor on the prior's variance in the posterior mean
+_DOUBT = 0.2  # the share of that variance which the filter adds to the mean: where matches differ, speech is spared
+_FILTERED = 0.5  # the filter's share in the features
 
 # A channel's loss in a band, as log power:
 _COLOUR = 2.0  # up to here it is the talker's own
@@ -42,42 +42,53 @@ class Posterior:
         self.prior = Belief(explanation.speech_mean, explanation.speech_variance)
         self.noise = Belief(found.noise_mean, found.noise_variance)
         self.loss = np.log(np.average(np.exp(found.channel), weights=corpus.power)) - found.channel
+        self.lost = np.interp(self.loss, _LOST, (0, 1)).astype(np.float32)
+        self.stft = Stft(_LENGTH, HOP, _LENGTH, front.stft.offset)
+        self.spread = band_to_bin(y.shape[1], self.stft.bins)
 
     @cached_property
-    def speech(self) -> np.ndarray:
+    def _speech(self) -> np.ndarray:
         """The posterior mean of the speech's log spectrum, as the channel left it."""
         return separate(self.y, Belief(self.prior.mean, _TRUST * self.prior.variance), self.noise).speech.mean
 
+    @cached_property
+    def _filter(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The input's spectrum, its power, and the gain that removes the noise."""
+        spectrum = self.stft.analyse(self.samples)
+        observed = power(spectrum) / np.square(self.stft.window).sum() + np.float32(FLOOR)
+        speech = self._in_bins(self.prior.mean + _DOUBT * self.prior.variance)
+        noise = self._in_bins(self.noise.mean + self.noise.variance / 2)
+        return spectrum, observed, filter_gains(observed, speech, noise)
+
     def audio(self) -> np.ndarray:
         """The input, filtered, with the bands that the channel took given back."""
-        stft = Stft(_LENGTH, HOP, _LENGTH, self.front.stft.offset)
-        spread = band_to_bin(self.y.shape[1], stft.bins)
-        spectrum = stft.analyse(self.samples)
-        observed = power(spectrum) / np.square(stft.window).sum() + np.float32(FLOOR)
-        speech, noise, wanted = (
-            np.exp(part[self.nearest] @ spread, dtype=np.float32)
-            for part in (
-                self.prior.mean + _HEARD * (self.speech - self.prior.mean) + _DOUBT * self.prior.variance,
-                self.noise.mean + self.noise.variance / 2,
-                self.speech + self.loss - _FILL_BELOW,
-            )
-        )
-        undone = np.clip(self.loss - _COLOUR, 0, _MOST_LOSS) * _UNDONE
-        gain = filter_gains(observed, speech, noise) * np.exp(undone @ spread / 2, dtype=np.float32)
-        lost = (np.interp(self.loss, _LOST, (0, 1)) @ spread).astype(np.float32)
-        gain *= fill_gains(observed * gain**2, wanted, lost)
-        return stft.synthesise((spectrum + lost * stft.analyse(self._hiss())) * gain, len(self.samples))
+        spectrum, observed, gain = self._filter
+        undone, lost = np.clip(self.loss - _COLOUR, 0, _MOST_LOSS) * _UNDONE, self.lost @ self.spread
+        gain = gain * np.exp(undone @ self.spread / 2, dtype=np.float32)
+        gain *= fill_gains(observed * gain**2, self._in_bins(self._speech + self.loss - _FILL_BELOW), lost)
+        return self.stft.synthesise((spectrum + lost * self.stft.analyse(self._hiss())) * gain, len(self.samples))
+
+    def energies(self) -> np.ndarray:
+        """Kaldi's mel energies without the noise and the channel, between two estimates that err differently.
+
+        The posterior mean holds the expected speech even where the input has none left. The filter knows the harmonics.
+        """
+        _, observed, gain = self._filter
+        filtered = np.log((observed * gain**2) @ self.spread.T / (observed @ self.spread.T))
+        change = (self._speech - self.y)[self.nearest]
+        change += _FILTERED * (1 - self.lost) * (filtered - change) + self.loss
+        spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(self.samples)) + np.float32(FLOOR * 32768**2)
+        spectra *= np.exp(change[1 : 1 + len(spectra)] @ self.front.spread, dtype=np.float32)
+        return spectra @ kaldi_mfcc.BANK.T
+
+    def _in_bins(self, log_power: np.ndarray) -> np.ndarray:
+        """Searched frames in bands -> the power in all frames and the filter's bins."""
+        return np.exp(log_power[self.nearest] @ self.spread, dtype=np.float32)
 
     def _hiss(self) -> np.ndarray:
         """White noise at the floor, so that even an empty band has something to be filled with."""
         noise = np.random.default_rng(0).standard_normal(len(self.samples), np.float32)
         return noise * np.float32(FLOOR**0.5) * (self.samples != 0)
-
-    def energies(self) -> np.ndarray:
-        """Kaldi's mel energies for the posterior mean of the log spectrum, without the channel."""
-        spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(self.samples)) + np.float32(FLOOR * 32768**2)
-        change = (self.speech - self.y + self.loss)[self.nearest[1 : 1 + len(spectra)]]
-        return (spectra * np.exp(change @ self.front.spread, dtype=np.float32)) @ kaldi_mfcc.BANK.T
 
 
 def fill_gains(left: np.ndarray, wanted: np.ndarray, lost: np.ndarray) -> np.ndarray:
