@@ -18,10 +18,10 @@ from lmsenh.lms.logmax import NoiseTerms
 STATES = np.array([-0.7, 0, 0.8, 1.8, 3], np.float32)
 """Each noise state's log power above the slow spectrum."""
 
-_STATE_SCORES = -14 * np.abs(STATES)  # log priors, against a likelihood that counts each band as independent evidence
-_QUIETEST = 0.15  # the share of the frames from which the noise starts
-_FIELDS = ((51, 2.0, 50), (11, 5.0, 100), (3, 20.0, 200))  # how the slow spectrum moves: frames, bands, prior precision
-_NOISE_WIDENING = 1.4
+_STATE_SCORES = -16 * np.abs(STATES)  # log priors, against a likelihood that counts each band as independent evidence
+_QUIETEST = 0.23  # the share of the frames from which the noise starts
+_FIELDS = ((51, 2.0, 50), (11, 4.0, 80), (3, 15.0, 160))  # how the slow spectrum moves: frames, bands, prior precision
+_NOISE_WIDENING = 1.7
 _CHANNEL_FLAT = (5, 1.5)  # the prior of the channel's departure from its middle: precision, and where that has halved
 _CHANNEL_SMOOTH = (600, 0.08)  # that of its curvature. Heavy tails admit a filter's steep edge
 _DEEPEST = 6.0  # a band this far under the noise is gone, and nothing would stop its channel from sinking further

@@ -16,7 +16,7 @@ from lmsenh.lms.gains import filter_gains
 _LENGTH = 640  # of the filter's frames: long enough to resolve a low voice's harmonics
 _TRUST = 0.7  # the factor on the prior's variance in the posterior mean
 _DOUBT = 0.2  # the share of that variance which the filter adds to the mean: where matches differ, speech is spared
-_FILTERED = 0.5  # the filter's share in the features
+_FILTERED = 0.7  # the filter's share in the features
 
 # A channel's loss in a band, as log power:
 _COLOUR = 2.0  # up to here it is the talker's own
