@@ -113,7 +113,8 @@ def test_a_new_recipe_for_other_noise_takes_two_commands_and_trains_nothing(work
     write(folder / "home/vacuum cleaner/1.flac", hiss(), 44100)
     shell(ROOT / "utils/new_egs.sh", "--from", work, "--snr", "0", "./mine", "home", cwd=folder)
     before = times(work)
-    output = shell("mine/run.sh", "--nj", 1, "--external", "copy=cp {in} {out}", cwd=folder)
+    output = shell("mine/run.sh", "--nj", 1, "--external", "copy=/bin/cp {in} {out}", cwd=folder)
+    assert '--external "$EXTERNAL"' in (folder / "mine/exp/report/RESULTS.md").read_text()
     assert f"exp/models/lms: taken from {work}" in output and f"exp/asr/clean: taken from {work}" in output
     assert not (folder / "mine/exp/models").exists() and times(work) == before
     figures = results(folder / "mine")

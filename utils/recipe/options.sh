@@ -88,7 +88,7 @@ for NAME in $(changed_settings); do
   printf -v OPTIONS '%s%s=%q\n' "$OPTIONS" "$NAME" "${!NAME}"
   if [[ $NAME =~ ^(nj|cmd|downloads)$ ]]; then
     continue
-  elif [[ ${!NAME} == /* ]]; then
+  elif [[ ${!NAME} == /* || ( $NAME == external && ${!NAME} =~ [=[:space:]\"\']/ ) ]]; then
     PUBLIC_COMMAND+=" --${NAME//_/-} \"\$${NAME^^}\""
   else
     PUBLIC_COMMAND+=" --${NAME//_/-} $(quoted "${!NAME}")"
