@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     utterances = train.utterances
     utterances = [utterances[index] for index in np.random.default_rng(0).permutation(len(utterances))]
     peer = peer_seconds(data)
-    print(f"| Corpus, min | {HEADINGS} | CPU against DeepFilterNet3 | Training, CPU s |\n|---|---|---|---|---|---|")
+    print(f"| Corpus, min | {HEADINGS} | CPU against DeepFilterNet3 | Training, CPU s |\n|---|---|---|---|---|---|---|")
     for part in args.parts:
         chosen = utterances[::part]
         with tempfile.TemporaryDirectory() as corpus, tempfile.TemporaryDirectory() as model:

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if lmsenh.load(args.model).name != "lms":
         raise InputError(f"{args.model}: is not an LMS model")
     data = drawn(args.data, args.utterances)
-    print(f"| Taken out | {HEADINGS} |\n|---|---|---|---|")
+    print(f"| Taken out | {HEADINGS} |\n|---|---|---|---|---|")
     for name, changes in WITHOUT.items():
         with ExitStack() as patches:
             settings = {}

@@ -12,21 +12,22 @@ from lmsenh.dsp import kaldi_mfcc
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import DataDir, read_data
-from lmsenh.measures.signal import intelligibility, perceptual_quality
+from lmsenh.measures.signal import cepstral_distortion, intelligibility, perceptual_quality
 from lmsenh.method import RATE, Enhanced, Method
 
-HEADINGS = "Wide-band PESQ | STOI | Feature error"
+HEADINGS = "Wide-band PESQ | STOI | Cep. dist. dB | Feature error"
 
 
 @dataclass(frozen=True)
 class Quality:
     pesq: float
     stoi: float
+    distortion: float
     features: float  # the squared error of the 39 features that a recogniser reads, over their variance
     cpu: float  # seconds that the method took
 
     def __str__(self) -> str:
-        return f"{self.pesq:.2f} | {self.stoi:.3f} | {self.features:.3f}"
+        return f"{self.pesq:.2f} | {self.stoi:.3f} | {self.distortion:.2f} | {self.features:.3f}"
 
 
 def drawn(path: Path, count: int) -> DataDir:
@@ -51,6 +52,7 @@ def quality(method: Method | None, data: DataDir) -> Quality:
         wanted = with_dynamics(kaldi_mfcc.mfcc(clean))
         features = with_dynamics(kaldi_mfcc.mfcc(found.audio) if found.features is None else found.features)
         error = np.mean((features - wanted) ** 2 / wanted.var(axis=0))
-        rows.append((perceptual_quality(clean, found.audio, "wb"), intelligibility(clean, found.audio), error))
-    pesq, stoi, error = np.nanmean(np.array(rows, float), axis=0)
-    return Quality(pesq, stoi, error, cpu)
+        pair = clean, found.audio
+        rows.append((perceptual_quality(*pair, "wb"), intelligibility(*pair), cepstral_distortion(*pair), error))
+    pesq, stoi, distortion, error = np.nanmean(np.array(rows, float), axis=0)
+    return Quality(pesq, stoi, distortion, error, cpu)

@@ -41,19 +41,21 @@ def _transitions(onsets: np.ndarray) -> np.ndarray:
     return np.vstack([voiced, np.append(onsets / onsets.sum() * _SWITCH, 1 - _SWITCH)]).astype(np.float32)
 
 
+@kernel
 def forward_backward(likelihoods: np.ndarray, transitions: np.ndarray) -> np.ndarray:
     """(frames, states) posteriors."""
     posteriors = np.empty_like(likelihoods)
-    message = np.ones(len(transitions), np.float32)
-    for t, row in enumerate(likelihoods):
-        message = message @ transitions * row
-        posteriors[t] = message = message / message.sum()
-    message = np.ones(len(transitions), np.float32)
-    for t in reversed(range(len(likelihoods))):
-        posteriors[t] *= message
+    message = np.ones_like(transitions[0])
+    for t in range(len(likelihoods)):
+        message = message @ transitions * likelihoods[t]
+        message /= message.sum()
+        posteriors[t] = message
+    message = np.ones_like(message)
+    for t in range(len(likelihoods) - 1, -1, -1):
+        posteriors[t] *= message / (posteriors[t] @ message)
         message = transitions @ (message * likelihoods[t])
         message /= message.sum()
-    return posteriors / posteriors.sum(axis=1, keepdims=True)
+    return posteriors
 
 
 def with_harmonics(power: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -34,9 +34,22 @@ class NoiseTerms:
 
     @classmethod
     def of(cls, y: np.ndarray, means: np.ndarray, variance: np.ndarray, priors: np.ndarray) -> "NoiseTerms":
-        sharp = sharpness(variance)
-        odds = np.exp(np.clip((means - y[:, None]) * sharp, -40, 40))
-        return cls(odds / (1 + odds) * sharp + LEAST, (priors - np.log1p(odds).sum(axis=2)).astype(np.float32))
+        hazards, scores = _noise_terms(np.subtract(means, y[:, None], dtype=np.float32, order="C"), sharpness(variance))
+        return cls(hazards, (scores + priors).astype(np.float32))
+
+
+@kernel
+def _noise_terms(excess: np.ndarray, sharp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    hazards, scores = np.empty_like(excess), np.empty(excess.shape[:2], np.float32)
+    for t in range(len(excess)):
+        for state in range(excess.shape[1]):
+            total = np.float32(0)
+            for k in range(len(sharp)):
+                odds = exp(excess[t, state, k] * sharp[k])
+                hazards[t, state, k] = odds / (_ONE + odds) * sharp[k] + LEAST
+                total -= log(_ONE + odds)
+            scores[t, state] = total
+    return hazards, scores
 
 
 @inline
