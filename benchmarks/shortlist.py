@@ -4,7 +4,8 @@ The exact search evaluates eq. 3 at every corpus position and takes the segment 
 is cut down to a few excerpts, and only some start frames are tried. A miss costs the exact segment's log-likelihood
 less that of the shortlist's best segment of the same length, a frame. A miss is "too short", and left out of the
 costs, when the whole shortlist runs into utterances' ends before that length. Both searches use the model that the real
-iteration had reached, in its first and in its last pass.
+iteration had reached, in its first and in its last pass. A second table gives the quality of the whole method, on the
+whole corpus, with each size of shortlist.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from quality import HEADINGS, drawn, quality
 
 import lmsenh
 from lmsenh.cli import positive, run_main
@@ -36,11 +38,12 @@ BLOCK = 256  # positions evaluated at a time
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="an LMS model, best one trained with --preset paper")
-    parser.add_argument("data", type=Path, metavar="DATA", help="a data directory of noisy speech")
+    parser.add_argument("data", type=Path, metavar="DATA", help="a data directory of noisy speech, with spk1.scp")
     parser.add_argument("--corpus-seconds", type=positive, default=15, help="of the model's corpus to search")
     parser.add_argument("--utterances", type=positive, default=4, help="drawn from DATA")
     parser.add_argument("--first-starts", type=positive, default=4, help="start frames an utterance, in the first pass")
     parser.add_argument("--last-starts", type=positive, default=20, help="in the last pass, a tenth as costly each")
+    parser.add_argument("--scored", type=positive, default=12, help="utterances drawn for the table of quality")
 
 
 def excerpts(corpus: Corpus, frames: int, rng: np.random.Generator) -> Corpus:
@@ -113,6 +116,11 @@ def run(args: argparse.Namespace) -> int:
             known = cost[np.isfinite(cost)]
             means = (f"{part.mean():.2f}" if len(part) else "" for part in (known[known > 0], known))
             print(f"| {name} | {size} | {hits} | {len(cost) - len(known)} | {' | '.join(means)} |")
+    print(f"\n| Shortlist | {HEADINGS} | CPU against the first |\n|---|---|---|---|---|---|")
+    data = drawn(args.data, args.scored)
+    results = [quality(lmsenh.load(args.model, "paper", candidates=size).method, data) for size in SIZES]
+    for size, found in zip(SIZES, results, strict=True):
+        print(f"| {size} | {found} | {found.cpu / results[0].cpu:.1f} |")
     return 0
 
 
