@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ def pytest_configure():
     script = '. "$0" && env -0'
     listing = subprocess.run(["bash", "-c", script, ROOT / "path.sh"], capture_output=True, check=True).stdout
     os.environ.update(os.fsdecode(entry).split("=", 1) for entry in listing.split(b"\0") if entry)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it in background jobs and their children
     daemons = "/usr/sbin"
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], daemons])
 
