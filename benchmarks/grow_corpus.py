@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from lmsenh.cli import run_main
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.model import read_arrays, read_manifest, write_model
 from lmsenh.lms.features import HOP
-from lmsenh.method import RATE, Trained
+from lmsenh.method import Trained
+from lmsenh.program import run_main
 
 SWAPPED = 0.3  # of the labels in each copy
 NEIGHBOURS = 8  # the nearest Gaussians, among which a swapped label is drawn

@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from lmsenh.cli import run_main
 from lmsenh.errors import InputError
+from lmsenh.program import run_main
 
 STEP = Path(__file__).resolve().parents[1] / "steps/enhance.sh"
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from usage import lmsenh_usage
 
+from lmsenh.dsp import RATE
 from lmsenh.io.audio import read_audio, write_blocks
 from lmsenh.io.datadir import read_data
-from lmsenh.method import RATE
 
 
 def joined(data: Path, seconds: float) -> np.ndarray:

@@ -8,12 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lmsenh.asr.features import with_dynamics
-from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import DataDir, read_data
 from lmsenh.measures.signal import cepstral_distortion, intelligibility, perceptual_quality
-from lmsenh.method import RATE, Enhanced, Method
+from lmsenh.method import Enhanced, Method
 
 HEADINGS = "Wide-band PESQ | STOI | Cep. dist. dB | Feature error"
 

@@ -20,6 +20,7 @@ from quality import HEADINGS, drawn, quality
 
 import lmsenh
 from lmsenh.cli import positive, run_main
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import read_data
@@ -29,7 +30,6 @@ from lmsenh.lms.features import HOP, level
 from lmsenh.lms.likelihood import Levels, match_likelihoods, mismatch_likelihoods
 from lmsenh.lms.longest import LONGEST, SHARED, Compensation, band_mixtures, log_odds
 from lmsenh.lms.method import Lms
-from lmsenh.method import RATE
 
 SIZES = (4, 16, 64)
 EXCERPT = 400  # frames from one corpus utterance, at most

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from usage import lmsenh_usage
 
-from lmsenh.cli import run_main
 from lmsenh.io.audio import duration, read_audio
 from lmsenh.io.datadir import DataDir, read_data, write_data
+from lmsenh.program import run_main
 
 LOCAL = Path(__file__).resolve().parents[1] / "local"
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from lmsenh import methods
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.model import read_arrays, read_manifest
-from lmsenh.method import RATE, Method, NoSettings
+from lmsenh.method import Method, NoSettings, registry
 from lmsenh.pieces import enhance_seconds
 from lmsenh.samples import check_samples, check_shape
 
@@ -48,22 +48,23 @@ def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings
 
 
 def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: Mapping[str, Any]) -> Enhancer:
-    if isinstance(model, str) and model in methods.MODEL_FREE:
-        preset = preset or methods.DEFAULT
-        chosen = methods.enhance_settings(model, preset, settings)
-        return Enhancer(model, preset, methods.method_class(model)({}, {}, NoSettings(), chosen))
+    if isinstance(model, str) and model in registry.MODEL_FREE:
+        preset = preset or registry.DEFAULT
+        chosen = registry.enhance_settings(model, preset, settings)
+        return Enhancer(model, preset, registry.method_class(model)({}, {}, NoSettings(), chosen))
     path = Path(model)
-    if str(model) in methods.TRAINED and not path.exists():
+    if str(model) in registry.TRAINED and not path.exists():
         raise InputError(f"{model} needs a model directory: make one with `lmsenh train {model} DATA MODEL`")
     manifest = read_manifest(path)
     try:
-        trained_with = methods.train_settings(manifest.method, manifest.preset, manifest.settings)
+        trained_with = registry.train_settings(manifest.method, manifest.preset, manifest.settings)
     except InputError as error:
         raise InputError(f"{path}: a model of another release: {error}") from None
     preset = preset or manifest.preset
-    chosen = methods.enhance_settings(manifest.method, preset, settings)
+    chosen = registry.enhance_settings(manifest.method, preset, settings)
+    kind = registry.method_class(manifest.method)
     try:
-        method = methods.method_class(manifest.method)(read_arrays(path, manifest), manifest.info, trained_with, chosen)
+        method = kind(read_arrays(path, manifest), manifest.info, trained_with, chosen)
     except KeyError as error:
         raise InputError(f"{path}: not a whole {manifest.method} model: it lacks {error}") from None
     return Enhancer(manifest.method, preset, method)

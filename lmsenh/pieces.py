@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh.method import RATE, Enhanced, Method
+from lmsenh.dsp import RATE
+from lmsenh.method import Enhanced, Method
 from lmsenh.samples import prepare, resample
 
 # Whole seconds, so that a piece starts on a sample at every rate, and on one of Kaldi's frames.

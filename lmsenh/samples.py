@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import soxr
 
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.method import RATE
 
 MAX_SECONDS = 24 * 3600
 MAX_CHANNELS = 64

@@ -4,10 +4,10 @@ import argparse
 import re
 from pathlib import Path
 
-from lmsenh.cli import run_main
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
 from lmsenh.io.tables import read_lines
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_set
 from lmsenh.recipe.download import fetch_archive
 

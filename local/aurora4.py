@@ -9,13 +9,13 @@ from licensed import add_licensed_arguments, check_counts, write_mixed
 from tqdm import tqdm
 
 from lmsenh.asr import ngrams
-from lmsenh.cli import run_main
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic, file_name
 from lmsenh.io.audio import read_audio, write_audio
 from lmsenh.io.tables import read_lines
-from lmsenh.method import RATE
 from lmsenh.mixing.conditions import aurora_conditions, write_conditions
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, find_root, write_cmu_lexicon, write_set
 
 CONDITIONS = aurora_conditions(["car", "babble", "restaurant", "street", "airport", "train"])  # sets 01 to 14

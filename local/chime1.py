@@ -6,10 +6,10 @@ from pathlib import Path
 
 from licensed import add_licensed_arguments, check_counts, write_mixed
 
-from lmsenh.cli import run_main
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
 from lmsenh.mixing.conditions import chime_conditions, write_conditions
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, find_root, replace_data, write_set
 from lmsenh.recipe.grid import sentence, write_language
 

@@ -13,13 +13,13 @@ from huggingface_hub import hf_hub_download
 from piper import PiperConfig, PiperVoice
 from tqdm import tqdm
 
-from lmsenh.cli import run_main
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import write_audio
 from lmsenh.io.tables import read_lines
 from lmsenh.jobs.runner import progress_bar
-from lmsenh.method import RATE
 from lmsenh.mixing.signals import at_level, seeded
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, write_cmu_lexicon, write_set
 from lmsenh.samples import resample
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lmsenh.cli import run_main
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio, write_audio
+from lmsenh.program import run_main
 from lmsenh.samples import resample
 
 RATE = 48000  # the network's

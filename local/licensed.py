@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import duration
 from lmsenh.measures.command import LENGTH_SLACK
-from lmsenh.method import RATE
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, replace_data
 
 

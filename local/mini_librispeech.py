@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from lmsenh.cli import run_main
 from lmsenh.errors import InputError
 from lmsenh.io.tables import read_table
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_cmu_lexicon, write_set
 from lmsenh.recipe.download import fetch_archive
 

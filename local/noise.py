@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import butter, sosfilt
 
-from lmsenh.cli import run_main
+from lmsenh.dsp import RATE
 from lmsenh.io.audio import write_audio
-from lmsenh.method import RATE
 from lmsenh.mixing.noise import noise_types, write_noise
 from lmsenh.mixing.signals import at_level, seeded
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import add_corpus_arguments
 from lmsenh.recipe.download import fetch, github_file
 

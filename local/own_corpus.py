@@ -6,10 +6,10 @@ A dev or test set that is not given is drawn from --speech: up to 50 utterances 
 import argparse
 from pathlib import Path
 
-from lmsenh.cli import run_main
 from lmsenh.errors import InputError
 from lmsenh.io.datadir import DataDir, read_data
 from lmsenh.mixing.signals import seeded
+from lmsenh.program import run_main
 from lmsenh.recipe.corpus import add_corpus_arguments, replace_data, write_cmu_lexicon
 
 DRAWN = 50

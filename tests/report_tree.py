@@ -5,12 +5,12 @@ import json
 
 import numpy as np
 
-from lmsenh.cli import run_main
 from lmsenh.io.atomic import file_name, write_json
 from lmsenh.io.audio import write_audio
 from lmsenh.io.datadir import write_data
 from lmsenh.jobs.stamps import step
 from lmsenh.mixing.conditions import aurora_conditions, chime_conditions, write_conditions
+from lmsenh.program import run_main
 from lmsenh.report import make
 from lmsenh.report.measures import SIGNAL
 

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector
 
-from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.source import Source
-from lmsenh.method import RATE
 
 DIMENSION = 3 * kaldi_mfcc.CEPSTRA
 MAX_MINUTES = 10

@@ -4,14 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from lmsenh import methods
 from lmsenh.cli import add_job_arguments, add_setting_arguments
 from lmsenh.errors import InputError
 from lmsenh.io.datadir import is_data_dir
+from lmsenh.method import registry
+from lmsenh.method.settings import parse_changes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(methods.MODEL_FREE)}")
+    parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(registry.MODEL_FREE)}")
     parser.add_argument("input", type=Path, metavar="IN")
     parser.add_argument("output", metavar="OUT")
     add_setting_arguments(parser, "the one that the model was trained with")
@@ -33,11 +34,11 @@ def run(args: argparse.Namespace) -> int:
     if not as_data and not args.input.is_dir():
         _enhance_file(args)
         return 0
-    from lmsenh.jobs.enhancers import EnhanceByMethod, method_settings
-    from lmsenh.jobs.enhancing import enhance_data, enhance_folder
     from lmsenh.jobs.runner import Runner
+    from lmsenh.steps.enhance import enhance_data, enhance_folder
+    from lmsenh.steps.enhance_tasks import EnhanceByMethod, method_settings
 
-    settings = method_settings(args.model, args.preset, methods.parse_changes(args.set))
+    settings = method_settings(args.model, args.preset, parse_changes(args.set))
     enhance = enhance_data if as_data else enhance_folder
     with Runner(args.jobs, args.cmd) as runner:
         enhance(runner, EnhanceByMethod, settings, args.input, Path(args.output), args.speaker)
@@ -47,9 +48,9 @@ def run(args: argparse.Namespace) -> int:
 def _enhance_file(args: argparse.Namespace) -> None:
     from lmsenh.api import open_enhancer
     from lmsenh.io.audio import open_audio, output_format
-    from lmsenh.jobs.enhancers import warn_of_clipping, write_output
     from lmsenh.jobs.runner import progress_bar
     from lmsenh.pieces import LONGEST, enhance_seconds
+    from lmsenh.steps.enhance_tasks import warn_of_clipping, write_output
 
     out = Path(args.output)
     if out.is_dir() or args.output.endswith("/"):
@@ -60,7 +61,7 @@ def _enhance_file(args: argparse.Namespace) -> None:
     if os.path.lexists(out) and not args.overwrite:
         raise InputError(f"{out}: exists; name a new file, or give --overwrite")
     with open_audio(args.input) as reader:
-        method = open_enhancer(args.model, args.preset, methods.parse_changes(args.set)).method
+        method = open_enhancer(args.model, args.preset, parse_changes(args.set)).method
         seconds = -(-reader.samples // reader.rate)
         bar = progress_bar("enhance", seconds, "s", shown=seconds > LONGEST, iterable=reader.seconds())
         blocks = enhance_seconds(method, bar, reader.rate, args.speaker)

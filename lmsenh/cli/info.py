@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lmsenh import methods
+from lmsenh.method import registry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(methods.METHODS)}")
+    parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(registry.METHODS)}")
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.model in methods.METHODS and not Path(args.model, "manifest.json").exists():
+    if args.model in registry.METHODS and not Path(args.model, "manifest.json").exists():
         _describe_method(args.model)
     else:
         _describe_model(Path(args.model))
@@ -50,8 +50,8 @@ def _text(value: Any) -> str:
 
 
 def _describe_method(name: str) -> None:
-    method = methods.method_class(name)
-    print(f"Presets: {', '.join(methods.presets(name))}")
+    method = registry.method_class(name)
+    print(f"Presets: {', '.join(registry.presets(name))}")
     _list_settings("train", method.train_settings, method.train_presets)
     _list_settings("enhance", method.enhance_settings, method.enhance_presets)
 

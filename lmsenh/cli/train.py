@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from lmsenh import methods
 from lmsenh.cli import add_job_arguments, add_setting_arguments
+from lmsenh.method import registry
+from lmsenh.method.settings import parse_changes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("method", choices=methods.TRAINED, metavar="METHOD", help=", ".join(methods.TRAINED))
+    parser.add_argument("method", choices=registry.TRAINED, metavar="METHOD", help=", ".join(registry.TRAINED))
     parser.add_argument("data", type=Path, metavar="DATA", help="a data directory, or a folder of audio")
     parser.add_argument("model", type=Path, metavar="MODEL", help="the model directory to write")
     parser.add_argument("--noise", type=Path, metavar="DATA", help="recordings of noise alone, for DOLPHIN and its kin")
@@ -18,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from lmsenh.jobs.runner import Runner
-    from lmsenh.jobs.training import train
+    from lmsenh.steps.train import train
 
-    changes = methods.parse_changes(args.set)
+    changes = parse_changes(args.set)
     with Runner(args.jobs, args.cmd) as runner:
-        train(runner, args.method, args.data, args.model, args.noise, args.preset or methods.DEFAULT, changes)
+        train(runner, args.method, args.data, args.model, args.noise, args.preset or registry.DEFAULT, changes)
     return 0

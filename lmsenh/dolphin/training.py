@@ -12,9 +12,10 @@ from lmsenh.dolphin import location
 from lmsenh.dolphin.features import BANK, STFT, Frames, Observation, beamform, cepstra, delay_and_sum
 from lmsenh.dolphin.model import named
 from lmsenh.dolphin.priors import Regression
+from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import Gmm, fit, powers
 from lmsenh.errors import InputError
-from lmsenh.method import RATE, Arrays, Recording, Trained, Trainer
+from lmsenh.method import Arrays, Recording, Trained, Trainer
 
 _FRAMES_A_GAUSSIAN = 40  # the least that a Gaussian is given
 _SAMPLE = 400  # frames a Gaussian: more are not read

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmsenh.method import RATE
+from lmsenh.dsp import RATE
 
 
 def to_mel(hertz: np.ndarray | float) -> np.ndarray:

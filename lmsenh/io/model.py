@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic, file_name, write_json
-from lmsenh.method import RATE, Trained
+from lmsenh.method import Trained
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from lmsenh.cli import add_job_arguments, run_main
-from lmsenh.jobs.enhancers import EnhanceByCommand, command_settings
-from lmsenh.jobs.enhancing import enhance_data
 from lmsenh.jobs.runner import Runner
+from lmsenh.steps.enhance import enhance_data
+from lmsenh.steps.enhance_tasks import EnhanceByCommand, command_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

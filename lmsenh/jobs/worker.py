@@ -14,7 +14,7 @@ from typing import Any
 from lmsenh.cli import ONE_THREAD, run_main
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, temporary_name, write_json
-from lmsenh.methods import imported
+from lmsenh.registry import imported
 
 Output = Callable[[str], Path]
 """Takes a file's name below the output directory, and gives the path at which to write it."""

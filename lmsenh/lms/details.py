@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.lms.corpus import Corpus
 from lmsenh.lms.explanation import Pass
 from lmsenh.lms.features import HOP, FrontEnd
-from lmsenh.method import RATE
 
 _TRACKED_HERTZ = 1622  # the band of the paper's Figure 2
 _DECIBELS = 10 / np.log(10)

@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import normalise_log
 from lmsenh.dsp.simd import kernel, log
 from lmsenh.lms.environment import neighbours
-from lmsenh.method import RATE
 
 _PITCHES = np.exp(np.arange(np.log(65), np.log(420), 0.01))  # Hz
 _JITTER = 0.01  # a harmonic's width grows by this share of its frequency

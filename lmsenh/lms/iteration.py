@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import powers
 from lmsenh.lms import scan
 from lmsenh.lms.corpus import Corpus
@@ -14,7 +15,6 @@ from lmsenh.lms.likelihood import Levels
 from lmsenh.lms.lognormal import amplified, density_weights, to_linear, to_log
 from lmsenh.lms.longest import SHARED, Compensation, Matches, longest_matches
 from lmsenh.lms.settings import EnhanceSettings
-from lmsenh.method import RATE
 
 _EDGE = 20  # frames at each end that are taken to hold no speech
 _SETTLED = 0.05  # a smaller relative change of the mean segment length ends the iteration

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import Gmm, fit
 from lmsenh.errors import InputError
 from lmsenh.lms.corpus import AUDIO_SCALE, SHORTEST, gmm_arrays, stored_gmm
 from lmsenh.lms.features import HOP, FrontEnd, level
-from lmsenh.method import RATE, Arrays, Recording, Trained, Trainer
+from lmsenh.method import Arrays, Recording, Trained, Trainer
 
 _FRAMES_A_GAUSSIAN = 32  # in the sample that starts the GMM, and the least that a corpus must have
 _PASSES = 3  # of EM over the whole corpus

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lmsenh.cli import add_job_arguments, run_main
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
 from lmsenh.io.audio import read_audio
@@ -19,7 +20,6 @@ from lmsenh.jobs.runner import Runner
 from lmsenh.jobs.stamps import step
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
 from lmsenh.jobs.worker import Output
-from lmsenh.method import RATE
 
 LENGTH_SLACK = RATE // 100  # samples: resampling and cutting round differently
 

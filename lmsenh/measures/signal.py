@@ -12,8 +12,8 @@ import pesq
 import pystoi
 from scipy import fft
 
+from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.method import RATE
 
 FRAME = 400
 SNR_RANGE = (-10, 35)  # dB, of one frame

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.folder import audio_files
-from lmsenh.method import RATE
 from lmsenh.mixing.aurora import band_pass
 from lmsenh.mixing.chime import Room
 from lmsenh.samples import resample

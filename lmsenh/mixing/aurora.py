@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import butter, sosfilt, unit_impulse
 
-from lmsenh.method import RATE
+from lmsenh.dsp import RATE
 from lmsenh.mixing.conditions import Condition, aurora_conditions
 from lmsenh.mixing.signals import at_level, excerpt, seeded, through
 

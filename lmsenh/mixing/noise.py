@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from scipy.io import wavfile
 
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
 from lmsenh.io.audio import file_source, read_audio, write_blocks
 from lmsenh.io.datadir import is_data_dir, read_data
 from lmsenh.io.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.io.source import Source
-from lmsenh.method import RATE
 from lmsenh.mixing.conditions import aurora_conditions
 from lmsenh.mixing.signals import at_level, headroom
 from lmsenh.recipe.corpus import replace_data

@@ -8,10 +8,10 @@ import numpy as np
 import soundfile
 from matplotlib.image import imsave
 
+from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.io.audio import open_audio
 from lmsenh.io.source import Source
-from lmsenh.method import RATE
 from lmsenh.report.results import UNPROCESSED, Results
 from lmsenh.report.searches import Match, Searches
 from lmsenh.report.table import Cell, Table

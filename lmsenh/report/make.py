@@ -4,9 +4,9 @@ import argparse
 import json
 import sys
 
-from lmsenh.cli import run_main
 from lmsenh.io.atomic import write_text
 from lmsenh.jobs.stamps import owned
+from lmsenh.program import run_main
 from lmsenh.report import document, page
 from lmsenh.report.results import add_arguments, from_arguments
 

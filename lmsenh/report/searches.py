@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.io.tables import read_lines
-from lmsenh.method import RATE
 
 _STFT = Stft(length=320, hop=160, size=512)
 

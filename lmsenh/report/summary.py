@@ -2,7 +2,7 @@
 
 import argparse
 
-from lmsenh.cli import run_main
+from lmsenh.program import run_main
 from lmsenh.report.results import UNPROCESSED, add_arguments, from_arguments
 from lmsenh.report.table import plain
 from lmsenh.report.tables import overview

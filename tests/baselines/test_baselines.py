@@ -8,8 +8,9 @@ from lmsenh.baselines.logmmse import LogMmse
 from lmsenh.baselines.mband import MultiBand
 from lmsenh.baselines.spectral import STFT
 from lmsenh.baselines.wiener import Wiener
+from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import power
-from lmsenh.method import RATE, NoSettings
+from lmsenh.method import NoSettings
 
 every_method = pytest.mark.parametrize("method", [LogMmse, Wiener, Klt, MultiBand])
 

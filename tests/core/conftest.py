@@ -5,7 +5,7 @@ import pytest
 from core_helpers import lmsenh, voice, write
 from voices import write_voices
 
-from lmsenh.methods import MODEL_FREE
+from lmsenh.method.registry import MODEL_FREE
 
 
 @pytest.fixture(scope="session")

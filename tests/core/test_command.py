@@ -12,10 +12,10 @@ import soundfile
 from core_helpers import ROOT, contents, lmsenh, read, snr, table, voice, write, write_tables
 
 from lmsenh import InputError, load
-from lmsenh.cli import run_main
 from lmsenh.compile_cache import use_compile_cache
 from lmsenh.io.edit import validate
 from lmsenh.jobs import outside
+from lmsenh.program import run_main
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from core_helpers import lmsenh, read, snr, table, voice, write
 from scipy import signal
 
 from lmsenh import load
-from lmsenh.methods import METHODS
+from lmsenh.method.registry import METHODS
 
 NOISY = voice(1.5) + np.random.default_rng(0).normal(0, 0.01, 24000).astype(np.float32)
 

@@ -7,9 +7,9 @@ import pytest
 from core_helpers import read, snr, write
 
 from lmsenh import load
-from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.io.audio import open_audio, write_blocks
-from lmsenh.method import RATE, Enhanced, Method
+from lmsenh.method import Enhanced, Method
 from lmsenh.pieces import Findings, enhance_seconds
 from lmsenh.samples import prepare, resample
 

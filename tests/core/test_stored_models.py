@@ -6,7 +6,7 @@ from stored_models import NOISY, STORED
 
 from lmsenh import load
 from lmsenh.io.model import FORMAT_VERSION
-from lmsenh.methods import TRAINED
+from lmsenh.method.registry import TRAINED
 
 MODELS = sorted(str(path.parent.relative_to(STORED)) for path in STORED.glob("v*/*/manifest.json"))
 

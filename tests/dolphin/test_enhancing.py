@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.signal import butter, lfilter, sosfiltfilt
 
-from lmsenh import methods
 from lmsenh.dolphin.model import Model
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.method import RATE, Recording
+from lmsenh.method import Recording, registry
 
 PITCHES = {"low": 110, "high": 210}
 SYSTEMS = [("dolphin", "default"), ("dolphin", "paper"), ("vts", "default"), ("dolphin-conv", "default")]
@@ -46,7 +46,7 @@ def snr(clean, audio):
 
 
 def train(name, *shards, gaussians=8):
-    trainer = methods.method_class(name).trainer(methods.train_settings(name, "default", {"gaussians": gaussians}))
+    trainer = registry.method_class(name).trainer(registry.train_settings(name, "default", {"gaussians": gaussians}))
     shards = [trainer.extract(shard) for shard in shards]
     result = trainer.update({}, shards, [trainer.accumulate({}, shard) for shard in shards])
     arrays = {key: np.concatenate(value) if isinstance(value, list) else value for key, value in result.arrays.items()}
@@ -67,8 +67,8 @@ def model(name, channels=2, noise=True, step=0):
 
 
 def enhance(audio, name="dolphin", preset="default", trained=None, speaker="low", **settings):
-    chosen = methods.enhance_settings(name, preset, settings)
-    return methods.method_class(name)(*(trained or model(name)), None, chosen).enhance(audio, speaker)
+    chosen = registry.enhance_settings(name, preset, settings)
+    return registry.method_class(name)(*(trained or model(name)), None, chosen).enhance(audio, speaker)
 
 
 @every_system
@@ -160,7 +160,7 @@ def test_a_trained_noise_prior_needs_noise_recordings():
 @pytest.mark.parametrize("settings", [{"steps": -1}, {"noise": "white"}, {"start": "zero"}])
 def test_settings_are_checked(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
-        methods.enhance_settings("dolphin", "default", settings)
+        registry.enhance_settings("dolphin", "default", settings)
 
 
 def test_each_speaker_gets_a_prior_of_their_own_speech():

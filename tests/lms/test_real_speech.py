@@ -8,12 +8,12 @@ import soundfile
 import soxr
 from pystoi import stoi
 
-from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.method import Lms
 from lmsenh.lms.settings import EnhanceSettings, TrainSettings
 from lmsenh.lms.training import LmsTrainer
-from lmsenh.method import RATE, Recording, Trained
+from lmsenh.method import Recording, Trained
 
 SETTINGS = TrainSettings(gaussians=64)
 

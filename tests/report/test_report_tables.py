@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from report_tree import AURORA, CHIME, COMMAND, Tree, table
 
-from lmsenh.cli import run_main
 from lmsenh.io.audio import write_audio
+from lmsenh.program import run_main
 from lmsenh.report import page, paper, searches, summary
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -11,7 +11,6 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from lmsenh import methods
 from lmsenh.errors import InputError
 from lmsenh.io.audio import duration, open_audio
 from lmsenh.io.datadir import Utterance, read_data
@@ -19,20 +18,20 @@ from lmsenh.io.folder import PRIVATE
 from lmsenh.io.model import MANIFEST, array_path, read_manifest, write_model
 from lmsenh.jobs.bundle import read_bundle, write_bundle
 from lmsenh.jobs.runner import Item, Runner, failure, progress_bar
-from lmsenh.jobs.shards import make_shards
 from lmsenh.jobs.stamps import fingerprint, step
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances, unpack
 from lmsenh.jobs.worker import Output, Task
-from lmsenh.method import Recording, Trained, Trainer
+from lmsenh.method import Recording, Trained, Trainer, registry
 from lmsenh.samples import prepare
+from lmsenh.steps.shards import make_shards
 
 _WORK = f"{PRIVATE}/work"
 
 
 def _trainer(settings: Mapping[str, Any]) -> Trainer:
-    trainer = methods.method_class(settings["method"]).trainer
+    trainer = registry.method_class(settings["method"]).trainer
     assert trainer
-    return trainer(methods.train_settings(settings["method"], methods.DEFAULT, settings["settings"]))
+    return trainer(registry.train_settings(settings["method"], registry.DEFAULT, settings["settings"]))
 
 
 class Measure(UtteranceTask):
@@ -78,7 +77,7 @@ def train(
     runner: Runner, method: str, data: Path, model: Path, noise: Path | None, preset: str, changes: Mapping[str, Any]
 ) -> None:
     """An earlier model in the directory stays whole until the new one is written."""
-    chosen: dict[str, Any] = {"method": method, "settings": asdict(methods.train_settings(method, preset, changes))}
+    chosen: dict[str, Any] = {"method": method, "settings": asdict(registry.train_settings(method, preset, changes))}
     speech, noises = read_data(data).utterances, read_data(noise).utterances if noise else []
     files: list[Path] = []
     with step(model, "model", {**chosen, "preset": preset}, filter(None, [data, noise]), files) as is_needed:

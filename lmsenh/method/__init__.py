@@ -1,16 +1,16 @@
 """The interface behind which every enhancement method sits. Methods see arrays, never paths."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
+if TYPE_CHECKING:  # `lmsenh --help` reads the table of methods, and loads no numerical library
+    import numpy as np
 
-RATE = 16000
-"""The sample rate of all audio that a method sees."""
-
-Arrays = Mapping[str, np.ndarray]
+Arrays = Mapping[str, "np.ndarray"]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Method(ABC):
     """A loaded enhancer.
 
     Settings are frozen dataclasses of bool, int, float and str fields, whose defaults are the `default` preset.
-    A field's `metadata["help"]` describes it, and `__post_init__` raises InputError for a value out of range.
+    `settings.setting` declares a field with its description and its range.
     """
 
     trainer: ClassVar[type[Trainer] | None] = None  # None: the method needs no model

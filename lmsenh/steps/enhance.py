@@ -13,10 +13,10 @@ from lmsenh.io.ark import write_ark
 from lmsenh.io.atomic import atomic, file_name
 from lmsenh.io.datadir import DataDir, Utterance, read_data, speakers_out_of_order, withdraw_data, write_data
 from lmsenh.jobs.bundle import read_bundle
-from lmsenh.jobs.enhancers import findings_path, warn_of_clipping
 from lmsenh.jobs.runner import Runner
 from lmsenh.jobs.stamps import owned, step
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
+from lmsenh.steps.enhance_tasks import findings_path, warn_of_clipping
 
 _MERGED = ("details.jsonl", "feats.ark", "deltas.ark")
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh import methods
 from lmsenh.api import open_enhancer
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
@@ -24,6 +23,7 @@ from lmsenh.jobs.bundle import write_bundle
 from lmsenh.jobs.stamps import path_fingerprint
 from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.jobs.worker import Output
+from lmsenh.method import registry
 from lmsenh.pieces import Findings, enhance_seconds
 from lmsenh.processes import guarded, shell
 from lmsenh.samples import resample
@@ -40,7 +40,7 @@ def findings_path(key: str, suffix: str) -> str:
 def method_settings(model: str, preset: str | None, changes: dict[str, str]) -> dict[str, Any]:
     """The settings of `EnhanceByMethod`, with every default spelt out."""
     enhancer = open_enhancer(model, preset, changes)
-    is_stored = model not in methods.MODEL_FREE
+    is_stored = model not in registry.MODEL_FREE
     return {
         "method": enhancer.name,
         "model": str(Path(model).absolute()) if is_stored else None,
