@@ -129,23 +129,28 @@ def output_format(path: Path) -> str:
 
 
 def write_blocks(
-    path: Path, blocks: Iterable[np.ndarray], rate: int, channels: int = 1, subtype: str = "PCM_16"
-) -> int:
-    """Write atomically in the format that the suffix names. Returns how many samples were clipped to full scale."""
+    path: Path,
+    blocks: Iterable[np.ndarray],
+    rate: int,
+    channels: int = 1,
+    subtype: str = "PCM_16",
+    like: Reader | None = None,
+) -> None:
+    """Write atomically in the format that the suffix names, with the tags of `like`.
+
+    Nothing clips: a file whose peak would pass full scale is scaled down as a whole.
+    """
     kind = output_format(path)
     if not soundfile.check_format(kind, subtype):
         subtype = "PCM_24" if soundfile.check_format(kind, "PCM_24") else soundfile.default_subtype(kind)
-    clipped = samples = 0
+    samples = 0
     with atomic(path) as temporary:
         temporary.touch()
         try:
             with soundfile.SoundFile(os.fsencode(temporary), "w", rate, channels, subtype, format=kind) as file:
                 # That chunk of float files holds the time of day, so that no two runs would give the same bytes.
                 soundfile._snd.sf_command(file._file, _SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0)
-                for block in blocks:
-                    if subtype != "FLOAT":
-                        clipped += int(np.count_nonzero(np.abs(block) > 1))
-                        block = np.clip(block, -1, 1)
+                for block in blocks if subtype == "FLOAT" else _within_full_scale(blocks):
                     if subtype == "PCM_16":
                         block = np.minimum(np.rint(block * 32768), 32767).astype(np.int16)
                     file.write(block)
@@ -157,7 +162,6 @@ def write_blocks(
             raise InputError(f"{path}: {cause}") from None
         if kind in _COMPRESSED and _readable_samples(temporary) < samples:
             raise OSError(errno.ENOSPC, _DISK_FULL)
-    return clipped
 
 
 def _readable_samples(path: Path) -> int:
@@ -168,19 +172,19 @@ def _readable_samples(path: Path) -> int:
         return 0
 
 
-def within_full_scale(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def _within_full_scale(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """The same float32 blocks, all scaled down alike if their peak is above 1. They wait on disk meanwhile."""
-    with tempfile.TemporaryFile() as spool:
+    with tempfile.SpooledTemporaryFile(1 << 24) as spool:
         peak, shapes = np.float32(1), []
         for block in blocks:
-            peak = np.abs(block).max(initial=peak)
+            peak = np.float32(np.abs(block).max(initial=peak))
             shapes.append(block.shape)
-            spool.write(block.tobytes())
+            spool.write(block.astype(np.float32).tobytes())
         spool.seek(0)
         for shape in shapes:
             yield np.frombuffer(spool.read(4 * math.prod(shape)), np.float32).reshape(shape) / peak
 
 
-def write_audio(path: Path, audio: np.ndarray, rate: int, subtype: str = "PCM_16") -> int:
+def write_audio(path: Path, audio: np.ndarray, rate: int, subtype: str = "PCM_16") -> None:
     """`write_blocks` for (samples,) or (samples, channels) in memory."""
-    return write_blocks(path, [audio], rate, 1 if audio.ndim == 1 else audio.shape[1], subtype)
+    write_blocks(path, [audio], rate, 1 if audio.ndim == 1 else audio.shape[1], subtype)

@@ -15,7 +15,7 @@ import numpy as np
 from lmsenh.api import open_enhancer
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
-from lmsenh.io.audio import Reader, open_audio, within_full_scale, write_blocks
+from lmsenh.io.audio import Reader, open_audio, write_blocks
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.folder import PRIVATE
 from lmsenh.io.source import Source, end_of
@@ -52,14 +52,8 @@ def method_settings(model: str, preset: str | None, changes: dict[str, str]) -> 
 def write_output(path: Path, blocks: Iterable[np.ndarray], reader: Reader, for_kaldi: bool) -> dict[str, Any]:
     """Kaldi reads only 16 bits; other outputs keep the input's depth. Returns the length and the clipped samples."""
     subtype = "PCM_16" if for_kaldi else _DEEPER.get(reader.subtype, "PCM_16")
-    if _is_float(reader) and (for_kaldi or path.suffix.lower() != ".wav"):
-        blocks = within_full_scale(blocks)
-    return {"seconds": reader.samples / reader.rate, "clipped": write_blocks(path, blocks, reader.rate, 1, subtype)}
-
-
-def _is_float(reader: Reader) -> bool:
-    """Such a file may lie far above full scale, where clipping would leave nothing of the speech."""
-    return _DEEPER.get(reader.subtype) == "FLOAT"
+    write_blocks(path, blocks, reader.rate, 1, subtype, like=None if for_kaldi else reader)
+    return {"seconds": reader.samples / reader.rate, "clipped": 0}
 
 
 def _cut_reference(extra: dict[str, Any], output: Output) -> None:
@@ -114,8 +108,7 @@ class EnhanceByCommand(UtteranceTask):
             open_audio(utterance.source) as reader,
         ):
             paths = {"in": Path(scratch, "in.wav"), "out": Path(scratch, "out.wav")}
-            blocks = within_full_scale(reader.seconds()) if _is_float(reader) else reader.seconds()
-            write_blocks(paths["in"], blocks, reader.rate, reader.channels)
+            write_blocks(paths["in"], reader.seconds(), reader.rate, reader.channels)
             line = re.sub(r"""(["']?)\{(in|out)\}\1""", lambda match: shlex.quote(str(paths[match[2]])), command)
             with guarded(shell(line), stdout=log, stderr=log) as program:
                 status = program.wait()

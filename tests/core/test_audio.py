@@ -204,9 +204,10 @@ def test_input_past_the_limits_is_refused_in_little_memory_and_time(tmp_path):
 
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
-def test_output_clips_and_never_wraps(tmp_path, subtype):
-    assert write_audio(tmp_path / "a.wav", np.float32([1.5, -1.5, 1, -1, 0.25]), 16000, subtype) == 2
-    assert soundfile.read(tmp_path / "a.wav", dtype="int16")[0].tolist() == [32767, -32768, 32767, -32768, 8192]
+def test_output_neither_clips_nor_wraps(tmp_path, subtype):
+    audio = np.float32([1.5, -1.5, 1, -1, 0.25])
+    write_audio(tmp_path / "a.wav", audio, 16000, subtype)
+    assert np.allclose(read(tmp_path / "a.wav"), audio / 1.5, rtol=0.02)
 
 
 @pytest.mark.parametrize("suffix", OUTPUT_FORMATS)
