@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lmsenh.baselines import noise
+from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.method import Enhanced, Method
 
@@ -16,7 +17,7 @@ _FLOOR = 1e-12  # of the mean power
 
 
 class SpectralMethod(Method):
-    """Averages the channels, tracks the noise and applies `gains`. The input's phase is kept."""
+    """Combines the channels, tracks the noise and applies `gains`. The input's phase is kept."""
 
     @staticmethod
     @abstractmethod
@@ -24,7 +25,7 @@ class SpectralMethod(Method):
         """The amplitude gain of each bin. All three arrays are (frames, bins), and both inputs are positive."""
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
-        mono = audio.mean(axis=1)
+        mono = one_channel(audio)
         peak = np.abs(mono).max()
         if peak == 0:
             return Enhanced(mono)

@@ -14,6 +14,7 @@ from lmsenh.dolphin.features import BANDS, band_level
 from lmsenh.dolphin.lattice import log_likelihoods, moments
 from lmsenh.dolphin.logmax import Source
 from lmsenh.dsp.gmm import Gmm
+from lmsenh.dsp.hmm import context_probabilities
 
 _EVIDENCE = 0.12  # the weight of a frame's log-likelihood: bands and overlapping frames are far from independent
 _NOISE_VARIANCES = 0.1, 1.5  # a wider noise would explain the speech as well
@@ -56,23 +57,11 @@ def find_start(observed: np.ndarray, location: np.ndarray, prior: Gmm, transitio
         means = (prior.means + channel).astype(np.float32)
         scores = _EVIDENCE * log_likelihoods(observed, share, means, scales)
         likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-        weights = context_weights(likelihoods, prior.weights, transitions)
+        weights = context_probabilities(likelihoods, prior.weights, transitions)
         dominance, speech, slope, curvature = moments(observed, share, means, scales, weights * likelihoods)
         channel = channel + _channel_step(channel - guess, slope.sum(axis=0), curvature.sum(axis=0))
         expected, noise = noise.expected(1 - dominance), _refit_noise(noise, dominance)
     return Start(speech, expected.astype(np.float32), dominance, channel.astype(np.float32), weights)
-
-
-def context_weights(likelihoods: np.ndarray, weights: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """Forward-backward: (frames, Gaussians), each Gaussian's probability given all frames but its own."""
-    before, after = np.empty_like(likelihoods), np.empty_like(likelihoods)
-    before[0], after[-1] = weights, 1
-    for t in range(1, len(likelihoods)):
-        forward, backward = before[t - 1] * likelihoods[t - 1], after[-t] * likelihoods[-t]
-        before[t] = (forward / forward.sum()) @ transitions
-        after[-t - 1] = transitions @ (backward / backward.sum())
-    before *= after
-    return before / before.sum(axis=1, keepdims=True)
 
 
 def _refit_noise(noise: Source, hidden: np.ndarray) -> Source:

@@ -52,7 +52,8 @@ class Trainer(ABC):
 
     The caller cuts the corpus into shards that depend on the data alone, and calls `extract` once on each.
     Each round then calls `accumulate` on every shard, in any process, and `update` once. The first round's
-    state is empty. A trainer keeps nothing between calls, so any call can be repeated after a crash.
+    state is empty. A round that has `parts` calls `fit` on each of them instead of `accumulate` on each shard.
+    A trainer keeps nothing between calls, so any call can be repeated after a crash.
     """
 
     def __init__(self, settings: Any) -> None:
@@ -62,9 +63,17 @@ class Trainer(ABC):
     def extract(self, recordings: Iterable[Recording]) -> Arrays:
         """The features of one shard. A shard holds speech or noise, never both."""
 
-    @abstractmethod
     def accumulate(self, state: Arrays, shard: Arrays) -> Arrays:
         """One shard's statistics under the current state."""
+        return {}
+
+    def parts(self, state: Arrays, shards: Sequence[Arrays]) -> Sequence[str]:
+        """The names of this round's independent fits, if it consists of such."""
+        return ()
+
+    def fit(self, part: str, state: Arrays, shards: Sequence[Arrays]) -> Arrays:
+        """One of `parts`, from all shards. `update` gets the results as its `stats`, in the order of `parts`."""
+        raise NotImplementedError(f"{type(self).__name__} names parts, and has no `fit`")
 
     @abstractmethod
     def update(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Arrays | Trained:
@@ -90,10 +99,14 @@ class Method(ABC):
         self.trained_with = trained_with
         self.settings = settings
 
+    def beamforms(self, channels: int) -> bool:
+        """Whether the method uses the differences between so many channels. A stereo file then gives one channel."""
+        return False
+
     @abstractmethod
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         """Enhance (samples, channels) float32 audio at RATE. The same input always gives the same bytes.
 
         The audio is finite, has no DC offset, and lasts from one sample to about 30 s. It may have any level,
-        and may be digital silence in part or in whole.
+        and may be digital silence in part or in whole. `dsp.channels.one_channel` combines its channels.
         """

@@ -126,12 +126,6 @@ def test_the_level_does_not_matter(method, gain):
 
 
 @every_method
-def test_channels_are_averaged(method):
-    left, right = syllables(1), hiss(RATE)
-    assert snr(enhance(method, (left + right) / 2), enhance(method, np.stack([left, right], axis=1))) > 70
-
-
-@every_method
 @pytest.mark.parametrize(
     "audio",
     [

@@ -32,7 +32,7 @@ def test_level_and_offset_change_nothing(enhance, plain, gain, offset):
     assert snr(plain, enhance(gain * NOISY + offset) / gain) > 30
 
 
-@pytest.mark.parametrize("gains", [[1, 1], [1] * 8, [0, 1]])
+@pytest.mark.parametrize("gains", [[1, 1], [1] * 8])
 def test_channels_are_averaged(enhance, plain, gains):
     assert snr(np.mean(gains) * plain, enhance(NOISY[:, None] * gains)) > 30
 

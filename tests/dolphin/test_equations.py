@@ -13,7 +13,7 @@ from lmsenh.dolphin.conventional import index_scores
 from lmsenh.dolphin.estimation import Auxiliary, Estimate, log_objective, map_step
 from lmsenh.dolphin.logmax import Source, log_joint, speech_dominance
 from lmsenh.dolphin.priors import MfccGm, MfccGmm, Regression
-from lmsenh.dolphin.start import context_weights, find_start
+from lmsenh.dolphin.start import find_start
 from lmsenh.dolphin.vts import noisy_mixture
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.mel import dct_matrix
@@ -132,16 +132,6 @@ def test_the_compiled_lattice_against_the_equations():
     slope, curvature = speech.match_derivatives(dominance)
     expected = np.einsum("ti,mtik->mtk", posteriors, [dominance, speech.expected(dominance), slope, -curvature])
     np.testing.assert_allclose(lattice.moments(*arguments, posteriors), expected, atol=0.02)
-
-
-def test_forward_backward_against_all_paths():
-    rng = np.random.default_rng(0)
-    likelihoods, weights, transitions = rng.uniform(size=(4, 3)), rng.dirichlet([1] * 3), rng.dirichlet([1] * 3, 3)
-    plain = np.zeros((4, 3))
-    for path in itertools.product(range(3), repeat=4):
-        own = likelihoods[range(4), path]
-        plain[range(4), path] += weights[path[0]] * transitions[path[:-1], path[1:]].prod() * own.prod() / own
-    assert context_weights(likelihoods, weights, transitions) == pytest.approx(plain / plain.sum(axis=1)[:, None])
 
 
 def test_the_start_finds_the_level_and_noise_of_data_drawn_from_its_model():

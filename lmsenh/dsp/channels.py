@@ -1,0 +1,126 @@
+"""Several channels as one, so that nothing cancels and no level is lost.
+
+The channels are brought to one timing and polarity, and added. Each is divided by the number of copies of its sound in
+that sum: identical channels are averaged, and two talkers on a channel each keep their levels. All of this is judged on
+the bins that rise above their channel's steady background, so that it follows the talker and not the noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+
+from lmsenh.dsp import RATE
+from lmsenh.dsp.stft import Stft, power
+
+UNRELATED = 0.12  # channels with less coherence have no source in common
+_FRAME_SECONDS = 0.128
+_MAX_DELAY = 0.05  # seconds
+_LAGS_A_SECOND = 6 * RATE
+_ACTIVE_RATIO = 8  # a bin is active at this many times its median power, which steady noise reaches in 1 of 256 frames
+_STEADY_RISE = 2.5  # the power of a channel of steady noise stays under this many times its median
+_LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
+_ALIGNMENT_MARGIN = 1.7  # a delay or an inversion must divide 1 - coherence by this: a noise from one side does less
+_IN_PHASE_EXPONENT = 16  # a frame's vote on the weights falls with this power of the share that adds up in phase
+_MEAN_TOLERANCE = 1.2  # the plain mean is kept if no weight exceeds its weight by more than this factor
+
+
+@dataclass(frozen=True)
+class Downmix:
+    """y(t) = sum over the channels of weight · x(t + delay)"""
+
+    weights: np.ndarray  # (channels,): negative for an inverted channel, 0 for one that holds no more than steady noise
+    delays: np.ndarray  # (channels,) seconds
+    coherence: float  # 0 to 1: the least that a channel has with the others, at its best delay
+
+    @classmethod
+    def of(cls, audio: np.ndarray, rate: int = RATE) -> "Downmix":
+        """Fit to (samples, channels) audio."""
+        channels = audio.shape[1]
+        delays, peaks = np.zeros(channels), np.abs(audio).max(axis=0, initial=0)
+        if channels == 1 or not peaks.any():
+            return cls(np.full(channels, 1 / channels), delays, 1.0)
+        audio = audio / peaks.max()
+        spectra, rises = zip(*(_active_spectrum(channel, rate) for channel in audio.T), strict=True)
+        used = np.flatnonzero((np.array(rises) > _STEADY_RISE if max(rises) > 2 * _STEADY_RISE else True) & (peaks > 0))
+        levels = np.array([power(spectra[index]).sum() for index in used])
+        if not levels.any():  # constants
+            return cls((peaks > 0) / np.count_nonzero(peaks), delays, 1.0)
+        first, *others = used[np.argsort(levels < _LEADING_SHARE * levels.max(), kind="stable")]
+        signs, total, coherence = np.ones(channels), spectra[first], float(len(used) == channels)
+        aligned = {first: total}
+        for index in others:
+            delays[index], signs[index], peak = _alignment(spectra[index], total)
+            coherence, spectrum = min(coherence, peak), spectra[index]
+            if delays[index]:
+                spectrum, _ = _active_spectrum(_advanced(audio[:, index], delays[index], rate), rate)
+            aligned[index] = spectrum * np.float32(signs[index])
+            total = total + aligned[index]
+        weights = np.zeros(channels)
+        weights[list(aligned)] = _inverse_copies(list(aligned.values()), total)
+        return cls(signs * weights, delays, coherence)
+
+    def __call__(self, audio: np.ndarray, rate: int = RATE) -> np.ndarray:
+        """(samples, channels) -> (samples,), at any rate. Delays are rounded to whole samples."""
+        total = np.zeros(len(audio), np.result_type(audio, np.float32))
+        for channel, weight, delay in zip(audio.T, self.weights.tolist(), self.delays, strict=True):
+            total += weight * _advanced(channel, delay, rate)
+        return total
+
+
+def one_channel(audio: np.ndarray, rate: int = RATE) -> np.ndarray:
+    """(samples, channels) -> (samples,). One channel is returned as it is."""
+    return audio[:, 0] if audio.shape[1] == 1 else Downmix.of(audio, rate)(audio, rate)
+
+
+def _advanced(channel: np.ndarray, seconds: float, rate: int) -> np.ndarray:
+    samples = round(seconds * rate)
+    return np.pad(channel, (max(-samples, 0), max(samples, 0)))[max(samples, 0) :][: len(channel)]
+
+
+def _active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]:
+    """The (frames, bins) spectrum up to RATE / 2, faded where it is not active, and its peak rise over the median."""
+    length = round(_FRAME_SECONDS * rate)
+    bins = round(_FRAME_SECONDS * RATE / 2)
+    spectrum = Stft(length, length // 2, length).analyse(np.where(channel, channel - channel.mean(), 0))[:, :bins]
+    powers = power(spectrum)
+    sounding = powers[powers.any(axis=1)] if powers.any() else powers
+    ratios = powers / (np.median(sounding, axis=0) + np.float32(1e-7 * powers.mean() + 1e-30))
+    rise = uniform_filter1d(ratios.mean(axis=1), 2).max()
+    return spectrum * np.clip(ratios / _ACTIVE_RATIO, 0.05, 1) ** 3, float(rise)
+
+
+def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
+    """The delay in seconds behind the reference, the polarity and the peak coherence, by generalised cross-correlation.
+
+    Each bin counts by the square root of its amplitude: whitening in full would give empty bands a vote. A weak peak is
+    followed only if there is next to no coherence without it, or if it is a plain inversion.
+    """
+    one, two = (each / (np.sqrt(np.abs(each)) + np.float32(1e-15)) for each in (spectrum, reference))
+    scale = np.sqrt(power(one).sum(axis=0, dtype=float) * power(two).sum(axis=0, dtype=float)) + 1e-30
+    cross = (one * two.conj()).sum(axis=0) / np.sqrt(scale)
+    size, reach = round(_FRAME_SECONDS * _LAGS_A_SECOND), round(_MAX_DELAY * _LAGS_A_SECOND)
+    lags = np.r_[: reach + 1, -reach:0]
+    coherences = fft.ifft(cross, size, norm="forward").real[lags] / np.sqrt(scale).sum()
+    best = np.abs(coherences).argmax()
+    peak, unaligned = abs(float(coherences[best])), float(coherences[0])
+    is_lone = peak > UNRELATED and not 0.1 < abs(unaligned) / peak < 0.8 and unaligned < 0.1 * peak
+    if is_lone or _ALIGNMENT_MARGIN * (1 - peak) < 1 - max(unaligned, 0):
+        return lags[best] / _LAGS_A_SECOND, np.sign(coherences[best]), peak
+    return 0.0, 1.0, peak
+
+
+def _inverse_copies(spectra: list[np.ndarray], total: np.ndarray) -> np.ndarray:
+    """For each channel, 1 / how many times `total` holds a frame's loudest channel, on average while it sounds.
+
+    Frames in which the channels add up in phase count most, since one source fills them.
+    """
+    powers = np.array([power(each).sum(axis=1, dtype=float) for each in spectra]) + 1e-60
+    shared = np.array([(total * each.conj()).real.sum(axis=1, dtype=float) for each in spectra])
+    copies = np.take_along_axis(shared / powers, powers.argmax(axis=0)[None], axis=0)[0]
+    amplitudes = np.sqrt(powers)
+    in_phase = power(total).sum(axis=1, dtype=float) / amplitudes.sum(axis=0) ** 2
+    votes = amplitudes * in_phase**_IN_PHASE_EXPONENT + 1e-60
+    weights = 1 / np.clip(votes @ copies / votes.sum(axis=1), 1, len(spectra))
+    return weights if weights.max() * len(spectra) > _MEAN_TOLERANCE else np.full(len(spectra), 1 / len(spectra))

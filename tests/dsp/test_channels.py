@@ -1,0 +1,65 @@
+"""Combining channels cancels nothing, and loses no talker and no level."""
+
+import numpy as np
+import pytest
+from core_helpers import snr
+from scipy.signal import lfilter
+
+from lmsenh.dsp.channels import one_channel
+
+
+def talker(seed, rate=16000):
+    """Syllables of a gliding pitch with some breath, for 3 s."""
+    rng, time = np.random.default_rng(seed), np.arange(3 * rate) / rate
+    pulses = np.diff(np.floor(np.cumsum(rng.uniform(100, 200) + 20 * np.sin(3 * time + seed)) / rate), prepend=0)
+    source = lfilter([1, -1], [1, -1.8, 0.82], pulses + 0.02 * rng.normal(size=len(time)))
+    syllables = source * np.maximum(np.sin(rng.uniform(5, 8) * time + seed), 0) ** 2
+    return (0.05 * syllables / syllables.std()).astype(np.float32)
+
+
+def hiss(channels, level):
+    return np.random.default_rng(0).normal(0, level, (48000, channels)).astype(np.float32)
+
+
+ONE, TWO = talker(1), talker(2)
+
+
+@pytest.mark.parametrize(
+    "gains", [[1], [1, 1], [1, -1], [0, 1], [1, 0.5], [-0.01, 1], [0, 0, 1, 0, 0, 0], [1, -1, 1, -1], [1, 0, -0.3]]
+)
+@pytest.mark.parametrize("scale", [1e-20, 1, 1e6])
+def test_copies_give_the_loudest(gains, scale):
+    assert snr(ONE, one_channel(ONE[:, None] * np.float32(gains) * np.float32(scale)) / scale) > 60
+
+
+@pytest.mark.parametrize(("rate", "delay", "sign"), [(16000, 2, 1), (16000, -9, -1), (48000, 25, 1), (8000, 300, 1)])
+def test_a_delay_is_undone(rate, delay, sign):
+    speech = talker(1, rate)
+    assert snr(speech[400:-400], one_channel(np.stack([speech, sign * np.roll(speech, delay)], 1), rate)[400:-400]) > 60
+
+
+@pytest.mark.parametrize(("delay", "sign"), [(0, 1), (0, -1), (20, 1)])
+def test_noise_of_each_channel_is_averaged(delay, sign):
+    noisy = np.stack([ONE, sign * np.roll(ONE, delay)], axis=1) + hiss(2, 0.05)
+    assert snr(ONE, one_channel(noisy)) > 2.5
+
+
+def test_channels_of_steady_noise_are_left_out():
+    noisy = hiss(6, 0.01)
+    noisy[:, 2] += ONE
+    np.testing.assert_array_equal(one_channel(noisy), noisy[:, 2])
+
+
+@pytest.mark.parametrize(("second", "crosstalk"), [(1, 0), (0.05, 0), (1, 0.1), (1, 0.3)])
+def test_two_talkers_keep_their_levels(second, crosstalk):
+    call = np.stack([ONE + crosstalk * TWO, second * TWO + crosstalk * ONE], axis=1) + hiss(2, 0.0005)
+    levels = np.linalg.lstsq(np.stack([ONE, second * TWO], axis=1), one_channel(call))[0]
+    np.testing.assert_allclose(levels, 1, atol=0.1)
+
+
+@pytest.mark.parametrize("samples", [1, 2, 100])
+def test_a_few_samples_and_silence(samples):
+    piece = ONE[1000 : 1000 + samples]
+    assert one_channel(np.stack([piece, piece], axis=1)) == pytest.approx(piece)
+    assert one_channel(np.stack([0 * piece, piece], axis=1)) == pytest.approx(piece)
+    assert not one_channel(np.zeros((samples, 3), np.float32)).any()
