@@ -18,6 +18,7 @@ COMMANDS = {
     "data": ("lmsenh.cli.data", "validate, fix, subset, split or combine data directories"),
     "export-lhotse": ("lmsenh.cli.export_lhotse", "describe a data directory in lhotse manifests"),
     "import-lhotse": ("lmsenh.cli.import_lhotse", "make a data directory of manifests whose audio only lhotse reads"),
+    "launch": ("lmsenh.cli.launch", "run an array of jobs here or on Slurm, as utils/run.py and utils/slurm.py do"),
 }
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"],
@@ -40,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.version:
         print("lmsenh", import_module("importlib.metadata").version("lmsenh"))
         return 0
-    os.environ.update(ONE_THREAD)  # before numpy is loaded
+    if args.command != "launch":  # whose jobs may be anyone's programs
+        os.environ.update(ONE_THREAD)  # before numpy is loaded
     module = import_module(COMMANDS[args.command][0])
     return run_main(module.add_arguments, module.run, argv[1:], f"lmsenh {args.command}")
 
