@@ -1,7 +1,7 @@
 """Write an LMS model of any length for speed tests alone, from perturbed copies of another model's corpus.
 
 It holds no new speech, so it says nothing about quality. Arrays that run along the corpus's frames are repeated,
-and all others are kept as they are. 25 hours take about 4 GB of disk, and 1.3 GB of memory to make.
+and all others are kept as they are. 25 hours take about 4 GB of disk with the audio, and 1.3 GB of memory to make.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.model import read_arrays, read_manifest, write_model
-from lmsenh.lms.features import HOP
+from lmsenh.lms.corpus.features import HOP
 from lmsenh.method import Trained
 from lmsenh.program import run_main
 

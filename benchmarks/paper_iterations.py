@@ -3,7 +3,6 @@
 import argparse
 import os
 from pathlib import Path
-from unittest.mock import patch
 
 from quality import drawn, quality
 from speed import peer_seconds
@@ -21,10 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    method, data = lmsenh.load(args.model, "paper").method, drawn(args.data, args.utterances)
+    method, data = lmsenh.load(args.model, "paper", paper_stop_change=0).method, drawn(args.data, args.utterances)
     quality(method, drawn(args.data, 1))  # loads the compiled code
-    with patch("lmsenh.lms.iteration._settled", return_value=False):
-        cpu = quality(method, data).cpu
+    cpu = quality(method, data).cpu
     seconds = sum(duration(utterance.source) for utterance in data.utterances)
     print(f"{cpu / seconds:.2f} s of CPU for a second of audio, {cpu / peer_seconds(data):.1f} times DeepFilterNet3's")
     return 0

@@ -24,13 +24,17 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import read_data
-from lmsenh.lms import iteration
-from lmsenh.lms.corpus import Corpus
-from lmsenh.lms.features import HOP, level
-from lmsenh.lms.likelihood import Levels, match_likelihoods, mismatch_likelihoods
-from lmsenh.lms.longest import LONGEST, SHARED, Compensation, band_mixtures, log_odds
+from lmsenh.lms.corpus.features import HOP, level
+from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.method import Lms
+from lmsenh.lms.paper import iteration
+from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.paper.longest import Compensation, band_mixtures, log_odds
+from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.scan import STEP
 
+PAPER = PaperSettings()
+LONGEST, SHARED = PAPER.paper_longest_frames, PAPER.paper_shortlist_steps * STEP
 SIZES = (4, 16, 64)
 EXCERPT = 400  # frames from one corpus utterance, at most
 BLOCK = 256  # positions evaluated at a time
@@ -68,14 +72,14 @@ def exact_search(
         blocks.append(match[:, 0].max(axis=(2, 3)))
     room = corpus.starts[corpus.utterance(positions) + 1] - positions
     match = np.where(span < room[:, None], np.concatenate(blocks), -np.inf)
-    weights, means, variances = band_mixtures(corpus.gmm)
+    weights, means, variances = band_mixtures(corpus.gmm, PAPER.paper_mixture_size)
     mismatch = mismatch_likelihoods(y, weights, model.filtered(means, variances), added, noises, levels, len(y))
     last = log_odds(match, mismatch[0]).argmax()
     return match[:, last] / (last + 1)
 
 
 def record_search(method: Lms, corpus: Corpus, audio: np.ndarray) -> list[tuple[Any, Any]]:
-    """For each pass of the real iteration, the arguments of its scan and of its search, less the last of each."""
+    """For each real pass, the arguments of its scan and of its search, less the settings and shortlists."""
     front = method.front
     y = front.log_mel(front.density(front.stft.analyse(audio / level(audio))))
     with (
@@ -84,13 +88,13 @@ def record_search(method: Lms, corpus: Corpus, audio: np.ndarray) -> list[tuple[
     ):
         iteration.explain(y, corpus, front, method.settings)
     calls = zip(scans.call_args_list, searches.call_args_list, strict=True)
-    return [(scan.args[:-1], search.args[:-1]) for scan, search in calls]
+    return [(scan.args[:-1], search.args[:-2]) for scan, search in calls]
 
 
 def costs(scan: Any, search: Any, count: int, rng: np.random.Generator) -> Iterator[list[float]]:
     """For `count` random start frames, what a shortlist of each size loses a frame, which is 0 for a hit."""
     y, corpus, channel, noise = scan
-    lists = [iteration.shortlists(y, corpus, channel, noise, size) for size in SIZES]
+    lists = [iteration.shortlists(y, corpus, channel, noise, replace(PAPER, candidates=size)) for size in SIZES]
     for start in rng.permutation(max(len(y) - LONGEST, 1))[:count]:
         scores, (row, offset) = exact_search(start, *search), divmod(start, SHARED)
         yield [scores.max() - scores[found[row] + offset].max() for found in lists]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.corpus.features import HOP, FrontEnd
+from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Pass
-from lmsenh.lms.features import HOP, FrontEnd
 
 _TRACKED_HERTZ = 1622  # the band of the paper's Figure 2
 _DECIBELS = 10 / np.log(10)

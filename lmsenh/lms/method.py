@@ -1,19 +1,30 @@
 """LMS behind the common interface: normalise, search, and build the audio and the features."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.lms import copying, iteration, windows
-from lmsenh.lms.corpus import Corpus
+from lmsenh.errors import InputError
+from lmsenh.lms.corpus.features import FrontEnd, level
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.corpus.settings import TRAIN_PRESETS, TrainSettings
+from lmsenh.lms.corpus.training import LmsTrainer
+from lmsenh.lms.default import windows
+from lmsenh.lms.default.posterior import Posterior
+from lmsenh.lms.default.settings import OutputSettings, SearchSettings
 from lmsenh.lms.details import describe
-from lmsenh.lms.features import FrontEnd, level
-from lmsenh.lms.posterior import Posterior
-from lmsenh.lms.settings import ENHANCE_PRESETS, TRAIN_PRESETS, EnhanceSettings, TrainSettings
-from lmsenh.lms.training import LmsTrainer
+from lmsenh.lms.paper import copying, iteration
+from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.settings import ENHANCE_PRESETS
 from lmsenh.method import Arrays, Enhanced, Method
+
+
+@dataclass(frozen=True)
+class EnhanceSettings(PaperSettings, OutputSettings, SearchSettings):
+    """Both systems' settings, since any search works with any output."""
 
 
 class Lms(Method):
@@ -29,6 +40,12 @@ class Lms(Method):
         super().__init__(arrays, info, trained_with, settings)
         self.corpus = Corpus.from_arrays(arrays)
         self.front = FrontEnd(trained_with)
+        for name in ("output", "features"):
+            if getattr(settings, name) != "posterior" and self.corpus.audio is None:
+                raise InputError(
+                    f"{name}={getattr(settings, name)} needs the corpus's audio, which this model does not hold: "
+                    "train it with `--preset paper` or `--set store_audio=true`"
+                )
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         corpus, front, settings = self.corpus, self.front, self.settings
@@ -46,7 +63,7 @@ class Lms(Method):
         else:
             explanation = iteration.explain(y, corpus, front, settings)
         positions = explanation.passes[-1].best_frames()
-        posterior = Posterior(mono / rms, y, nearest, explanation, corpus, front)
+        posterior = Posterior(mono / rms, y, nearest, explanation, corpus, front, settings)
         if settings.output == "posterior":
             enhanced = posterior.audio()
         else:

@@ -12,16 +12,16 @@ from lmsenh.dsp.simd import SHORT_LANES as LANES
 from lmsenh.dsp.simd import any_greater, kernel, load, maximum, store
 
 STEP = 4
-"""Frames from one window's start to the next."""
+"""Frames from one window's start to the next. The kernels' memory layout is built on it."""
 
-_UNITS = 16  # of the table, to a nat
-_WORST = 1000  # a frame's lowest score in those units, so that a window of 32 frames fits 16 bits
+_UNITS_PER_NAT = 16  # of the table
+_SCORE_FLOOR = -1000  # a frame's lowest score in those units, so that a window of 32 frames fits 16 bits
 _CHUNK = 256  # corpus positions summed at a time: their block sums stay in the first-level cache
 
 
 def quantise(table: np.ndarray) -> np.ndarray:
     """(frames, Gaussians) log-likelihoods -> int16, relative to each frame's best Gaussian."""
-    return np.maximum((table - table.max(axis=1, keepdims=True)) * _UNITS, -_WORST).astype(np.int16)
+    return np.maximum((table - table.max(axis=1, keepdims=True)) * _UNITS_PER_NAT, _SCORE_FLOOR).astype(np.int16)
 
 
 def shortlist(
@@ -33,7 +33,7 @@ def shortlist(
     frame of each corpus utterance, then the end. Window w covers `length` frames from w * STEP; frames past the
     table's end score 0. No segment crosses the end of an utterance. Of each run of `spacing` positions only the
     best competes, which keeps near copies of one match from filling the list. `length` is a multiple of STEP up
-    to 32, and `spacing` a power of two.
+    to 32.
     """
     blocks = length // STEP
     windows = -(-len(table) // STEP)
@@ -60,8 +60,8 @@ def _scan(
 ) -> None:
     length = blocks * STEP
     scores = np.full(positions.shape, -32768, np.int16)  # a min-heap for each window, in step with `positions`
-    bars = np.full(LANES, 32767, np.int16)  # the score to beat
-    bars[: len(positions)] = -32768
+    thresholds = np.full(LANES, 32767, np.int16)  # the score to beat
+    thresholds[: len(positions)] = -32768
     sums = np.zeros((_CHUNK + length + 1) * LANES, np.int16)
     for utterance in range(len(starts) - 1):
         end = starts[utterance + 1] - length + 1
@@ -75,22 +75,22 @@ def _scan(
                 store(sums, i * LANES, total)
             for run in range(0, size, spacing):
                 stop = min(run + spacing, size)
-                best = load(bars, 0)
+                best = load(thresholds, 0)
                 for i in range(run, stop):
                     total = load(sums, i * LANES)
                     for block in range(1, blocks):
                         total = total + load(sums, (i + block * STEP) * LANES + block)
                     store(sums, i * LANES, total)
                     best = maximum(best, total)
-                if any_greater(best, load(bars, 0)):
+                if any_greater(best, load(thresholds, 0)):
                     store(sums, (_CHUNK + length) * LANES, best)
                     for lane in range(len(positions)):
                         score = sums[(_CHUNK + length) * LANES + lane]
-                        if score > bars[lane]:
+                        if score > thresholds[lane]:
                             i = run
                             while sums[i * LANES + lane] != score:
                                 i += 1
-                            bars[lane] = _replace_worst(scores, positions, lane, score, base + i)
+                            thresholds[lane] = _replace_worst(scores, positions, lane, score, base + i)
 
 
 @kernel

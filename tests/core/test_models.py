@@ -13,7 +13,7 @@ from voices import write_voices
 from lmsenh import InputError, load
 from lmsenh.io.datadir import Utterance, read_data
 from lmsenh.io.source import Source
-from lmsenh.lms.training import LmsTrainer
+from lmsenh.lms.corpus.training import LmsTrainer
 from lmsenh.steps.shards import make_shards
 
 TINY = ("--set", "gaussians=16")

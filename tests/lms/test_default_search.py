@@ -9,9 +9,13 @@ from scipy.stats import logistic
 
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms import blending, gains, harmonics, logmax, matching
-from lmsenh.lms.additive import Belief, separate
+from lmsenh.lms.default import blending, gains, harmonics, logmax, matching
+from lmsenh.lms.default.additive import Belief, separate
+from lmsenh.lms.method import EnhanceSettings
 from lmsenh.lms.scan import STEP
+
+DEFAULT = EnhanceSettings()
+WINDOW = DEFAULT.window_steps * STEP
 
 
 def law(mean, variance):
@@ -64,50 +68,63 @@ def planted():
     """Corpus frames from 100 on, 0.3 louder, in weak noise. Each window's first candidate is the true one."""
     rng = np.random.default_rng(0)
     features = (2 * normal(rng, 400, 24)).astype(np.float16)
-    corpus = SimpleNamespace(features=features, labels=np.zeros(400, np.uint16), spread=np.ones(24, np.float32))
+    corpus = SimpleNamespace(features=features, labels=np.zeros(400, np.uint16), frame_variance=np.ones(24, np.float32))
     y = features[100:150].astype(np.float32) + 0.3
-    true = 100 + np.arange(-matching.LEAD, len(y), STEP)
+    true = 100 + np.arange(STEP - WINDOW, len(y), STEP)
     positions = np.column_stack([true, rng.integers(200, 380, (len(true), 5))])
-    noise = logmax.NoiseTerms.of(y, np.full((len(y), 1, 24), -9, np.float32), corpus.spread, np.zeros(1))
+    noise = logmax.NoiseTerms.of(y, np.full((len(y), 1, 24), -9, np.float32), corpus.frame_variance, np.zeros(1))
     states = np.zeros((len(y), 1), np.uint8)
-    return corpus, y, matching.rescore(y, corpus, positions, noise, states), states
+    return (
+        corpus,
+        y,
+        matching.rescore(y, corpus, matching.Candidates(WINDOW, positions, None, None), noise, states, DEFAULT),
+        states,
+    )
 
 
 def test_rescoring_finds_the_planted_segment_and_its_gain(planted):
     corpus, y, candidates, states = planted
     assert not candidates.scores.argmax(axis=1).any()
     np.testing.assert_allclose(candidates.gains[:, 0], 0.3, atol=0.15)
-    speech, votes = matching.average(corpus, candidates, states, 1)
+    speech, votes = matching.average(corpus, candidates, states, 1, DEFAULT.average_likelihood_exponent)
     np.testing.assert_allclose(speech.mean, y, atol=0.2)
     np.testing.assert_allclose(votes, 1)
 
 
 def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):
     corpus, y, candidates, _ = planted
-    undecided = matching.Candidates(candidates.positions, 0 * candidates.scores, candidates.gains)
+    undecided = matching.Candidates(WINDOW, candidates.positions, 0 * candidates.scores, candidates.gains)
     heard = np.broadcast_to(np.arange(24) % 6 < 3, y.shape)
     sureness = np.float32([0, 100])
     errors = [
-        np.abs(blending.blend(corpus, undecided, y * heard, sure * heard) - y)[~heard].mean() for sure in sureness
+        np.abs(blending.blend(corpus, undecided, y * heard, sure * heard, DEFAULT) - y)[~heard].mean()
+        for sure in sureness
     ]
     assert errors[1] < 0.2 < 1 < errors[0]
 
 
-def plain_blend(features, candidates, target, precision):
+def plain_blend(features, candidates, target, precision, settings):
     """Kalman's update in each window and region, on the covariance itself."""
     length, bands = target.shape
-    regions = np.split(np.arange(bands), np.arange(1, blending.REGIONS) * bands // blending.REGIONS)
+    regions = np.split(np.arange(bands), np.arange(1, settings.blend_regions) * bands // settings.blend_regions)
     region_of = np.concatenate([np.full(len(region), index) for index, region in enumerate(regions)])
     total, cover = np.zeros(target.shape), np.zeros((length, 1))
-    for w, weights in enumerate(candidates.weights(blending.WORTH)):
-        frames = w * STEP - matching.LEAD + np.arange(matching.WINDOW)
+    for w, weights in enumerate(candidates.weights(settings.blend_likelihood_exponent)):
+        frames = (w + 1) * STEP + np.arange(-candidates.window, 0)
         inside = np.flatnonzero((frames >= 0) & (frames < length))
-        frames, taper = frames[inside], matching.TAPER[inside, None]
+        frames, taper = frames[inside], candidates.taper[inside, None]
         matches = features[candidates.positions[w, :, None] + inside] + candidates.gains[w, :, None, None].astype(float)
         matches = matches.reshape(len(weights), -1)
-        mean, covariance = weights @ matches, blending.REACH * np.cov(matches.T, aweights=weights, ddof=0)
+        mean, covariance = (
+            weights @ matches,
+            settings.blend_covariance_scale * np.cov(matches.T, aweights=weights, ddof=0),
+        )
         for index, row in enumerate(np.eye(len(regions))):
-            sure = precision[frames] * np.sqrt(taper) * np.exp(-0.5 * ((region_of - index) / blending.HEED) ** 2)
+            sure = (
+                precision[frames]
+                * np.sqrt(taper)
+                * np.exp(-0.5 * ((region_of - index) / settings.blend_region_width) ** 2)
+            )
             change = covariance @ np.linalg.solve(covariance + np.diag(1 / sure.ravel()), target[frames].ravel() - mean)
             share = np.interp(np.arange(bands), [region.mean() for region in regions], row)
             total[frames] += taper * share * (mean + change).reshape(-1, bands)
@@ -115,15 +132,19 @@ def plain_blend(features, candidates, target, precision):
     return total / cover
 
 
-@pytest.mark.parametrize(("bands", "length", "count"), [(24, 9, 6), (27, 22, 3), (25, 1, 1)])
-def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count):
-    rng = np.random.default_rng(bands)
-    features, shape = normal(rng, 200, bands).astype(np.float16), (len(range(-matching.LEAD, length, STEP)), count)
-    candidates = matching.Candidates(rng.integers(0, 180, shape), 200 * normal(rng, *shape), normal(rng, *shape) / 4)
+@pytest.mark.parametrize(
+    ("bands", "length", "count", "window", "regions"), [(24, 9, 6, 20, 4), (27, 22, 3, 8, 1), (25, 1, 1, 32, 24)]
+)
+def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count, window, regions):
+    rng, settings = np.random.default_rng(bands), EnhanceSettings(blend_regions=regions)
+    features, shape = normal(rng, 200, bands).astype(np.float16), (len(range(STEP - window, length, STEP)), count)
+    candidates = matching.Candidates(
+        window, rng.integers(0, 160, shape), 200 * normal(rng, *shape), normal(rng, *shape) / 4
+    )
     target, precision = normal(rng, length, bands), 0.1 + normal(rng, length, bands) ** 2
     np.testing.assert_allclose(
-        blending.blend(SimpleNamespace(features=features), candidates, target, precision),
-        plain_blend(features, candidates, target, precision),
+        blending.blend(SimpleNamespace(features=features), candidates, target, precision, settings),
+        plain_blend(features, candidates, target, precision, settings),
         atol=1e-3,
     )
 
@@ -145,7 +166,7 @@ def test_the_comb_lands_on_the_harmonics(pitch):
     voice = sum(np.cos(2 * np.pi * pitch * n * np.arange(8000) / 16000 + rng.uniform(0, 7)) for n in range(1, 20))
     observed = power(stft.analyse(voice + rng.normal(size=8000))) / np.square(stft.window).sum()
     flat = np.full_like(observed, 4000 / pitch)
-    shaped = harmonics.with_harmonics(observed, flat, np.ones_like(flat))[10:-10].mean(axis=0)
+    shaped = harmonics.with_harmonics(observed, flat, np.ones_like(flat), DEFAULT)[10:-10].mean(axis=0)
     teeth = np.arange(1, 8) * pitch // 25
     assert (shaped[teeth] > 10 * shaped[teeth + pitch // 50]).all()
 
@@ -153,7 +174,17 @@ def test_the_comb_lands_on_the_harmonics(pitch):
 def test_the_gain_rises_with_the_prior_and_with_the_input():
     ratios = np.exp(np.linspace(-5, 5, 41, dtype=np.float32))
     speech, observed = np.meshgrid(ratios, ratios, indexing="ij")
-    gain = gains.expected_gain(observed, speech, np.ones_like(speech))
+    gain = gains.expected_gain(observed, speech, np.ones_like(speech), DEFAULT)
     assert (np.diff(gain, axis=0) > 0).all()
     assert (np.diff(gain[20:], axis=1) > -1e-4).all()
     assert gain[0, 20] < 0.03 < 0.97 < gain[-1, -1] <= 1
+
+
+def test_without_uncertainty_and_detail_the_filter_is_a_power_of_wieners():
+    plain = EnhanceSettings(
+        speech_uncertainty=0, noise_uncertainty=0, harmonics=False, noise_detail=False, gain_width=0, gain_floor=0.1
+    )
+    observed, speech, noise = np.exp(2 * normal(np.random.default_rng(0), 3, 20, 30))
+    wiener = 1 / (1 + plain.noise_scale * noise / (plain.speech_scale * speech))
+    wanted = np.maximum(wiener**plain.gain_exponent, plain.gain_floor)
+    np.testing.assert_allclose(gains.filter_gains(observed, speech, noise, plain), wanted, rtol=0.01)

@@ -5,16 +5,18 @@ import plain_lms as plain
 import pytest
 
 from lmsenh.dsp.gmm import Gmm
-from lmsenh.lms import iteration
-from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.corpus.features import FrontEnd
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.corpus.settings import TrainSettings
 from lmsenh.lms.explanation import Pass
-from lmsenh.lms.features import FrontEnd
-from lmsenh.lms.longest import Compensation, Matches
-from lmsenh.lms.settings import ENHANCE_PRESETS, EnhanceSettings, TrainSettings
+from lmsenh.lms.paper import iteration
+from lmsenh.lms.paper.longest import Compensation, Matches
+from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.settings import ENHANCE_PRESETS
 
 BANDS = 24
 FRONT = FrontEnd(TrainSettings(bands=BANDS))
-PAPER = EnhanceSettings(**ENHANCE_PRESETS["paper"])
+PAPER = PaperSettings(**ENHANCE_PRESETS["paper"])
 seeds = pytest.mark.parametrize("seed", range(5))
 
 
@@ -86,7 +88,7 @@ def test_gain_normalisation_goes_by_the_bands_that_a_channel_left():
 
 
 def test_the_white_noise_has_the_corpuss_power_in_every_band():
-    np.testing.assert_allclose(iteration.white_noise(FRONT)[0], 1, rtol=0.15)
+    np.testing.assert_allclose(iteration.white_noise(FRONT, 0.05)[0], 1, rtol=0.15)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,16 @@ import plain_lms as plain
 import pytest
 
 from lmsenh.dsp.gmm import Gmm, powers
-from lmsenh.lms.corpus import Corpus
-from lmsenh.lms.iteration import shortlists, smooth_channel, smooth_in_time
-from lmsenh.lms.likelihood import Levels, match_likelihoods, mismatch_likelihoods
-from lmsenh.lms.lognormal import density_weights, to_linear, to_log
-from lmsenh.lms.longest import LONGEST, SHARED, Compensation, band_mixtures, longest_matches
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.paper.iteration import shortlists, smooth_channel, smooth_in_time
+from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.paper.lognormal import density_weights, to_linear, to_log
+from lmsenh.lms.paper.longest import Compensation, band_mixtures, longest_matches
+from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.scan import STEP
 
+PAPER = PaperSettings(candidates=4)
+LONGEST, SHARED = PAPER.paper_longest_frames, PAPER.paper_shortlist_steps * STEP
 BANDS = 11  # not a whole number of vectors
 GRIDS = [(11, 15), (4, 3), (11, 1), (1, 4)]
 
@@ -61,7 +65,7 @@ def test_match_likelihoods_are_eq_3(grid):
     rng = np.random.default_rng(grid)
     speech, noises = gaussians(rng, 5, 6), gaussians(rng, 2, spread=0.5)
     y = noisy(rng, speech[:, 0], rng.uniform(-6, -1, BANDS), noises[:, 1] - [[2], [0]])
-    fast = match_likelihoods(y, to_linear(*speech), to_linear(*noises), Levels(*grid), 3, 4)
+    fast = match_likelihoods(y, to_linear(*speech), to_linear(*noises), Levels(*grid, 2), 3, 4)
     assert fast.shape == (5, 3, 4, 2, grid[0])
     for candidate, t, n, kind in np.ndindex(fast.shape[:4]):
         fit = plain.match(y[t : t + n + 1], speech[:, candidate, t : t + n + 1], [noises[:, kind]], grid)
@@ -77,9 +81,9 @@ def test_mismatch_likelihoods_are_eq_5_for_up_to_six_gaussians(grid, is_first):
     gmm, noises, model = gaussians(rng, 6), gaussians(rng, 2, spread=0.5), compensation(rng, 5, is_first)
     labels = np.array([0, 0, 0, 1, 2, 2, 3, 4, 5])
     y = noisy(rng, gmm[:, rng.choice(labels, 5)], rng.uniform(-2, 0, BANDS), noises[:, 0] - [[2], [0]])
-    weights, *mixtures = band_mixtures(corpus_of(gmm, labels, [0, 9]).gmm)
+    weights, *mixtures = band_mixtures(corpus_of(gmm, labels, [0, 9]).gmm, 6)
     fast = mismatch_likelihoods(
-        y, weights, model.filtered(*mixtures), model.noise, to_linear(*noises), Levels(*grid), 4
+        y, weights, model.filtered(*mixtures), model.noise, to_linear(*noises), Levels(*grid, 2), 4
     )
     corpus = plain_corpus(gmm, labels, model)
     for t in range(5):
@@ -91,7 +95,7 @@ def test_mismatch_likelihoods_are_eq_5_for_up_to_six_gaussians(grid, is_first):
 def test_merging_a_large_gmm_keeps_each_bands_mean_and_variance():
     rng = np.random.default_rng(0)
     gmm = Gmm(rng.dirichlet(np.ones(100)), *gaussians(rng, 100))
-    weights, means, variances = band_mixtures(gmm)
+    weights, means, variances = band_mixtures(gmm, 6)
     np.testing.assert_allclose(weights.sum(axis=0), 1, rtol=1e-5)
     np.testing.assert_allclose((weights * means).sum(axis=0), gmm.weights @ gmm.means, atol=1e-5)
     squares = gmm.weights @ (gmm.variances + gmm.means**2)
@@ -111,7 +115,9 @@ def test_given_all_positions_the_fast_search_finds_the_plain_searchs_segments(se
     spoken = np.concatenate([labels[SHARED + 3 : SHARED + 13], rng.integers(0, 5, frames - 10)])  # runs over an end
     y = noisy(rng, gmm[:, spoken], model.channel + rng.uniform(-1, -0.5, BANDS), noises[:, 1] - [[1], [0]])
     everything = np.tile(np.arange(len(labels)), (2, 1))
-    fast = longest_matches(y, corpus_of(gmm, labels, starts), model, to_linear(*noises), Levels(*grid), everything)
+    fast = longest_matches(
+        y, corpus_of(gmm, labels, starts), model, to_linear(*noises), Levels(*grid, 2), everything, PAPER
+    )
     corpus = plain_corpus(gmm, labels, model)
     for t, (position, length) in enumerate(zip(fast.positions, fast.lengths, strict=True)):
         expected = plain.longest_match(y[t:], corpus[:, :, t:], starts, noises.swapaxes(0, 1), grid)
@@ -138,7 +144,9 @@ def test_a_planted_segment_is_found_with_its_noise_and_channel(seed):
     y = noisy(rng, gmm[:, labels[planted : planted + frames]], shift, noise)
 
     rough = np.full(BANDS, shift.mean()), to_linear(*noises[:, 1])[:, None] + model.noise  # all that the scan is told
-    found = longest_matches(y, corpus, model, to_linear(*noises), Levels(), shortlists(y, corpus, *rough, 4))
+    found = longest_matches(
+        y, corpus, model, to_linear(*noises), Levels(11, 15, 2), shortlists(y, corpus, *rough, PAPER), PAPER
+    )
 
     inside = np.arange(frames - SHARED)
     np.testing.assert_array_equal(found.positions[inside], planted + inside)

@@ -4,35 +4,18 @@ import itertools
 
 import numpy as np
 import pytest
-import soundfile
 import soxr
 from pystoi import stoi
 
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.method import Lms
-from lmsenh.lms.settings import EnhanceSettings, TrainSettings
-from lmsenh.lms.training import LmsTrainer
-from lmsenh.method import Recording, Trained
-
-SETTINGS = TrainSettings(gaussians=64)
 
 
 @pytest.fixture(scope="module")
-def scene(test_data):
-    """A loader of the model, a dev speaker's clean speech, and that speech in white noise at 5 dB."""
-    root = test_data / "LibriSpeech/train-clean-5"
-    paths = [path for speaker in ("19", "163", "226", "332") for path in sorted(root.glob(f"{speaker}/*/*.flac"))[:4]]
-    trainer, state = LmsTrainer(SETTINGS), {}
-    shard = trainer.extract(
-        Recording(path.stem, "", soundfile.read(path, dtype="float32")[0][:, None]) for path in paths
-    )
-    while not isinstance(state, Trained):
-        state = trainer.update(state, [shard], [trainer.accumulate(state, shard)])
-    arrays = {name: np.concatenate(part) if isinstance(part, list) else part for name, part in state.arrays.items()}
-    clean = soundfile.read(root / "1867/154075/1867-154075-0003.flac", dtype="float32")[0][: 3 * RATE]
-    noisy = clean + np.random.default_rng(0).standard_normal(len(clean), np.float32) * clean.std() * 0.56
-    return lambda **changes: Lms(arrays, state.info, SETTINGS, EnhanceSettings(**changes)), clean, noisy[:, None]
+def scene(real_lms, dev_speech):
+    """A loader of the model, clean speech, and that speech in white noise at 5 dB."""
+    noise = np.random.default_rng(0).standard_normal(len(dev_speech), np.float32) * dev_speech.std() * 0.56
+    return real_lms, dev_speech, (dev_speech + noise)[:, None]
 
 
 def test_the_default_brings_audio_and_features_closer_to_the_clean_speech(scene):

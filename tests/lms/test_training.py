@@ -1,5 +1,6 @@
 """Training, and what is copied out of a trained corpus."""
 
+import lms_helpers
 import numpy as np
 import plain_lms as plain
 import pytest
@@ -8,14 +9,13 @@ from voices import write_voices
 
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.errors import InputError
-from lmsenh.lms.copying import corpus_features, corpus_spectra
-from lmsenh.lms.corpus import AUDIO_SCALE, Corpus
-from lmsenh.lms.features import HOP, FrontEnd, level
-from lmsenh.lms.settings import TrainSettings
-from lmsenh.lms.training import LmsTrainer
-from lmsenh.method import Recording, Trained
+from lmsenh.lms.corpus.features import HOP, FrontEnd, level
+from lmsenh.lms.corpus.model import AUDIO_SCALE, Corpus
+from lmsenh.lms.corpus.settings import TrainSettings
+from lmsenh.lms.paper.copying import corpus_features, corpus_spectra
+from lmsenh.method import Recording
 
-SETTINGS = {"bands": 24, "gaussians": 8}
+SETTINGS = {"bands": 24, "gaussians": 8, "store_audio": True}
 FRONT = FrontEnd(TrainSettings(**SETTINGS))
 
 
@@ -24,12 +24,7 @@ def recordings(audios, **fields):
 
 
 def train(*parts, **settings):
-    """Each part is one shard's recordings."""
-    trainer = LmsTrainer(TrainSettings(**SETTINGS | settings))
-    shards, state = [trainer.extract(part) for part in parts], {}
-    while not isinstance(state, Trained):
-        state = trainer.update(state, shards, [trainer.accumulate(state, shard) for shard in shards])
-    arrays = {name: np.concatenate(part) if isinstance(part, list) else part for name, part in state.arrays.items()}
+    arrays, state = lms_helpers.train(TrainSettings(**SETTINGS | settings), *parts)
     return Corpus.from_arrays(arrays), state
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.corpus.features import HOP, FrontEnd
+from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Pass
-from lmsenh.lms.features import HOP, FrontEnd
 
 
 def corpus_spectra(corpus: Corpus, front: FrontEnd, positions: np.ndarray) -> np.ndarray:

@@ -6,17 +6,11 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from lmsenh.dsp.gmm import Gmm
-from lmsenh.lms.corpus import Corpus
-from lmsenh.lms.likelihood import Levels, band_likelihoods, match_likelihoods, mismatch_likelihoods
-from lmsenh.lms.lognormal import amplified, to_linear
-
-LONGEST = 40
-"""Frames in the longest segment tried."""
-
-SHARED = 12
-"""Neighbouring start frames that share one shortlist."""
-
-_COMPONENTS = 6  # of each band's mixture in eq. 5
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.paper.likelihood import Levels, band_likelihoods, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.paper.lognormal import amplified, to_linear
+from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.scan import STEP
 
 
 @dataclass(frozen=True)
@@ -42,14 +36,14 @@ class Matches:
     noises: np.ndarray  # (2, frames, bands) linear moments of the chosen noise model at the levels q
 
 
-def band_mixtures(gmm: Gmm) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def band_mixtures(gmm: Gmm, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Weights, means and variances (components, bands) for eq. 5, which sees each band's marginal alone.
 
-    Thousands of Gaussians in one dimension are merged, neighbour with neighbour, into a few of the same moments.
+    Thousands of Gaussians in one dimension are merged, neighbour with neighbour, into `size` of the same moments.
     """
     order = np.argsort(gmm.means, axis=0)
     means, variances = (np.take_along_axis(part, order, 0).astype(float) for part in (gmm.means, gmm.variances))
-    count = min(_COMPONENTS, len(means))
+    count = min(size, len(means))
     cuts = np.arange(count) * len(means) // count
     weights, first, second = (
         np.add.reduceat(gmm.weights[order] * moment, cuts) for moment in (1.0, means, variances + means**2)
@@ -64,29 +58,35 @@ def log_odds(match: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
 
 
 def longest_matches(
-    y: np.ndarray, corpus: Corpus, model: Compensation, noises: np.ndarray, levels: Levels, shortlists: np.ndarray
+    y: np.ndarray,
+    corpus: Corpus,
+    model: Compensation,
+    noises: np.ndarray,
+    levels: Levels,
+    shortlists: np.ndarray,
+    settings: PaperSettings,
 ) -> Matches:
     """Eq. 8 at every frame.
 
-    Row i of `shortlists` holds corpus positions to set against frame i * SHARED. The frames up to the next row
-    are set against the positions that follow those; the other candidates of eq. 4's sum are left out.
+    Row i of `shortlists` holds corpus positions to set against the first frame of stretch i. The stretch's other
+    frames are set against the positions that follow those; the other candidates of eq. 4's sum are left out.
     """
-    frames = len(y)
-    weights, means, variances = band_mixtures(corpus.gmm)
-    mismatch = mismatch_likelihoods(y, weights, model.filtered(means, variances), model.noise, noises, levels, LONGEST)
+    frames, longest, shared = len(y), settings.paper_longest_frames, settings.paper_shortlist_steps * STEP
+    weights, means, variances = band_mixtures(corpus.gmm, settings.paper_mixture_size)
+    mismatch = mismatch_likelihoods(y, weights, model.filtered(means, variances), model.noise, noises, levels, longest)
     gaussians = model.filtered(corpus.gmm.means, corpus.gmm.variances)
     found = []
-    for first, candidates in zip(range(0, frames, SHARED), shortlists, strict=True):
-        span = np.arange(SHARED + LONGEST - 1)
+    for first, candidates in zip(range(0, frames, shared), shortlists, strict=True):
+        span = np.arange(shared + longest - 1)
         times = np.minimum(first + span, frames - 1)
         positions = candidates[:, None] + span
         speech = gaussians[:, corpus.labels.take(positions, mode="clip")] + model.noise[:, None, times]
-        match = match_likelihoods(y[times], speech, noises, levels, SHARED, LONGEST)
-        count = min(SHARED, frames - first)
+        match = match_likelihoods(y[times], speech, noises, levels, shared, longest)
+        count = min(shared, frames - first)
         begins = positions[:, :count]
         room = corpus.starts.take(corpus.utterance(begins) + 1, mode="clip") - begins
         room = np.minimum(room, frames - times[:count])
-        best = np.where(np.arange(LONGEST) < room[..., None], match[:, :count].max(axis=(3, 4)), -np.inf)
+        best = np.where(np.arange(longest) < room[..., None], match[:, :count].max(axis=(3, 4)), -np.inf)
         odds = log_odds(best, mismatch[first : first + count])
         for t, n in enumerate(odds.argmax(axis=1)):
             winner = best[:, t, n].argmax()

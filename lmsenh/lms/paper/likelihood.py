@@ -11,24 +11,25 @@ import numpy as np
 
 from lmsenh.dsp.simd import FLOAT_LANES as LANES
 from lmsenh.dsp.simd import exp, fill, kernel, load, log, maximum, store
-from lmsenh.lms.lognormal import log_density, log_moments
+from lmsenh.lms.paper.lognormal import log_density, log_moments
 
 _LOWEST = np.float32(-1e30)
 
 
 @dataclass(frozen=True)
 class Levels:
-    """Section 5.1's grid. Gain g and channel h fall from 0 in steps of 2 dB, so g + h is speech level v + c.
+    """Section 5.1's grid. Gain g and channel h fall from 0 in steps of `step_db`, so g + h is speech level v + c.
 
     With gain number v, the noise may take the levels 0 to v: none, up to ln(1 - e^g).
     """
 
-    gains: int = 11
-    channels: int = 15
+    gains: int
+    channels: int
+    step_db: float
 
     @cached_property
     def speech(self) -> np.ndarray:
-        return (10 ** (-0.2 * np.arange(self.gains + self.channels - 1))).astype(np.float32)
+        return (10 ** (-self.step_db / 10 * np.arange(self.gains + self.channels - 1))).astype(np.float32)
 
     @cached_property
     def noise(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lmsenh.dsp.gmm import Gmm
-from lmsenh.lms.features import HOP
+from lmsenh.lms.corpus.features import HOP
 from lmsenh.method import Arrays
 
 AUDIO_SCALE = 1024
@@ -36,15 +36,15 @@ class Corpus:
     starts: np.ndarray  # (utterances + 1,) the first position of each, then the end
     labels: np.ndarray  # (frames,) uint16: the Gaussian sequences
     features: np.ndarray  # (frames, bands) float16
-    audio: np.ndarray  # (frames * HOP,) int16
+    audio: np.ndarray | None  # (frames * HOP,) int16; None unless trained with store_audio
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Corpus":
-        plain = (np.asarray(arrays[name]) for name in ("power", "starts", "labels", "features", "audio"))
-        return cls(stored_gmm(arrays), stored_gmm(arrays, "coarse_"), *plain)
+        plain = (np.asarray(arrays[name]) for name in ("power", "starts", "labels", "features"))
+        return cls(stored_gmm(arrays), stored_gmm(arrays, "coarse_"), *plain, arrays.get("audio"))
 
     @cached_property
-    def spread(self) -> np.ndarray:
+    def frame_variance(self) -> np.ndarray:
         """(bands,) the mean variance of a Gaussian: how far a frame lies from frames like it."""
         return self.gmm.weights @ self.gmm.variances
 
@@ -53,6 +53,7 @@ class Corpus:
 
     def samples(self, positions: np.ndarray, before: int, length: int) -> np.ndarray:
         """(..., length) audio from `before` samples ahead of each position, with zeros outside its utterance."""
+        assert self.audio is not None
         index = positions[..., None] * HOP - before + np.arange(length)
         utterance = self.utterance(positions)[..., None]
         inside = (index >= self.starts[utterance] * HOP) & (index < self.starts[utterance + 1] * HOP)

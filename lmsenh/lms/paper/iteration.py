@@ -8,29 +8,23 @@ from scipy.ndimage import uniform_filter1d
 from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import powers
 from lmsenh.lms import scan
-from lmsenh.lms.corpus import Corpus
+from lmsenh.lms.corpus.features import FLOOR, FrontEnd
+from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Explanation, Pass
-from lmsenh.lms.features import FLOOR, FrontEnd
-from lmsenh.lms.likelihood import Levels
-from lmsenh.lms.lognormal import amplified, density_weights, to_linear, to_log
-from lmsenh.lms.longest import SHARED, Compensation, Matches, longest_matches
-from lmsenh.lms.settings import EnhanceSettings
-
-_EDGE = 20  # frames at each end that are taken to hold no speech
-_SETTLED = 0.05  # a smaller relative change of the mean segment length ends the iteration
-_WINDOW = 24  # frames on which the scan ranks the candidates
-_RESIDUAL = Levels(gains=4, channels=3)  # after the first iteration, little is left to find
-_LEAST_VARIANCE = 0.05
+from lmsenh.lms.paper.likelihood import Levels
+from lmsenh.lms.paper.lognormal import amplified, density_weights, to_linear, to_log
+from lmsenh.lms.paper.longest import Compensation, Matches, longest_matches
+from lmsenh.lms.paper.settings import PaperSettings
 
 
-def white_noise(front: FrontEnd) -> np.ndarray:
+def white_noise(front: FrontEnd, variance_floor: float) -> np.ndarray:
     """(2, bands): linear moments of a Gaussian fitted to the log spectrum of white noise at the corpus's power."""
     samples = np.random.default_rng(0).standard_normal(10 * RATE, np.float32)
-    return _fitted(front.log_mel(front.density(front.stft.analyse(samples)))[2:-2])
+    return _fitted(front.log_mel(front.density(front.stft.analyse(samples)))[2:-2], variance_floor)
 
 
-def _fitted(frames: np.ndarray) -> np.ndarray:
-    return to_linear(frames.mean(axis=0), np.maximum(frames.var(axis=0), _LEAST_VARIANCE))
+def _fitted(frames: np.ndarray, variance_floor: float) -> np.ndarray:
+    return to_linear(frames.mean(axis=0), np.maximum(frames.var(axis=0), variance_floor))
 
 
 def normalising_gain(observed: np.ndarray, model: np.ndarray, widths: np.ndarray) -> float:
@@ -70,31 +64,36 @@ def accumulate(model: Compensation, matches: Matches) -> Compensation:
     return Compensation(model.channel + smooth_channel(matches), model.noise + amplified(noise, np.exp(-gain)))
 
 
-def shortlists(y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.ndarray, count: int) -> np.ndarray:
+def shortlists(
+    y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.ndarray, settings: PaperSettings
+) -> np.ndarray:
     """Candidates for `longest_matches`, ranked under one guess at the channel and the noise (linear moments)."""
     speech = np.ascontiguousarray(to_linear(corpus.gmm.means + channel, corpus.gmm.variances).swapaxes(1, 2))
-    stretches = [slice(first, first + SHARED) for first in range(0, len(y), SHARED)]
+    steps = settings.paper_shortlist_steps
+    window = max(settings.paper_scan_steps, steps) * scan.STEP  # so that each start frame's segment is in the corpus
+    stretches = [slice(first, first + steps * scan.STEP) for first in range(0, len(y), steps * scan.STEP)]
     table = np.vstack([powers(y[part]) @ density_weights(speech, noise[:, part].mean(axis=1)) for part in stretches])
-    found = scan.shortlist(scan.quantise(table), corpus.labels, corpus.starts, _WINDOW, count)
-    return scan.filled(found[:: SHARED // scan.STEP])
+    found = scan.shortlist(scan.quantise(table), corpus.labels, corpus.starts, window, settings.candidates)
+    return scan.filled(found[::steps])
 
 
-def _log_noise(noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _log_noise(noise: np.ndarray, variance_floor: float) -> tuple[np.ndarray, np.ndarray]:
     mean, variance = to_log(noise.astype(float) + np.array([FLOOR, 0])[:, None, None])
-    return mean.astype(np.float32), np.maximum(variance, _LEAST_VARIANCE, dtype=np.float32)
+    return mean.astype(np.float32), np.maximum(variance, variance_floor, dtype=np.float32)
 
 
-def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: EnhanceSettings) -> Explanation:
+def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: PaperSettings) -> Explanation:
     """The paper's iteration on log-mel frames `y`."""
     widths = front.spread.sum(axis=1)
     observed = np.exp(y).mean(axis=0)
-    white, measured = white_noise(front), _fitted(np.concatenate([y[:_EDGE], y[-_EDGE:]]))
+    edge, floor = settings.paper_noise_frames, settings.paper_variance_floor
+    white, measured = white_noise(front, floor), _fitted(np.concatenate([y[:edge], y[-edge:]]), floor)
     model = Compensation(np.zeros(y.shape[1]), np.zeros((2, *y.shape), np.float32))
-    speech = uniform_filter1d(np.log(np.maximum(observed - measured[0], observed / 10) / corpus.power), 5)
+    denoised = np.maximum(observed - measured[0], observed * settings.paper_start_floor)
+    speech = uniform_filter1d(np.log(denoised / corpus.power), settings.paper_start_bands)
     guess = (speech if settings.channel else np.full_like(speech, np.median(speech)), measured[:, None] + model.noise)
     passes: list[Pass] = []
-    while len(passes) < settings.iterations and not _settled(passes):
-        levels = _RESIDUAL if passes else Levels()
+    while len(passes) < settings.iterations and not _settled(passes, settings.paper_stop_change):
         power = corpus.power * np.exp(model.channel) + model.noise[0].mean(axis=0)
         gain = normalising_gain(observed, power, widths)
         noises = np.stack([amplified(white, power @ widths / widths.sum()), amplified(measured, gain)], axis=1)
@@ -103,19 +102,27 @@ def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: EnhanceSet
             corpus,
             model,
             noises,
-            levels if settings.channel else Levels(levels.gains, 1),
-            shortlists(y, corpus, *guess, settings.candidates),
+            _levels(settings, is_first=not passes),
+            shortlists(y, corpus, *guess, settings),
+            settings,
         )
-        if passes:
+        if passes and settings.paper_balance:
             matches = balanced(matches)
         model = accumulate(model, matches)
         to_input = smooth_in_time(matches, matches.gains)[:, None] - np.log(gain)  # from the model's scale
         guess = (model.channel + to_input.mean(), amplified(model.noise, np.exp(to_input)))
-        passes.append(Pass(matches.positions, matches.lengths, guess[0], *_log_noise(guess[1])))
+        passes.append(Pass(matches.positions, matches.lengths, guess[0], *_log_noise(guess[1], floor)))
     labels = corpus.labels[passes[-1].best_frames()]
     mean = corpus.gmm.means[labels] + model.channel + to_input
     return Explanation(passes, mean, corpus.gmm.variances[labels])
 
 
-def _settled(passes: list[Pass]) -> bool:
-    return len(passes) > 1 and abs(passes[-1].lengths.mean() / passes[-2].lengths.mean() - 1) < _SETTLED
+def _levels(settings: PaperSettings, is_first: bool) -> Levels:
+    """Later iterations search a narrower grid, since the model is already compensated."""
+    gains = settings.paper_gain_levels if is_first else settings.paper_later_gain_levels
+    channels = settings.paper_channel_levels if is_first else settings.paper_later_channel_levels
+    return Levels(gains, channels if settings.channel else 1, settings.paper_level_step_db)
+
+
+def _settled(passes: list[Pass], stop_change: float) -> bool:
+    return len(passes) > 1 and abs(passes[-1].lengths.mean() / passes[-2].lengths.mean() - 1) < stop_change

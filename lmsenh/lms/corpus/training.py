@@ -7,18 +7,15 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import Gmm, fit
 from lmsenh.errors import InputError
-from lmsenh.lms.corpus import AUDIO_SCALE, SHORTEST, gmm_arrays, stored_gmm
-from lmsenh.lms.features import HOP, FrontEnd, level
+from lmsenh.lms.corpus.features import HOP, FrontEnd, level
+from lmsenh.lms.corpus.model import AUDIO_SCALE, SHORTEST, gmm_arrays, stored_gmm
 from lmsenh.method import Arrays, Recording, Trained, Trainer
 
-_FRAMES_A_GAUSSIAN = 32  # in the sample that starts the GMM, and the least that a corpus must have
-_PASSES = 3  # of EM over the whole corpus
-_VARIANCE_FLOOR = 0.05
-_COARSE_GAUSSIANS = 128
+_SAMPLED_GAUSSIANS = 1024  # a smaller GMM starts on a sample as large as this one's
 
 
 class LmsTrainer(Trainer):
-    """Round 0 grows a GMM on an even sample, _PASSES rounds refine it on all frames, and the last one labels them."""
+    """Round 0 grows a GMM on an even sample, later rounds refine it on all frames, and the last one labels them."""
 
     def extract(self, recordings: Iterable[Recording]) -> Arrays:
         front = FrontEnd(self.settings)
@@ -31,8 +28,9 @@ class LmsTrainer(Trainer):
             audio = audio / level(audio)
             keys.append(recording.key)
             features.append(front.log_mel(front.density(front.stft.analyse(audio))).astype(np.float16))
-            padded = np.pad(audio, (0, frames * HOP - len(audio)))
-            samples.append(np.clip(np.rint(padded * AUDIO_SCALE), -32767, 32767).astype(np.int16))
+            if self.settings.store_audio:
+                padded = np.pad(audio, (0, frames * HOP - len(audio)))
+                samples.append(np.clip(np.rint(padded * AUDIO_SCALE), -32767, 32767).astype(np.int16))
         return {
             "keys": np.array(keys, str),
             "lengths": np.array([len(part) for part in features[1:]], np.int64),
@@ -43,18 +41,18 @@ class LmsTrainer(Trainer):
     def accumulate(self, state: Arrays, shard: Arrays) -> Arrays:
         if not state:
             return {"power": np.exp(shard["features"], dtype=np.float64).sum(axis=0)}
-        if state["passes"] < _PASSES:
+        if state["passes"] < self.settings.corpus_passes:
             return {"statistics": stored_gmm(state).statistics(shard["features"])}
         return {"labels": stored_gmm(state).best(shard["features"]).astype(np.uint16)}
 
     def update(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Arrays | Trained:
         if not state:
             return self._start(shards, stats)
-        if state["passes"] < _PASSES:
+        if state["passes"] < self.settings.corpus_passes:
             statistics = np.zeros(stats[0]["statistics"].shape)
             for part in stats:
                 statistics += part["statistics"]
-            gmm = Gmm.from_statistics(statistics, _VARIANCE_FLOOR)
+            gmm = Gmm.from_statistics(statistics, self.settings.variance_floor)
             return {**state, **gmm_arrays(gmm), "passes": np.asarray(state["passes"] + 1)}
         return self._finish(state, shards, stats)
 
@@ -62,12 +60,20 @@ class LmsTrainer(Trainer):
         frames = sum(len(shard["features"]) for shard in shards)
         if not frames:
             raise InputError(f"the corpus holds no speech: LMS needs recordings of {SHORTEST * HOP / RATE} s or more")
-        count = min(self.settings.gaussians, frames // _FRAMES_A_GAUSSIAN)
-        stride = max(frames // (_FRAMES_A_GAUSSIAN * max(count, 1024)), 1)
+        count = min(self.settings.gaussians, max(frames // self.settings.frames_per_gaussian, 1))
+        stride = max(frames // (self.settings.frames_per_gaussian * max(count, _SAMPLED_GAUSSIANS)), 1)
         sample = np.concatenate([shard["features"][::stride] for shard in shards], dtype=np.float32)
         return {
-            **gmm_arrays(fit(sample, count, _VARIANCE_FLOOR, passes=2)),
-            **gmm_arrays(fit(sample, min(count, _COARSE_GAUSSIANS), _VARIANCE_FLOOR), "coarse_"),
+            **gmm_arrays(fit(sample, count, self.settings.variance_floor, self.settings.split_passes)),
+            **gmm_arrays(
+                fit(
+                    sample,
+                    min(count, self.settings.coarse_gaussians),
+                    self.settings.variance_floor,
+                    self.settings.coarse_split_passes,
+                ),
+                "coarse_",
+            ),
             "power": (np.sum([part["power"] for part in stats], axis=0) / frames).astype(np.float32),
             "passes": np.asarray(0),
         }
@@ -75,13 +81,14 @@ class LmsTrainer(Trainer):
     def _finish(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Trained:
         starts = np.cumsum(np.concatenate([[0], *(shard["lengths"] for shard in shards)]))
         seconds, gaussians = float(starts[-1] * HOP / RATE), len(state["weights"])
-        small = starts[-1] < self.settings.gaussians * _FRAMES_A_GAUSSIAN
+        small = starts[-1] < self.settings.gaussians * self.settings.frames_per_gaussian
+        stored = ("features", "audio") if self.settings.store_audio else ("features",)
         return Trained(
             {
                 **{name: array for name, array in state.items() if name != "passes"},
                 "starts": starts,
                 "labels": [part["labels"] for part in stats],
-                **{name: [shard[name] for shard in shards] for name in ("features", "audio")},
+                **{name: [shard[name] for shard in shards] for name in stored},
             },
             {
                 "seconds": seconds,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmsenh.dsp.simd import exp, kernel
-from lmsenh.lms.logmax import sharpness
+from lmsenh.lms.default.logmax import sharpness
 
 _RATIOS = np.concatenate([np.arange(-16, -4), np.arange(-4, 4.1, 0.5), np.arange(5, 17)])  # ln(speech / noise)
 _STEPS = np.gradient(_RATIOS).astype(np.float32)
@@ -20,14 +20,14 @@ class Belief:
     mean: np.ndarray
     variance: np.ndarray
 
-    def evidence(self, posterior: "Belief", least: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
+    def evidence(self, posterior: "Belief", floor: float) -> tuple[np.ndarray, np.ndarray]:
         """The Gaussian observation that would turn this prior into the posterior, as seen from the prior's mean.
 
         Returns its precision, the prior's own spread included, and its distance from the mean. A band that the other
-        source masks has little precision; `least` bounds it from below, and so bounds the distance.
+        source masks has little precision; `floor` bounds it from below, and so bounds the distance.
         """
-        learnt = np.clip(1 - posterior.variance / self.variance, least, 1)
-        return learnt / self.variance, (posterior.mean - self.mean) / learnt
+        kalman_gain = np.clip(1 - posterior.variance / self.variance, floor, 1)
+        return kalman_gain / self.variance, (posterior.mean - self.mean) / kalman_gain
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.mel import mel_bank, to_mel
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.settings import TrainSettings
+from lmsenh.lms.corpus.settings import TrainSettings
 
 HOP = kaldi_mfcc.HOP
 FLOOR = 1e-7

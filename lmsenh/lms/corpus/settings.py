@@ -1,0 +1,24 @@
+"""The settings of training, and the paper's values."""
+
+from dataclasses import dataclass
+
+from lmsenh.method.settings import Between, setting
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    bands: int = setting(64, "mel bands", Between(24, 96), main=True)
+    frame_ms: int = setting(32, "length of a frame; frames are 10 ms apart", Between(20, 32), main=True)
+    gaussians: int = setting(1024, "size of the corpus GMM", Between(1, 4096), main=True)
+    store_audio: bool = setting(False, "keep the corpus's audio in the model, for outputs that copy it", main=True)
+    coarse_gaussians: int = setting(128, "size of the GMM that first fits the noise and the channel", Between(1, 1024))
+    frames_per_gaussian: int = setting(
+        32, "in the sample that starts the GMM, and in the least corpus", Between(2, 256)
+    )
+    split_passes: int = setting(2, "of EM on that sample after each doubling of the GMM", Between(1, 20))
+    coarse_split_passes: int = setting(3, "the same for the coarse GMM", Between(1, 20))
+    corpus_passes: int = setting(3, "of EM over the whole corpus", Between(0, 20))
+    variance_floor: float = setting(0.05, "least variance of a Gaussian's log power in a band", Between(0.01, 1))
+
+
+TRAIN_PRESETS = {"paper": {"bands": 50, "frame_ms": 20, "gaussians": 4096, "store_audio": True}}

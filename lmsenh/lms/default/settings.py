@@ -1,0 +1,139 @@
+"""The settings of the default system, stage by stage.
+
+Levels and variances are those of the natural logarithm of a power, so a level of 1 is 4.3 dB. A width is the standard
+deviation of a Gaussian kernel. A likelihood's exponent is below 1 because neighbouring bands and frames are correlated.
+"""
+
+from dataclasses import dataclass
+
+from lmsenh.lms.settings import SharedSettings
+from lmsenh.method.settings import Between, setting
+
+
+@dataclass(frozen=True)
+class EnvironmentSettings(SharedSettings):
+    start_quiet_share: float = setting(
+        0.23, "share of the frames, the quietest, that start the noise", Between(0.01, 1)
+    )
+    start_quiet_frames: int = setting(5, "frames over which loudness is averaged to find them", Between(1, 50))
+    start_variance_scale: float = setting(1.5, "factor on their variance", Between(0.5, 4))
+    start_variance_floor: float = setting(0.1, "least variance, before that factor", Between(0.05, 1))
+    start_variance_ceiling: float = setting(2.0, "greatest variance, before that factor", Between(1, 4))
+    start_oversubtraction: float = setting(1.5, "factor on the noise that the first channel leaves out", Between(0, 4))
+    start_speech_floor: float = setting(0.03, "least share of a band's power that it keeps", Between(0.001, 1))
+    start_channel_width: float = setting(3.0, "bands over which the first channel is smoothed", Between(0.1, 100))
+    coarse_steps: int = setting(4, "steps that fit the noise and the channel before the scan", Between(0, 20))
+    coarse_likelihood_exponent: float = setting(0.15, "on a frame's likelihood in those steps", Between(0, 1))
+    refit_evidence_floor: float = setting(0.1, "least weight of a masked band in a step", Between(0.01, 1))
+
+    noise_states: bool = setting(True, "let each frame's noise be a lull or a burst")
+    lull_depth: float = setting(0.7, "level of a lull below the noise's spectrum", Between(0, 5))
+    small_burst_level: float = setting(0.8, "level of a small burst above it", Between(0, 8))
+    medium_burst_level: float = setting(1.8, "level of a medium burst", Between(0, 8))
+    large_burst_level: float = setting(3.0, "level of a large burst", Between(0, 8))
+    state_penalty: float = setting(16.0, "fall of a state's log prior for each unit of level", Between(0, 100))
+    noise_variance_scale: float = setting(1.7, "factor on the noise's variance in the likelihoods", Between(0.5, 5))
+    noise_variance_width: float = setting(1.0, "bands over which that variance is smoothed", Between(0.1, 100))
+    noise_variance_floor: float = setting(0.05, "its least value", Between(0.02, 1))
+    noise_variance_ceiling: float = setting(3.0, "its greatest value", Between(1, 6))
+
+    noise_drift: bool = setting(True, "let the noise's spectrum move, on three time scales")
+    slow_drift_frames: int = setting(51, "reach of the slow movement, each way", Between(1, 500))
+    slow_drift_width: float = setting(2.0, "bands that move together in it", Between(0.1, 100))
+    slow_drift_precision: float = setting(50.0, "precision of its prior", Between(1, 1e6))
+    medium_drift_frames: int = setting(11, "reach of the medium movement", Between(1, 500))
+    medium_drift_width: float = setting(4.0, "bands that move together in it", Between(0.1, 100))
+    medium_drift_precision: float = setting(80.0, "precision of its prior", Between(1, 1e6))
+    fast_drift_frames: int = setting(3, "reach of the fast movement", Between(1, 500))
+    fast_drift_width: float = setting(15.0, "bands that move together in it", Between(0.1, 100))
+    fast_drift_precision: float = setting(160.0, "precision of its prior", Between(1, 1e6))
+
+    channel_heavy_tails: bool = setting(True, "Cauchy priors on the channel, which admit a filter's steep edge")
+    channel_flat_precision: float = setting(5.0, "of the prior on its departure from its median", Between(0.01, 1e3))
+    channel_flat_scale: float = setting(1.5, "departure at which that precision has halved", Between(0.01, 100))
+    channel_smooth_precision: float = setting(600.0, "of the prior on its curvature", Between(0, 1e4))
+    channel_smooth_scale: float = setting(0.08, "curvature at which that precision has halved", Between(0.01, 100))
+    channel_depth_limit: float = setting(6.0, "how far below the noise it may put a band's speech", Between(0, 12))
+    channel_speech_level: float = setting(1.5, "speech this far above the corpus's mean informs it", Between(-5, 5))
+
+
+@dataclass(frozen=True)
+class MatchingSettings(SharedSettings):
+    window_steps: int = setting(5, "length of a matched window, in steps of 4 frames", Between(1, 8))
+    candidate_spacing: int = setting(16, "neighbouring corpus positions that give one candidate", Between(1, 256))
+    rescoring: bool = setting(True, "score each match on the corpus's own frames, at a gain of its own")
+    rescoring_variance_scale: float = setting(1.5, "factor on the GMM's mean variance there", Between(0.5, 10))
+    match_gain_precision: float = setting(50.0, "of the prior on a match's log gain", Between(10, 1e6))
+    average_likelihood_exponent: float = setting(0.05, "on a match's likelihood in their average", Between(0, 1))
+    average_added_variance: float = setting(0.5, "share of the GMM's mean variance added to theirs", Between(0.1, 4))
+
+    blends: int = setting(2, "times that the matches are blended to fit the input; 0 keeps the average", Between(0, 8))
+    blend_regions: int = setting(4, "regions of the spectrum with a blend of their own", Between(1, 24))
+    blend_region_width: float = setting(0.8, "regions whose evidence counts in a region's blend", Between(0.1, 24))
+    blend_likelihood_exponent: float = setting(0.005, "on a match's likelihood in a blend", Between(0, 1))
+    blend_covariance_scale: float = setting(0.15, "factor on the matches' covariance in a blend", Between(0, 2))
+    blend_evidence_floor: float = setting(0.02, "least weight of a masked band in a blend", Between(0.01, 1))
+    blend_variance_scale: float = setting(0.3, "share of the matches' variance that a blend keeps", Between(0, 2))
+    blend_added_variance: float = setting(0.45, "share of the GMM's mean variance added to it", Between(0.1, 4))
+
+
+@dataclass(frozen=True)
+class SearchSettings(MatchingSettings, EnvironmentSettings):
+    """Those of `search=windows`."""
+
+
+@dataclass(frozen=True)
+class PitchSettings:
+    harmonics: bool = setting(True, "give the speech's envelope the talker's harmonics")
+    lowest_pitch: float = setting(65.0, "in Hz", Between(40, 150))
+    highest_pitch: float = setting(420.0, "in Hz", Between(200, 1000))
+    pitch_step: float = setting(0.01, "between the log pitches that are tried", Between(0.005, 0.1))
+    pitch_glide: float = setting(0.025, "mean change of the log pitch from frame to frame", Between(0.001, 1))
+    voicing_switch: float = setting(0.02, "chance that voicing starts or stops at a frame", Between(0.001, 0.5))
+    pitch_likelihood_exponent: float = setting(0.35, "on a frame's likelihood of a pitch", Between(0, 1))
+    pitch_degrees_of_freedom: float = setting(4.0, "of a bin's distribution; a Gaussian has very many", Between(1, 100))
+    pitch_envelope_width: float = setting(120.0, "Hz over which the matches' harmonics are smoothed", Between(10, 1000))
+    harmonic_jitter: float = setting(0.01, "share of its frequency by which a harmonic widens", Between(0, 0.1))
+    comb_depth: float = setting(0.99, "the harmonics' share of the power", Between(0, 0.999))
+    comb_cutoff: float = setting(2200.0, "Hz at which that share has halved", Between(200, 8000))
+    talker_pitch_width: float = setting(
+        12.0, "pitch steps over which the talker's range is smoothed", Between(0.1, 100)
+    )
+    talker_pitch_floor: float = setting(0.02, "relative chance of a pitch outside that range", Between(0.001, 1))
+    talker_pitch_exponent: float = setting(0.3, "on that range, as a factor on each frame's likelihood", Between(0, 1))
+
+
+@dataclass(frozen=True)
+class FilterSettings(PitchSettings):
+    gain_exponent: float = setting(0.65, "on the filter's gain; less removes less", Between(0, 2), main=True)
+    gain_floor: float = setting(0.005, "the filter's least gain, in amplitude", Between(1e-4, 1), main=True)
+    gain_width: float = setting(0.6, "frames over which the gain is smoothed", Between(0, 10))
+    filter_frame_ms: int = setting(40, "length of the filter's frames, which must resolve harmonics", Between(32, 64))
+    speech_scale: float = setting(0.6, "factor on the speech's power in the filter", Between(0.05, 10))
+    noise_scale: float = setting(1.2, "factor on the noise's power in the filter", Between(0.05, 10))
+    speech_variance_share: float = setting(0.2, "of the prior's variance, added to the speech's level", Between(0, 0.5))
+    speech_uncertainty: float = setting(1.6, "standard deviation of the speech's level in a bin", Between(0, 3))
+    noise_uncertainty: float = setting(1.5, "that of the noise's; with both 0 the gain is Wiener's", Between(0, 3))
+
+    noise_detail: bool = setting(True, "give the noise's envelope its hums and passing notes")
+    detail_ratio_ceiling: float = setting(8.0, "greatest ratio of observed to expected power in them", Between(1, 100))
+    lasting_detail_prior: float = setting(5.0, "frames of evidence that a bin holds no hum", Between(0.1, 1e6))
+    passing_detail_prior: float = setting(0.3, "weight of the evidence that it holds no note", Between(0.01, 1e6))
+    passing_detail_frames: float = setting(6.0, "width over which a note is measured", Between(0, 50))
+    passing_detail_bins: float = setting(0.5, "the same in frequency", Between(0, 10))
+
+
+@dataclass(frozen=True)
+class OutputSettings(FilterSettings):
+    prior_variance_scale: float = setting(0.7, "factor on the prior's variance in the posterior mean", Between(0.2, 4))
+    feature_filter_share: float = setting(0.7, "in the features; the posterior mean has the rest", Between(0, 1))
+
+    raise_share: float = setting(0.6, "share of a band's loss to the channel that the audio gets back", Between(0, 1))
+    raise_threshold: float = setting(2.0, "loss that counts as the talker's own, and stays", Between(0, 10))
+    raise_range: float = setting(6.0, "most loss beyond it that counts, since noise rises too", Between(0, 10))
+    fill: bool = setting(True, "fill the audio's lost bands with the matches' envelope")
+    lost_threshold: float = setting(4.0, "loss at which a band starts to count as lost", Between(1, 20))
+    lost_range: float = setting(3.0, "further loss at which it is wholly lost", Between(0.1, 20))
+    fill_depth: float = setting(2.0, "level of a filled band below its estimate", Between(0, 10))
+    fill_frames: float = setting(1.0, "width over which the power left in a band is measured", Between(0, 10))
+    fill_bins: float = setting(3.0, "the same in frequency", Between(1, 20))

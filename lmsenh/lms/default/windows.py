@@ -1,0 +1,86 @@
+"""The default search: many matches for each short window, in turn with refitting the noise and the channel."""
+
+import numpy as np
+
+from lmsenh.dsp.gmm import normalise_log
+from lmsenh.lms import scan
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.default import logmax, matching
+from lmsenh.lms.default.additive import Belief, separate
+from lmsenh.lms.default.blending import blend
+from lmsenh.lms.default.environment import Environment
+from lmsenh.lms.default.matching import Candidates
+from lmsenh.lms.default.settings import SearchSettings
+from lmsenh.lms.explanation import Explanation, Pass
+
+
+def explain(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanation:
+    environment = Environment.start(y, corpus, settings)
+    for step in range(settings.coarse_steps):
+        environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
+    candidates, chosen = _shortlist(environment, settings)
+    passes: list[Pass] = []
+    for iteration in range(1, settings.iterations + 1):
+        if settings.rescoring:
+            candidates = matching.rescore(
+                y - environment.channel, corpus, candidates, environment.terms, chosen, settings
+            )
+        matches, states = matching.average(
+            corpus, candidates, chosen, len(environment.levels), settings.average_likelihood_exponent
+        )
+        speech = Belief(matches.mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
+        if iteration == settings.iterations:
+            added = settings.blend_added_variance * corpus.frame_variance
+            for step in range(settings.blends):  # each blend tells the next one better which bands are masked
+                if step:
+                    environment = environment.refit(speech, states)
+                observation = _observation(speech, environment, states, settings.blend_evidence_floor)
+                blended = blend(corpus, candidates, *observation, settings)
+                speech = Belief(blended, settings.blend_variance_scale * matches.variance + added)
+        environment = environment.refit(speech, states)
+        noise = environment.noise(states).mean
+        variance = np.broadcast_to(environment.variance, y.shape)
+        passes.append(Pass(*_best_segments(candidates, len(y)), environment.channel, noise, variance))
+    return Explanation(passes, speech.mean + environment.channel, speech.variance)
+
+
+def _frame_by_frame(environment: Environment) -> tuple[Belief, np.ndarray]:
+    """The speech's prior and the noise states' posterior, from the coarse GMM alone."""
+    gmm = environment.corpus.coarse
+    table = logmax.score_table(environment.y - environment.channel, environment.terms, gmm)
+    joint = table * environment.settings.coarse_likelihood_exponent + np.log(gmm.weights)
+    normalise_log(joint.reshape(len(joint), -1))
+    gaussians = joint.sum(axis=1)
+    mean = gaussians @ gmm.means
+    return Belief(mean, gaussians @ (gmm.variances + gmm.means**2) - mean**2), joint.sum(axis=2)
+
+
+def _shortlist(environment: Environment, settings: SearchSettings) -> tuple[Candidates, np.ndarray]:
+    """Candidates of equal score, and the noise state that suits each Gaussian in each frame."""
+    corpus, window = environment.corpus, settings.window_steps * scan.STEP
+    table, states = logmax.best_states(environment.y - environment.channel, environment.terms, corpus.gmm)
+    table = np.pad(scan.quantise(table + np.log(corpus.gmm.weights)), [(window - scan.STEP, 0), (0, 0)])
+    found = scan.shortlist(table, corpus.labels, corpus.starts, window, settings.candidates, settings.candidate_spacing)
+    positions = scan.filled(found)
+    zeros = np.zeros(positions.shape, np.float32)
+    return Candidates(window, positions, zeros, zeros), states
+
+
+def _observation(
+    speech: Belief, environment: Environment, states: np.ndarray, floor: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The input as a Gaussian observation of the speech before the channel: its value and its precision."""
+    prior = Belief(speech.mean + environment.channel, speech.variance)
+    precision, distance = prior.evidence(separate(environment.y, prior, environment.noise(states)).speech, floor)
+    return speech.mean + distance, precision
+
+
+def _best_segments(candidates: Candidates, frames: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's best match as a segment, joined with the next windows' while they continue it."""
+    firsts = candidates.firsts
+    shifts = candidates.positions[np.arange(len(firsts)), candidates.scores.argmax(axis=1)] - firsts
+    positions, lengths = np.zeros(frames, np.int64), np.zeros(frames, np.int64)
+    for run in np.split(np.arange(len(firsts)), np.flatnonzero(np.diff(shifts)) + 1):
+        start, end = max(firsts[run[0]], 0), min(firsts[run[-1]] + candidates.window, frames)
+        positions[start], lengths[start] = start + shifts[run[0]], end - start
+    return positions, lengths
