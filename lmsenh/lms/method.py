@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.lms.corpus.features import FrontEnd, level
 from lmsenh.lms.corpus.model import Corpus
@@ -28,7 +29,7 @@ class EnhanceSettings(PaperSettings, OutputSettings, SearchSettings):
 
 
 class Lms(Method):
-    """Several channels are averaged. Frames of digital silence are left out of the search, and stay silent."""
+    """Several channels are combined. Frames of digital silence are left out of the search, and stay silent."""
 
     trainer = LmsTrainer
     train_settings = TrainSettings
@@ -49,7 +50,7 @@ class Lms(Method):
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         corpus, front, settings = self.corpus, self.front, self.settings
-        mono = audio.mean(axis=1)
+        mono = one_channel(audio)
         rms = level(mono) or 1.0
         spectrum = front.stft.analyse(mono / rms)
         live = np.count_nonzero(spectrum, axis=1) > 0

@@ -1,6 +1,5 @@
 """The default search and the posterior estimates, against plain versions of their formulas."""
 
-import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -147,17 +146,6 @@ def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, lengt
         plain_blend(features, candidates, target, precision, settings),
         atol=1e-3,
     )
-
-
-def test_forward_backward_sums_over_all_paths():
-    rng = np.random.default_rng(0)
-    likelihoods, transitions = rng.uniform(0.1, 1, (5, 3)), rng.dirichlet(np.ones(3), 3)
-    plain = np.zeros((5, 3))
-    for path in map(np.array, itertools.product(range(3), repeat=5)):
-        chance = transitions[:, path[0]].sum() * transitions[path[:-1], path[1:]].prod()
-        plain[range(5), path] += chance * likelihoods[range(5), path].prod()
-    plain /= plain.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(harmonics.forward_backward(likelihoods, transitions), plain, atol=1e-5)
 
 
 @pytest.mark.parametrize("pitch", [100, 200])

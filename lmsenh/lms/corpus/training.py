@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.gmm import Gmm, fit
 from lmsenh.errors import InputError
 from lmsenh.lms.corpus.features import HOP, FrontEnd, level
@@ -21,7 +22,7 @@ class LmsTrainer(Trainer):
         front = FrontEnd(self.settings)
         keys, features, samples = [], [np.empty((0, self.settings.bands), np.float16)], [np.empty(0, np.int16)]
         for recording in recordings:
-            audio = recording.audio.mean(axis=1)
+            audio = one_channel(recording.audio)
             frames = front.stft.count(len(audio))
             if recording.is_noise or frames < SHORTEST or not audio.any():
                 continue

@@ -10,6 +10,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import normalise_log
+from lmsenh.dsp.hmm import state_posteriors
 from lmsenh.dsp.simd import kernel, log
 from lmsenh.lms.default.settings import PitchSettings
 from lmsenh.lms.default.smoothing import neighbours
@@ -35,29 +36,13 @@ def _combs(bins: int, settings: PitchSettings) -> np.ndarray:
     return np.vstack([voiced, np.ones(len(hertz))]).astype(np.float32)
 
 
-def _transitions(onsets: np.ndarray, settings: PitchSettings) -> np.ndarray:
-    """`onsets` is the relative chance of each pitch when voicing starts."""
+def _posteriors(likelihoods: np.ndarray, onsets: np.ndarray, settings: PitchSettings) -> np.ndarray:
+    """(frames, states). `onsets` is the relative chance of each pitch when voicing starts."""
     pitches, switch = _pitches(settings), settings.voicing_switch
     glides = np.exp(-np.abs(np.log(pitches[:, None] / pitches)) / settings.pitch_glide) + 1e-4
     voiced = np.hstack([glides / glides.sum(axis=1, keepdims=True) * (1 - switch), np.full((len(glides), 1), switch)])
-    return np.vstack([voiced, np.append(onsets / onsets.sum() * switch, 1 - switch)]).astype(np.float32)
-
-
-@kernel
-def forward_backward(likelihoods: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """(frames, states) posteriors."""
-    posteriors = np.empty_like(likelihoods)
-    message = np.ones_like(transitions[0])
-    for t in range(len(likelihoods)):
-        message = message @ transitions * likelihoods[t]
-        message /= message.sum()
-        posteriors[t] = message
-    message = np.ones_like(message)
-    for t in range(len(likelihoods) - 1, -1, -1):
-        posteriors[t] *= message / (posteriors[t] @ message)
-        message = transitions @ (message * likelihoods[t])
-        message /= message.sum()
-    return posteriors
+    transitions = np.vstack([voiced, np.append(onsets / onsets.sum() * switch, 1 - switch)])
+    return state_posteriors(likelihoods, transitions.sum(axis=0), transitions)
 
 
 def with_harmonics(power: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: PitchSettings) -> np.ndarray:
@@ -72,13 +57,13 @@ def with_harmonics(power: np.ndarray, speech: np.ndarray, noise: np.ndarray, set
     likelihoods *= settings.pitch_likelihood_exponent
     normalise_log(likelihoods)
     likelihoods += 1e-12
-    voiced = forward_backward(likelihoods, _transitions(np.ones(len(combs) - 1), settings))[:, :-1]
+    voiced = _posteriors(likelihoods, np.ones(len(combs) - 1), settings)[:, :-1]
     # A second pass keeps to the pitch range that the first one found, and so to one talker.
     talker = voiced.sum(axis=0) @ neighbours(voiced.shape[1], settings.talker_pitch_width) + 1e-9
     talker = talker / talker.mean() + settings.talker_pitch_floor
     likelihoods[:, :-1] *= np.minimum(talker, 1) ** settings.talker_pitch_exponent
     shaped = speech.copy()
-    shaped[:, low] *= forward_backward(likelihoods, _transitions(talker, settings)) @ combs
+    shaped[:, low] *= _posteriors(likelihoods, talker, settings) @ combs
     return shaped
 
 
