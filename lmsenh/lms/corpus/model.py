@@ -40,8 +40,10 @@ class Corpus:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Corpus":
-        plain = (np.asarray(arrays[name]) for name in ("power", "starts", "labels", "features"))
-        return cls(stored_gmm(arrays), stored_gmm(arrays, "coarse_"), *plain, arrays.get("audio"))
+        power, starts, labels, features = (arrays[name] for name in ("power", "starts", "labels", "features"))
+        return cls(
+            stored_gmm(arrays), stored_gmm(arrays, "coarse_"), power, starts, labels, features, arrays.get("audio")
+        )
 
     @cached_property
     def frame_variance(self) -> np.ndarray:

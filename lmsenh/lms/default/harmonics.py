@@ -69,7 +69,7 @@ def with_harmonics(power: np.ndarray, speech: np.ndarray, noise: np.ndarray, set
 
 @kernel
 def _scores(
-    power: np.ndarray, envelope: np.ndarray, noise: np.ndarray, combs: np.ndarray, degrees: float
+    power: np.ndarray, envelope: np.ndarray, noise: np.ndarray, combs: np.ndarray, degrees: np.float32
 ) -> np.ndarray:
     """(frames, states) log-likelihoods, where a bin has a complex Student's t distribution."""
     out = np.empty((len(power), len(combs)), np.float32)

@@ -72,7 +72,7 @@ def _rescore(
     firsts: np.ndarray,
     positions: np.ndarray,
     sharpnesses: np.ndarray,
-    gain_precision: float,
+    gain_precision: np.float32,
     hazards: np.ndarray,
     noise_scores: np.ndarray,
     states: np.ndarray,
