@@ -38,6 +38,8 @@ SlurmdParameters=config_overrides
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=main Nodes=localhost Default=YES MaxTime=INFINITE State=UP
 PartitionName=shared Nodes=localhost MaxTime=INFINITE State=UP
+PartitionName=short Nodes=localhost MaxTime=1 State=UP
+PartitionName=closed Nodes=localhost MaxTime=INFINITE State=DOWN
 """  # Kaldi's slurm.pl asks for the partition "shared" unless it is given a config
 
 

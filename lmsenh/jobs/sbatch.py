@@ -68,7 +68,7 @@ def _on(clusters: str | None) -> list[str]:
 
 
 def squeue(*options: str) -> list[str] | None:
-    """Its lines, with the headings, or None while the controller does not answer. It needs no accounting database."""
+    """Its lines, or None while the controller does not answer. It needs no accounting database."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}  # these are filters
     done = subprocess.run(["squeue", "--all", "--states=all", *options], env=env, capture_output=True)
     return None if done.returncode and b"Invalid job id" not in done.stderr else os.fsdecode(done.stdout).splitlines()

@@ -19,14 +19,16 @@ _ATTEMPTS = 5
 _STATUS_DELAY_SECONDS = 60  # NFS may hide another node's new file for this long
 _ENDED_BADLY = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
 _ENDED = _ENDED_BADLY | {"COMPLETED", "FORGOTTEN"}
+_WAITING = {"PENDING", "REQUEUE_HOLD", "SPECIAL_EXIT"}
 _WAITS_ITS_TURN = {"None", "Priority", "Resources", "JobArrayTaskLimit", "Prolog", "Cleaning"}
+# The request breaks a limit, whatever else is queued. PartitionConfig may also stand for a reason that passes.
 _CANNOT_START = re.compile(
-    r"Partition(TimeLimit|Config)|DependencyNeverSatisfied|\w+NotAllowed|MaxMemPerLimit|QOSMin\w+|\w+Per(Job|Node)\w*"
+    "PartitionTimeLimit|BadConstraints|NeverSatisfied|NotAllowed|permitted to use|QOSMin|PerJob|PerNode|MaxMemPerLimit"
 )
 # Cancels the array and sees it end, so that a new run does not meet its tasks. Slurm allows them 30 s by default.
 _CANCEL = """unset "${!SQUEUE_@}" "${!SCANCEL_@}"; for _ in {1..180}; do
   [[ $target ]] || break
-  if scancel --quiet $target; then squeue --all --format=%i --jobs $target | grep -q '^[0-9]' || break; fi
+  if scancel --quiet $target; then squeue --all --format=%i --jobs=$target | grep -q '^[0-9]' || break; fi
   sleep 0.5
 done"""
 
@@ -97,13 +99,15 @@ def _wait(array: list[str], jobs: Collection[int], folder: Path, poll: Callable[
 
 def _states(array: list[str], jobs: Collection[int], told: set[str]) -> dict[int, str]:
     """Each task's state. A reason to wait that is not in `told` is told, or raised if it will not pass."""
-    listing = squeue("--array", "--format=%K %T %r", "--jobs", *array)
-    rows = [line.split(" ", 2) for line in listing or [] if line[:1].isdigit()]  # not the headings, such as CLUSTER:
-    reasons = {reason for _, state, reason in rows if state in ("PENDING", "REQUEUE_HOLD", "SPECIAL_EXIT")}
-    for reason in {"the controller does not answer"} - told if listing is None else reasons - told:
-        if _CANNOT_START.fullmatch(reason):
+    listing = squeue("--noheader", "--array", "--format=%K %T %P %r", f"--jobs={array[0]}", *array[1:])
+    rows = [line.split(" ", 3) for line in listing or [] if line.count(" ") >= 3]  # not "CLUSTER: name"
+    reasons = {reason: partitions for _, state, partitions, reason in rows if state in _WAITING}
+    if listing is None:
+        reasons["the controller does not answer"] = ""
+    for reason in reasons.keys() - told:
+        if _CANNOT_START.search(reason) and "," not in reasons[reason]:  # the reason may hold for one partition only
             raise InputError(f"Slurm cannot start job {array[0]} ({reason}), so it is cancelled. Change its request")
         print(f"Waiting for Slurm's job {array[0]}: {reason}", file=sys.stderr)
         told.add(reason)
-    listed = {int(job): state for job, state, _ in rows}
-    return {} if listing is None else {job: listed.get(job, "CANCELLED" if listed else "FORGOTTEN") for job in jobs}
+    listed = {job: state for job, state, *_ in rows}
+    return {} if listing is None else {n: listed.get(str(n), "CANCELLED" if listed else "FORGOTTEN") for n in jobs}

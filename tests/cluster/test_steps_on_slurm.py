@@ -64,7 +64,7 @@ def test_enhancement_stopped_half_way_resumes_to_the_local_bytes(folder, stop):
     else:
         os.killpg(process.pid, signal.SIGINT)
     message = process.communicate(timeout=120)[1]
-    assert process.returncode and ("the end of" if stop == "scancel" else "interrupted") in message
+    assert process.returncode and ("The end of" if stop == "scancel" else "interrupted") in message
     wait_until(lambda: not slurm_queue())
     assert not (out / "wav.scp").exists()
     finished = {path: path.stat().st_mtime_ns for path in out.glob("wav/*.wav")}
