@@ -9,7 +9,11 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
 import venv
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -19,6 +23,8 @@ VENV = (ROOT / ".venv").resolve()
 PYTHON = VENV / "bin" / "python"
 INSTALLED = VENV / "installed"
 PLACE = INSTALLED / "place"  # where the environment was made: its scripts hold absolute paths, so it cannot be moved
+LOG = VENV / "install.log"
+ABANDONED_SECONDS = 10
 
 
 def recorded(stamp: Path) -> bytes | None:
@@ -35,7 +41,7 @@ def is_installed(file: Path) -> bool:
 
 def create() -> None:
     """Replace an environment of ours that is unfinished, moved or without its Python. Adopt one the user made."""
-    print(f"Making the Python environment in {VENV}. This happens once.", file=sys.stderr)
+    print(f"Making the Python environment in {VENV}. This happens once, and takes a few minutes.", file=sys.stderr)
     if INSTALLED.exists():
         for stamp in INSTALLED.iterdir():
             stamp.unlink()
@@ -48,6 +54,7 @@ def create() -> None:
 
 
 def install(file: Path, lock: int) -> None:
+    print(f"Installing {'lmsenh' if file == PROJECT else f'the packages of {file.name}'} ...", file=sys.stderr)
     command: list[str | Path] = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check"]
     if file == PROJECT:
         command += ["--no-deps", "--no-build-isolation", "--editable", ROOT]
@@ -57,9 +64,54 @@ def install(file: Path, lock: int) -> None:
     if recorded(stamp) == b"":
         command.append("--ignore-installed")
     stamp.write_bytes(b"")
-    # pip inherits the lock, so it stays held if this process is killed and pip is not.
-    subprocess.run(command, stdout=sys.stderr, pass_fds=[lock], check=True)
+    with LOG.open("wb") as log:  # pip inherits the lock, so it stays held if this process is killed and pip is not
+        status = subprocess.run(command, stdout=log, stderr=log, pass_fds=[lock]).returncode
+    if status:
+        sys.stderr.write(LOG.read_text(errors="replace"))
+        raise OSError(f"pip could not install {file.name}")
     stamp.write_bytes(content)
+
+
+@contextmanager
+def locked() -> Iterator[int]:
+    """Install one at a time. No package is there yet to do this."""
+    with (VENV / "install.lock").open("ab") as lock, ExitStack() as stack:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError:  # Lustre mounted without flock, or NFS without its lock daemon
+            stack.enter_context(claimed(VENV / "install.claim"))
+        yield lock.fileno()
+
+
+@contextmanager
+def claimed(claim: Path) -> Iterator[None]:
+    """A lock on any file system: a directory that its holder touches every second, and that is taken over otherwise."""
+    while True:
+        with suppress(FileExistsError):
+            claim.mkdir()
+            break
+        with suppress(FileNotFoundError):
+            touched = claim.stat().st_mtime_ns
+            for _ in range(ABANDONED_SECONDS):
+                time.sleep(1)
+                if claim.stat().st_mtime_ns != touched:
+                    break
+            else:
+                claim.rmdir()
+    released = threading.Event()
+
+    def keep_touching() -> None:
+        while not released.wait(1):
+            os.utime(claim)
+
+    toucher = threading.Thread(target=keep_touching)
+    toucher.start()
+    try:
+        yield
+    finally:
+        released.set()
+        toucher.join()
+        claim.rmdir()
 
 
 def main(names: list[str]) -> None:
@@ -70,13 +122,12 @@ def main(names: list[str]) -> None:
         return
     try:
         VENV.mkdir(exist_ok=True)
-        lock = os.open(VENV / "install.lock", os.O_WRONLY | os.O_CREAT, 0o666)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not is_usable():
-            create()
-        for file in files:
-            if not is_installed(file):
-                install(file, lock)
+        with locked() as lock:
+            if not is_usable():
+                create()
+            for file in files:
+                if not is_installed(file):
+                    install(file, lock)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(
             f"make_env.sh: {error}\nThe environment is not ready. It needs the network, a C compiler, and Python's "

@@ -1,10 +1,15 @@
 """utils/make_env.sh, on a copy of the repository's skeleton that needs nothing but setuptools."""
 
+import errno
+import fcntl
+import importlib
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from processes import wait_until
@@ -22,7 +27,8 @@ def test_the_environment_survives_a_kill_two_callers_and_a_move(package_index, t
 
     def start():
         env = {**os.environ, "PYTHON": sys.executable}
-        return subprocess.Popen([clone / "utils/make_env.sh"], env=env, stderr=subprocess.PIPE, start_new_session=True)
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen([clone / "utils/make_env.sh"], env=env, start_new_session=True, **streams)
 
     def imported():
         return Path(subprocess.check_output([clone / ".venv/bin/python", "-c", "import x"], text=True).strip())
@@ -33,10 +39,39 @@ def test_the_environment_survives_a_kill_two_callers_and_a_move(package_index, t
     first.communicate()
 
     both = [start(), start()]
-    messages = [process.communicate()[1] for process in both]
-    assert [process.returncode for process in both] == [0, 0] and messages.count(b"") == 1
+    messages = sorted(process.communicate()[0] for process in both)
+    assert [process.returncode for process in both] == [0, 0]
+    assert messages == ["", "Installing the packages of requirements.txt ...\nInstalling lmsenh ...\n"]
     assert imported() == clone / "x.py"
 
     clone = clone.rename(tmp_path / "moved")
-    assert b"Making the Python environment" in start().communicate()[1]
+    assert "Making the Python environment" in start().communicate()[0]
     assert imported() == clone / "x.py"
+
+    (clone / "requirements.txt").write_text("not a requirement")
+    failed = start()
+    assert "Invalid requirement" in failed.communicate()[0] and failed.returncode == 1
+
+
+def test_without_flock_installs_take_turns_after_one_that_was_killed(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    def install(seconds):
+        with environment.locked():
+            (tmp_path / "busy").mkdir()
+            time.sleep(seconds)
+            (tmp_path / "busy").rmdir()
+
+    monkeypatch.syspath_prepend(ROOT / "utils")
+    environment = importlib.import_module("environment")
+    monkeypatch.setattr(fcntl, "flock", flock)
+    monkeypatch.setattr(environment, "VENV", tmp_path)
+    monkeypatch.setattr(environment, "ABANDONED_SECONDS", 3)
+    (tmp_path / "install.claim").mkdir()
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(install, 4)
+        wait_until((tmp_path / "busy").exists)
+        install(0)
+        slow.result()
+    assert os.listdir(tmp_path) == ["install.lock"]
