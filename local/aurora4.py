@@ -91,8 +91,8 @@ def run(args: argparse.Namespace) -> int:
     if shared := sorted(speakers & {name[:3] for name in held_out}):
         raise InputError(f"{args.wsj0}: si_tr_s holds {shared[0]}, who is a dev or test speaker of Aurora 4")
 
-    texts, bigram, command = corpus.transcripts([*corpus.training, *held_out]), corpus.bigram(), wsj0.decoder()
-    training = [Entry(name, name[:3], wsj0.audio(path, command), texts[name]) for name, path in corpus.training.items()]
+    texts, bigram = corpus.transcripts([*corpus.training, *held_out]), corpus.bigram()
+    training = [Entry(name, name[:3], path, texts[name]) for name, path in corpus.training.items()]
     read_audio(training[0].audio)  # a decoder that does not work fails here, not in stage 2
     words = sum(len(texts[name].split()) for name in sets["test"]["clean"])
     print(f"Each test set has {words} words, and {TEST_WORDS} are expected of a whole copy.")

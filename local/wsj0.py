@@ -2,8 +2,6 @@
 
 import os
 import re
-import shlex
-import shutil
 import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -81,26 +79,6 @@ def read_dot(path: Path) -> dict[str, str]:
             raise InputError(f"{path}, line {number}: expected `words (eight-character id)`, found {line[-80:]!r}")
         transcripts[match["id"].lower()] = normalise(match["words"])
     return transcripts
-
-
-def decoder() -> str | None:
-    """A command that writes the SPHERE file {} as WAV: sph2pipe from PATH or Kaldi's tools, or else ffmpeg."""
-    kaldi = Path(os.environ["KALDI_ROOT"]).glob("tools/sph2pipe*") if "KALDI_ROOT" in os.environ else ()
-    if program := shutil.which("sph2pipe", path=os.pathsep.join([os.environ["PATH"], *map(str, kaldi)])):
-        return f"{shlex.quote(program)} -f wav {{}} |"
-    if program := shutil.which("ffmpeg"):
-        return f"{shlex.quote(program)} -nostdin -v error -xerror -i {{}} -bitexact -f wav - |"
-    return None
-
-
-def audio(path: Path, command: str | None) -> Path | str:
-    """The entry for wav.scp: the file itself if someone has unpacked it, or else the `decoder` command."""
-    with path.open("rb") as file:
-        if b"embedded-shorten" not in file.read(1024):
-            return path
-    if not command:
-        raise InputError(f"{path} is shorten-compressed SPHERE: put sph2pipe or ffmpeg on PATH")
-    return shlex.quote(str(path)).join(command.rsplit("{}", 1))
 
 
 def compounds(words: Iterable[str]) -> dict[str, str]:

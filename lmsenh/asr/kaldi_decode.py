@@ -14,8 +14,8 @@ import kaldiio
 from lmsenh.asr.features import read_features
 from lmsenh.asr.likelihoods import StateScorer
 from lmsenh.errors import InputError
-from lmsenh.io.source import end_of
 from lmsenh.jobs.worker import Output, Task
+from lmsenh.processes import end_of
 
 SEARCH_WEIGHT = 14  # the LM weight under which lattices are made
 LM_WEIGHTS = (8, 11, 14, 17, 20)

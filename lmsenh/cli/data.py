@@ -42,14 +42,13 @@ def _validate(args: argparse.Namespace) -> None:
     """check that Kaldi and lmsenh can use a directory"""
     data = edit.validate(args.data)
     if args.audio:
-        from lmsenh.io.audio import open_audio
+        from lmsenh.io.audio import validate_audio
         from lmsenh.jobs.runner import failure
 
         errors = []
         for utterance in data.utterances:
             try:
-                with open_audio(utterance.source) as reader:
-                    sum(map(len, reader.seconds()))
+                validate_audio(utterance.source)
             except InputError as error:
                 errors.append(f"{utterance.key}: {error}")
         if errors:

@@ -1,50 +1,35 @@
-"""Audio in any format that libsndfile knows, checked as it is read."""
+"""Reading audio, checked as it is read, and writing it."""
 
-import errno
-import math
-import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from lmsenh.errors import InputError
-from lmsenh.io.atomic import atomic
-from lmsenh.io.source import Source, open_bytes
-from lmsenh.samples import MAX_SECONDS, check_samples, check_shape, resample
+from lmsenh.io.encode import encode, spool
+from lmsenh.io.recording import Recording
+from lmsenh.io.source import Source, file_identity
+from lmsenh.io.tags import Tags
+from lmsenh.samples import check_samples, resample
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may end past its recording, as in Kaldi
 OUTPUT_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3", ".sph": "NIST", ".aiff": "AIFF"}
-_COMPRESSED = ("FLAC", "OGG", "MP3")  # libsndfile does not report a failure to write their last frames
-_DISK_FULL = "cannot be written: is the disk full?"
-_UNKNOWN_LENGTH = 1 << 62
-_SET_ADD_PEAK_CHUNK = 0x1050
-
-
-class _Decoder(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        """Keep soundfile from seeking after each read, which breaks MP3 and FLAC of unknown length."""
-        return False
+_SHARED_RECORDINGS = 4  # room for a recording, its reference and noise; each may take space in TMPDIR
 
 
 class Reader:
     """An open source."""
 
-    def __init__(self, source: Source, file: soundfile.SoundFile, length: int) -> None:
-        self._source, self._file = source, file
-        self.rate: int = file.samplerate
-        self.subtype: str = file.subtype
-        self.channels: int = file.channels if source.channel < 0 else 1
-        seconds = length / self.rate
-        if not length:
-            raise InputError(f"{source.location}: holds no samples")
-        if seconds > MAX_SECONDS:
-            raise InputError(f"{source.location}: longer than the limit of {MAX_SECONDS // 3600} hours")
-        if source.channel >= file.channels:
+    def __init__(self, source: Source, recording: Recording) -> None:
+        self._source, self.recording = source, recording
+        self.rate: int = recording.rate
+        self.subtype: str = recording.subtype  # in soundfile's words; PCM_16 for a lossy codec
+        self.channels: int = recording.channels if source.channel < 0 else 1
+        self.peak = 0.0  # of the samples read so far
+        length, seconds = recording.length, recording.length / self.rate
+        if source.channel >= recording.channels:
             raise InputError(f"{source.location}: has no channel {source.channel} (the first is 0)")
         if source.start >= seconds or source.end > seconds + MAX_OVERSHOOT:
             raise InputError(
@@ -57,17 +42,24 @@ class Reader:
 
     def seconds(self) -> Iterator[np.ndarray]:
         """(rate, channels) float32 blocks on the scale ±1; the last may be shorter."""
-        if self._first:
-            self._file.seek(self._first)
-        for start in range(0, self.samples, self.rate):
-            count = min(self.rate, self.samples - start)
-            block = self._file.read(count, dtype="float32", always_2d=True)
-            if len(block) < count:
-                raise InputError(f"{self._source.location}: cut short: it holds less than its header claims")
+        for block in _regrouped(self.recording.blocks(self._first, self.samples), self.rate):
             if self._source.channel >= 0:
                 block = block[:, [self._source.channel]]
             check_samples(block, self._source.location)
+            self.peak = max(self.peak, float(np.abs(block).max()))
             yield block
+
+
+def _regrouped(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    waiting, count = [], 0
+    for block in blocks:
+        waiting.append(block)
+        if (count := count + len(block)) >= size:
+            *whole, rest = np.split(np.concatenate(waiting), range(size, count + 1, size))
+            yield from whole
+            waiting, count = [rest], len(rest)
+    if count:
+        yield np.concatenate(waiting)
 
 
 @contextmanager
@@ -75,32 +67,36 @@ def open_audio(source: Source | Path | str) -> Iterator[Reader]:
     """A `str` is an entry of wav.scp, so it may be a command; a `Path` is always a file."""
     if not isinstance(source, Source):
         source = file_source(source) if isinstance(source, Path) else Source(source)
-    descriptor = open_bytes(source)
-    is_shortened = b"embedded-shorten" in os.pread(descriptor, 1024, 0)
+    if source == Source(source.location) and not source.is_command:
+        yield Reader(source, Recording(source.location))
+        return
+    recording = _shared(source.location, tuple(map(file_identity, source.files())))
+    if isinstance(recording, str):
+        raise InputError(recording)
+    yield Reader(source, recording)
+
+
+@lru_cache(maxsize=_SHARED_RECORDINGS)
+def _shared(location: str, identities: object) -> Recording | str:
+    """A recording's segments follow each other, and share one run of its command, or the message of its failure."""
     try:
-        with _Decoder(descriptor) as file:
-            check_shape(file.samplerate, file.channels, source.location)
-            if file.format != "MP3" and file.frames < _UNKNOWN_LENGTH:
-                yield Reader(source, file, file.frames)
-                return
-        length = _count(source.location, repr(Source(source.location).identity()))
-        with _Decoder(open_bytes(source)) as file:
-            yield Reader(source, file, length)
-    except soundfile.LibsndfileError as error:
-        cause = f"not audio in a known format, or damaged ({error.error_string.rstrip('.')})"
-        if is_shortened:
-            cause = "shorten-compressed SPHERE: list it in a wav.scp as `sph2pipe -f wav FILE |`, or convert it"
-        raise InputError(f"{source.location}: {cause}") from None
+        return Recording(location)
+    except InputError as error:
+        return str(error)
 
 
-@lru_cache(maxsize=1)
-def _count(location: str, identity: str) -> int:
-    """The length of a recording whose header gives none, or a guess."""
-    with _Decoder(open_bytes(Source(location))) as file:
-        length = 0
-        while length <= MAX_SECONDS * file.samplerate and (count := len(file.read(1 << 16, dtype="int16"))):
-            length += count
-        return length
+def forget_recordings() -> None:
+    """For the end of a job: frees TMPDIR, and lets the next job run each command afresh."""
+    _shared.cache_clear()
+
+
+def validate_audio(source: Source) -> None:
+    """Read all of a source. Stricter than reading it for use: one that only may be cut short is refused too."""
+    with open_audio(source) as reader:
+        if reader.recording.doubt:
+            raise InputError(f"{source.location}: {reader.recording.doubt}")
+        for _ in reader.seconds():
+            pass
 
 
 def file_source(path: Path) -> Source:
@@ -138,51 +134,14 @@ def write_blocks(
 ) -> None:
     """Write atomically in the format that the suffix names, with the tags of `like`.
 
-    Nothing clips: a file whose peak would pass full scale is scaled down as a whole.
+    Nothing clips: a file whose peak would pass full scale is scaled down as a whole. A float WAV holds any level, and
+    is scaled only so as not to pass a full scale that `like` kept to.
     """
     kind = output_format(path)
-    if not soundfile.check_format(kind, subtype):
-        subtype = "PCM_24" if soundfile.check_format(kind, "PCM_24") else soundfile.default_subtype(kind)
-    samples = 0
-    with atomic(path) as temporary:
-        temporary.touch()
-        try:
-            with soundfile.SoundFile(os.fsencode(temporary), "w", rate, channels, subtype, format=kind) as file:
-                # That chunk of float files holds the time of day, so that no two runs would give the same bytes.
-                soundfile._snd.sf_command(file._file, _SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0)
-                for block in blocks if subtype == "FLOAT" else _within_full_scale(blocks):
-                    if subtype == "PCM_16":
-                        block = np.minimum(np.rint(block * 32768), 32767).astype(np.int16)
-                    file.write(block)
-                    samples += len(block)
-        except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole
-            cause = getattr(error, "error_string", "System error")
-            if cause.startswith("System error"):
-                raise OSError(errno.ENOSPC, _DISK_FULL) from None
-            raise InputError(f"{path}: {cause}") from None
-        if kind in _COMPRESSED and _readable_samples(temporary) < samples:
-            raise OSError(errno.ENOSPC, _DISK_FULL)
-
-
-def _readable_samples(path: Path) -> int:
-    try:
-        with open_audio(path) as reader:
-            return sum(map(len, reader.seconds()))
-    except InputError:
-        return 0
-
-
-def _within_full_scale(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """The same float32 blocks, all scaled down alike if their peak is above 1. They wait on disk meanwhile."""
-    with tempfile.SpooledTemporaryFile(1 << 24) as spool:
-        peak, shapes = np.float32(1), []
-        for block in blocks:
-            peak = np.float32(np.abs(block).max(initial=peak))
-            shapes.append(block.shape)
-            spool.write(block.astype(np.float32).tobytes())
-        spool.seek(0)
-        for shape in shapes:
-            yield np.frombuffer(spool.read(4 * math.prod(shape)), np.float32).reshape(shape) / peak
+    with spool(blocks, channels, path) as audio:
+        is_free = (kind, subtype) == ("WAV", "FLOAT") and (like is None or like.peak > 1)
+        tags = Tags.of(like.recording) if like else Tags()
+        encode(path, audio, rate, kind, subtype, tags, may_pass_full_scale=is_free)
 
 
 def write_audio(path: Path, audio: np.ndarray, rate: int, subtype: str = "PCM_16") -> None:

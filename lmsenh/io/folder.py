@@ -1,15 +1,25 @@
 """A folder of audio files, seen as a data directory."""
 
+import logging
 import os
 import re
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from lmsenh.errors import InputError
+from lmsenh.io.span import Span
 
 UNKNOWN_SPEAKER = "unknown"
 PRIVATE = ".lmsenh"  # the records that a step keeps in its output directory
-SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".wv1", ".aif", ".aiff", ".au", ".caf", ".w64", ".rf64")
-_OTHER_AUDIO = (".m4a", ".aac", ".wma", ".amr")  # listed, so that they are named as unreadable and not passed over
+# Files with these suffixes are meant as audio, so one that cannot be read is an error. Others are taken if they play.
+SUFFIXES = (
+    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".spx", ".mp3", ".mp2", ".m4a", ".m4b", ".aac", ".ac3", ".wma", ".mka"),
+    *(".sph", ".wv1", ".wv2", ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64", ".bwf", ".wv", ".amr", ".gsm"),
+)
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".avi", ".wmv")  # the same, unless they are mute
+_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_MOST_NAMED = 20
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -31,7 +41,36 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def audio_files(folder: Path) -> list[Path]:
-    return [path for path in visible_files(folder) if path.name.lower().endswith(SUFFIXES + _OTHER_AUDIO)]
+    """The files that hold sound. The user is told of the others."""
+    is_audio = {path: _is_audio(path) for path in visible_files(folder)}
+    if unused := [str(path.relative_to(folder)) for path, is_used in is_audio.items() if not is_used]:
+        names = ", ".join(unused[:_MOST_NAMED]) + ", ..." * (len(unused) > _MOST_NAMED)
+        _warn_once(f"{folder.absolute()}: {len(unused)} file(s) hold no audio and are not used: {names}")
+    return [path for path, is_used in is_audio.items() if is_used]
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("lmsenh").warning("%s", message)
+
+
+def _is_audio(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in SUFFIXES:
+        return True
+    from lmsenh.io.decode import plays  # not above, as FFmpeg's libraries take a while to load
+
+    verdict = None
+    if path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            span = Span.of(file)
+            verdict = None if _is_text(span.at(0, 4096)) else plays(span, suffix)
+    return suffix in _VIDEO_SUFFIXES if verdict is None else verdict
+
+
+def _is_text(head: bytes) -> bool:
+    """Spares FFmpeg the transcripts that lie beside a corpus's audio."""
+    return not _CONTROL_BYTES.search(head) and "\ufffd" not in head.decode(errors="replace")[:-1]
 
 
 def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
@@ -49,7 +88,9 @@ def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
             key = f"{stem}-{copies}"
         paths[key], speakers[key] = str(path.absolute()), parts[0] if len(parts) > 1 else UNKNOWN_SPEAKER
     if not paths:
-        raise InputError(f"{folder}: holds neither a wav.scp nor audio files ({' '.join(SUFFIXES)}) at any depth")
+        raise InputError(
+            f"{folder}: holds neither a wav.scp nor audio files (.wav .flac .mp3 .m4a or others) at any depth"
+        )
     return {"wav.scp": paths, "utt2spk": speakers}
 
 

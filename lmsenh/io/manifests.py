@@ -7,16 +7,20 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from lmsenh.errors import InputError
 from lmsenh.io.folder import UNKNOWN_SPEAKER, as_word
 from lmsenh.io.tables import MAX_LINE
 
-SUFFIXES = (".jsonl", ".jsonl.gz")
+_LINES = (".jsonl", ".jsonl.gz")
+_ARRAYS = (".json", ".json.gz")
+_YAML = (".yaml", ".yml", ".yaml.gz", ".yml.gz")
+SUFFIXES = _LINES + _ARRAYS + _YAML
+_LHOTSE_KEY = re.compile(r'"(sources|recording_id|supervisions)"\s*:')
 _PAIRED = re.compile(r"(.*)(?:recordings|supervisions)(.*)")
 _TOLERANCE = 1e-3  # seconds within which lhotse takes a part of a recording for the whole
 
@@ -53,7 +57,17 @@ def is_manifest(path: Path) -> bool:
 
 def _files_in(folder: Path) -> list[Path]:
     named = (path for path in folder.iterdir() if _PAIRED.match(path.name) or "cuts" in path.name)
-    return sorted(path for path in named if path.name.endswith(SUFFIXES) and not path.name.startswith("."))
+    visible = (path for path in named if not path.name.startswith("."))
+    return sorted(path for path in visible if path.name.endswith(_LINES) or _is_lhotse_array(path))
+
+
+def _is_lhotse_array(path: Path) -> bool:
+    """Other programs leave files such as recordings.json in folders of audio."""
+    if path.name.endswith(_ARRAYS):
+        with suppress(InputError), _open(path) as file:
+            head = file.read(1 << 16).lstrip()
+            return head.startswith("[") and bool(_LHOTSE_KEY.search(head))
+    return False
 
 
 def find_manifests(path: Path) -> Manifests:
@@ -74,17 +88,34 @@ def find_manifests(path: Path) -> Manifests:
     return Manifests(recordings, supervisions if supervisions.exists() else None)
 
 
-def _read_items(path: Path) -> Iterator[tuple[str, Item]]:
-    """Each line's place, for messages, and its object."""
+@contextmanager
+def _open(path: Path) -> Iterator[IO[str]]:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-                if line.strip():
-                    with _reading(where := f"{path}, line {number}"):
-                        item = {**json.loads(line)}
-                    yield where, item
+            yield file
     except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read as a lhotse manifest: {error}") from None
+
+
+def _read_items(path: Path) -> Iterator[tuple[str, Item]]:
+    """Each object of an array or of the lines of a file, after its place, for messages."""
+    if path.name.endswith(_YAML):
+        raise _needs_lhotse(f"{path}: a manifest in YAML")
+    with _open(path) as file:
+        is_array = file.read(1 << 10).lstrip().startswith("[")
+        file.seek(0)
+        if is_array:
+            text = file.read()
+            with _reading(str(path)):
+                array = json.loads(text)
+            entries = ((f"{path}, item {number}", entry) for number, entry in enumerate(array, 1))
+        else:
+            lines = enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1)
+            entries = ((f"{path}, line {number}", line) for number, line in lines if line.strip())
+        for where, entry in entries:
+            with _reading(where):
+                item = {**(entry if is_array else json.loads(entry))}
+            yield where, item
 
 
 @contextmanager
@@ -158,6 +189,8 @@ def _needs_lhotse(what: str) -> InputError:
 def _part(cut: Item) -> _Part:
     if cut.get("type") in ("MixedCut", "PaddingCut"):
         raise _needs_lhotse(f"a {cut['type']}")
+    if not cut.get("recording") and ("features" in cut or "supervisions" in cut):
+        raise InputError(f"the cut {cut['id']} has no audio: it names no recording, and features cannot be enhanced")
     recording = cut["recording"]
     if any(transform["name"] != "Resample" for transform in recording.get("transforms") or []):
         raise _needs_lhotse("audio with transforms")

@@ -1,30 +1,31 @@
-"""Where audio comes from: a file or a shell command, whole or in part."""
+"""Where audio comes from: a file, an entry of a Kaldi archive or a shell command, whole or in part."""
 
+import errno
 import os
 import re
 import shlex
-import shutil
-import struct
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import IO
 
 from lmsenh.errors import InputError
-from lmsenh.processes import guarded, shell
+from lmsenh.io.span import Span
+from lmsenh.processes import end_of, guarded, shell
 
 MAX_COMMAND_BYTES = 1 << 32  # the most that a WAV header can describe
 _SIGPIPE_STATUS = 141  # a later stage of the pipeline had read all it wanted
-_OPEN_ENDED = 0x7FFF0000  # programs that write WAV to a pipe give a size of 0, or one above this
+_CANNOT_RUN_STATUS = (126, 127)
+_ARCHIVE_ENTRY = re.compile(r"(.+):([0-9]{1,18})")
 
 
 @dataclass(frozen=True)
 class Source:
     """An entry of wav.scp, and the part of it that `segments` selects."""
 
-    location: str  # a path, or a command that ends in "|"
+    location: str  # a path, `archive:offset`, or a command that ends in "|"
     start: float = 0.0  # seconds
     end: float = -1.0  # seconds; -1 is the end of the recording
     channel: int = -1  # -1 is every channel
@@ -34,10 +35,10 @@ class Source:
         return self.location.endswith("|")
 
     def files(self) -> list[str]:
-        """The file, or the existing files that the command names as other than the target of a redirection."""
+        """The file or archive, or the existing ones that the command names but does not redirect its output to."""
         if not self.is_command:
-            return [self.location]
-        return [word for word in dict.fromkeys(_words(self.location)) if os.path.isfile(word)]
+            return [_place(self.location)[0]]
+        return list(filter(os.path.isfile, dict.fromkeys(_place(word)[0] for word in _words(self.location))))
 
     def identity(self) -> list[object]:
         """JSON that changes whenever the audio may have."""
@@ -68,93 +69,81 @@ def _words(command: str) -> list[str]:
     return words
 
 
-def open_bytes(source: Source) -> int:
-    """A new descriptor for the bytes of the whole recording, seekable and with a header that libsndfile can use."""
-    location = source.location
+def _place(location: str) -> tuple[str, int | None]:
+    """The file, and the offset if it is an archive. A file whose own name ends like an offset is not an archive."""
+    entry = _ARCHIVE_ENTRY.fullmatch(location)
+    return (entry[1], int(entry[2])) if entry and not os.path.exists(location) else (location, None)
+
+
+def open_bytes(source: Source) -> Span:
+    """The bytes of the whole recording. A command is run for them."""
     if source.is_command:
-        identities = tuple(map(file_identity, source.files()))
-        is_part = (source.start, source.end) != (0, -1)
-        # The segments of one recording follow each other, and share one run of its command.
-        return _rewound(_last_output(location, identities) if is_part else _output(location))
-    if not os.path.exists(location):
-        hint = '; a command must end in "|"' if "|" in location else ""
-        raise InputError(f"{location}: no such file{hint}")
-    if not os.path.isfile(location):
-        raise InputError(f"{location}: not a regular file")
-    if not os.access(location, os.R_OK):
-        raise InputError(f"{location}: no permission to read it")
-    with open(location, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        if not size:
-            raise InputError(f"{location}: the file is empty")
-        if chunk := _wav_data(file):
-            offset, claimed = chunk
-            if size - offset < claimed < _OPEN_ENDED:
-                raise InputError(f"{location}: cut short: holds {size - offset} of the {claimed} bytes in its header")
-            if claimed == 0 or (claimed == 0x7FFFF000 < size - offset):
-                with tempfile.TemporaryFile() as copy:
-                    file.seek(0)
-                    shutil.copyfileobj(file, copy)
-                    _open_end(copy, offset)
-                    return _rewound(copy)
-        return _rewound(file)
+        return _output(source.location)
+    path, offset = _place(source.location)
+    if not os.path.exists(path):
+        hint = '; a command must end in "|"' if "|" in path else ""
+        raise InputError(f"{path}: no such file{hint}")
+    if not os.path.isfile(path):
+        raise InputError(f"{path}: not a regular file")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: no permission to read it")
+    with open(path, "rb") as file:
+        whole = Span.of(file)
+    if not whole.size:
+        raise InputError(f"{path}: the file is empty")
+    return whole if offset is None else _archive_entry(whole, offset, source.location)
 
 
-def _rewound(file: IO[bytes]) -> int:
-    file.flush()
-    os.lseek(file.fileno(), 0, os.SEEK_SET)
-    return os.dup(file.fileno())
+def _archive_entry(archive: Span, offset: int, location: str) -> Span:
+    """Kaldi stores a WAV file as it is. kaldiio puts "AUDIO", a size's width and the size before other formats."""
+    head = archive.at(offset, 14)
+    if head.startswith(b"RIFF"):
+        return archive.part(offset, offset + 8 + int.from_bytes(head[4:8], "little"))
+    if head.startswith(b"AUDIO") and len(head) == 14:
+        start = offset + 6 + head[5]
+        return archive.part(start, start + int.from_bytes(head[6 : 6 + head[5]], "little"))
+    cause = "no audio starts at that offset" if head else f"cut short: it has only {archive.size} bytes"
+    raise InputError(f"{location}: {cause}; is the table that of this archive?")
 
 
-def _wav_data(file: IO[bytes]) -> tuple[int, int] | None:
-    """The offset of a WAV file's samples, and the size that its header claims for them."""
-    file.seek(0)
-    header = file.read(12)
-    if header[:4] != b"RIFF" or header[8:] != b"WAVE":
-        return None
-    for _ in range(100):
-        if len(chunk := file.read(8)) < 8:
-            break
-        name, size = struct.unpack("<4sI", chunk)
-        if name == b"data":
-            return file.tell(), size
-        file.seek(size + size % 2, os.SEEK_CUR)
-    return None
-
-
-def _open_end(file: IO[bytes], offset: int) -> None:
-    """Give the one size that libsndfile takes to mean "up to the end of the file"."""
-    file.seek(offset - 4)
-    file.write(b"\xff" * 4)
-
-
-def _output(location: str) -> IO[bytes]:
-    """Run a command to its end, and return its output in a file without a name."""
-    output = tempfile.TemporaryFile()  # noqa: SIM115 (closed when its last user drops it)
-    with (
-        tempfile.TemporaryFile() as errors,
-        guarded(shell(location[:-1]), stdout=subprocess.PIPE, stderr=errors) as process,
-    ):
+def _output(location: str) -> Span:
+    """Run a command to its end, and return its output."""
+    line = location[:-1]
+    with _temporary_file(location) as errors, guarded(shell(line), stdout=subprocess.PIPE, stderr=errors) as process:
         assert process.stdout
-        while block := process.stdout.read(1 << 20):
-            output.write(block)
-            if output.tell() > MAX_COMMAND_BYTES:
-                raise InputError(f"command `{location}` wrote more than the limit of 4 GiB")
-        if process.wait() not in (0, _SIGPIPE_STATUS):
+        output = spooled(_limited(process.stdout, location), f"command `{location}`")
+        if process.wait() in _CANNOT_RUN_STATUS and os.path.isfile(line.strip()) and output.size == 0:
+            advice = 'if it is audio, remove the "|", which marks a command'
+            raise InputError(f"`{location}` names a file that cannot be run: {advice}: {end_of(errors)}")
+        if process.returncode not in (0, _SIGPIPE_STATUS):
             raise InputError(f"command `{location}` failed with status {process.returncode}: {end_of(errors)}")
-        if not output.tell():
+        if not output.size:
             raise InputError(f"command `{location}` wrote nothing: {end_of(errors)}")
-    if (chunk := _wav_data(output)) and not 0 < chunk[1] < _OPEN_ENDED:
-        _open_end(output, chunk[0])
     return output
 
 
-@lru_cache(maxsize=1)
-def _last_output(location: str, identities: object) -> IO[bytes]:
-    return _output(location)
+def _limited(pipe: IO[bytes], location: str) -> Iterator[bytes]:
+    size = 0
+    while block := pipe.read(1 << 20):
+        if (size := size + len(block)) > MAX_COMMAND_BYTES:
+            raise InputError(f"command `{location}` wrote more than the limit of 4 GiB")
+        yield block
 
 
-def end_of(log: IO[bytes], lines: int = 15) -> str:
-    """The last lines that a program wrote."""
-    log.seek(max(log.seek(0, os.SEEK_END) - 4000, 0))
-    return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-lines:]) or "(no message)"
+def spooled(blocks: Iterable[bytes], name: str) -> Span:
+    """The blocks in a file without a name, which goes when its last span does."""
+    with _temporary_file(name) as file:
+        file.writelines(blocks)
+        return Span.of(file)
+
+
+@contextmanager
+def _temporary_file(name: str) -> Iterator[IO[bytes]]:
+    try:
+        with tempfile.TemporaryFile() as file:
+            yield file
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = "free some space there, or set TMPDIR to another directory"
+        raise InputError(f"{name}: TMPDIR ({tempfile.gettempdir()}) is full: {error.strerror}; {advice}") from None

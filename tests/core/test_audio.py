@@ -8,7 +8,6 @@ import sys
 
 import numpy as np
 import pytest
-import soundfile
 from core_helpers import read, snr, voice, write
 
 from lmsenh.errors import InputError
@@ -139,7 +138,7 @@ def cut(path):
     os.truncate(path, path.stat().st_size // 2)
 
 
-SHORTEN = b"NIST_1A\n   1024\nchannel_count -i 1\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n"
+SHORTEN = b"NIST_1A\n   1024\nchannel_count -i 1\nsample_coding -s27 ulaw,embedded-shorten-v2.00\nend_head\n"
 BAD_FILES = {
     "is empty": lambda path: path.write_bytes(b""),
     "no samples": lambda path: write(path, np.zeros(0)),

@@ -107,3 +107,32 @@ def test_reading_imports_neither_lhotse_nor_torch(tmp_path):
     code = "import sys, pathlib; from lmsenh.io.datadir import read_data; read_data(pathlib.Path(sys.argv[1]))"
     code += "; print({'lhotse', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code, write(tmp_path / "cuts.jsonl", CUT)]) == b"set()\n"
+
+
+@pytest.mark.parametrize("suffix", [".json", ".json.gz"])
+def test_a_manifest_as_one_array(tmp_path, suffix):
+    for kind, item in ("recordings", RECORDING), ("supervisions", SUPERVISION):
+        content = json.dumps([item], indent=2).encode()
+        (tmp_path / f"{kind}{suffix}").write_bytes(gzip.compress(content) if suffix.endswith("gz") else content)
+    for path in tmp_path, tmp_path / f"recordings{suffix}":
+        assert read_data(path).source("u") == Source("/audio/a b.wav", 0.5, 1.5, 1)
+
+
+def test_another_programs_json_does_not_make_a_folder_a_set_of_manifests(tmp_path):
+    write(tmp_path / "recordings.json", [{"file": "a.wav"}])
+    (tmp_path / "a.wav").touch()
+    assert list(read_data(tmp_path).tables["wav.scp"]) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "item", "message"),
+    [
+        ("cuts.jsonl", {**CUT, "recording": None, "features": {}}, "line 1: the cut c has no audio"),
+        ("cuts.json", [CUT, {"id": "d", "start": 0, "duration": 1, "features": {}}], "item 2: the cut d has no audio"),
+        ("cuts.json", [7], "item 1: not a lhotse"),
+        ("cuts.yaml", [CUT], "YAML, which only lhotse reads"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, name, item, message):
+    with pytest.raises(InputError, match=message):
+        read_data(write(tmp_path / name, item))

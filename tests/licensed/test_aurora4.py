@@ -14,8 +14,7 @@ ORDER = ["clean", "car", "babble", "restaurant", "street", "airport", "train"]
 
 
 @pytest.fixture
-def options(tmp_path, need):
-    need("ffmpeg")
+def options(tmp_path):
     aurora, wsj0 = write_aurora4(tmp_path / "my corpora/aurora4"), write_wsj0(tmp_path / "my corpora/LDC93S6A")
     return ["--speech", aurora, "--wsj0", wsj0, "--partial", "true"]
 

@@ -1,14 +1,11 @@
 import gzip
-import shutil
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from miniature import compress, pcm, put, speak, sphere, write_wsj0, wsj_texts
+from miniature import compress, put, write_wsj0, wsj_texts
 
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 
@@ -85,26 +82,6 @@ def test_the_bigram_is_read_however_the_copy_keeps_it(wsj0, tmp_path, pack):
     put(tmp_path / "wsj0/si_tr_s/011/011c0201.wv1", b"")
     put(tmp_path / "wsj0/doc/lng_modl/base_lm/bcb05cnp.z", pack("\\data\\\n" * 300))
     assert wsj0.Wsj0(tmp_path).bigram() == b"\\data\\\n" * 300
-
-
-def test_shortened_audio_comes_back_exactly(wsj0, tmp_path, need):
-    need("ffmpeg")
-    samples, path = pcm(speak("011", "ONE TWO"))[:-7], tmp_path / "it's {} $(here)/011c0201.wv1"
-    put(path, sphere(samples))
-    np.testing.assert_array_equal(read_audio(wsj0.audio(path, wsj0.decoder()))[0][:, 0] * 32768, samples)
-
-
-def test_kaldis_sph2pipe_is_preferred_and_a_missing_decoder_is_named(wsj0, tmp_path, monkeypatch):
-    path, program = tmp_path / "011c0201.wv1", tmp_path / "tools/sph2pipe_v2.5/sph2pipe"
-    put(path, sphere(np.zeros(10, np.int16)))
-    monkeypatch.setenv("KALDI_ROOT", str(tmp_path))
-    program.parent.mkdir(parents=True)
-    shutil.copy(shutil.which("true"), program)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert wsj0.audio(path, wsj0.decoder()) == f"{program} -f wav {path} |"
-    program.unlink()
-    with pytest.raises(InputError, match="put sph2pipe or ffmpeg on PATH"):
-        wsj0.audio(path, wsj0.decoder())
 
 
 def test_spoken_punctuation_and_compounds_get_the_phones_of_their_parts(wsj0):

@@ -1,0 +1,132 @@
+"""FFmpeg's demuxers and decoders, confined to the bytes that they are given."""
+
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+
+from lmsenh.io.containers import missing_sizes, wav_data
+from lmsenh.io.span import Span
+
+_TELEPHONE = ("ul", "al", "sln")  # bare samples at 8 kHz
+# Suffixes that stand in for a missing header, or help where junk precedes it, each with FFmpeg's own spelling.
+_HINTS = {
+    **{suffix: suffix for suffix in ("mp3", "mp2", "aac", "ac3", "gsm", "g722", "g729", "sln")},
+    **dict.fromkeys(("ul", "ulaw", "mulaw", "pcmu"), "ul"),
+    **dict.fromkeys(("al", "alaw", "pcma"), "al"),
+}
+# Lists of other files or of streams on a network; pictures; and AMR without its header, which much else resembles.
+_NOT_AUDIO = re.compile(r"concat|dash|hls|imf|sdp|rtp|rtsp|sap|vobsub|webm_dash_manifest|image2.*|.*_pipe|amr[nw]b")
+_CONFINED = {
+    "protocol_whitelist": "none",
+    "format_whitelist": ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name))),
+}
+_TAG = re.compile(b"ID3|TAG")  # between joined files, and after the last
+_FULL_SCALES = {"u8": 2.0**7, "s16": 2.0**15, "s32": 2.0**31}
+
+
+class NoSoundError(Exception):
+    """FFmpeg knows the format, but finds no sound track that it can decode."""
+
+
+class Decoder:
+    """The sound track of a file, and what decoding it has met so far."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self.container, self.track = container, _sound_track(container)
+        self.format = container.format.name
+        self.is_vorbis_file = (self.format, self.track.name, len(container.streams.video)) == ("ogg", "vorbis", 0)
+        self.good = self.bad = 0  # packets; the bad ones are counted when a good one follows
+        self.bad_at_end = 0
+        self.last: av.Packet | None = None  # the last good packet
+        self.has_stopped = False  # the demuxer gave up
+
+    @property
+    def stated_seconds(self) -> float:
+        return float((self.track.duration or 0) * (self.track.time_base or 0))
+
+    def packets(self) -> Iterator[av.Packet]:
+        try:
+            yield from (packet for packet in self.container.demux(self.track) if packet.size)
+        except av.FFmpegError:
+            self.has_stopped = True
+        except IndexError:  # PyAV's, after the last packet, if a stream began in mid-file
+            pass
+
+    def frames(self, packets: Iterable[av.Packet] | None = None) -> Iterator[av.AudioFrame]:
+        """As the ffmpeg command does, pass over the packets that do not decode."""
+        for packet in self.packets() if packets is None else packets:
+            self._mend_trimming(packet)
+            try:
+                yield from self.track.decode(packet)
+            except av.FFmpegError:
+                self.bad_at_end += not _TAG.search(bytes(packet))
+            else:
+                self.good, self.bad, self.bad_at_end, self.last = self.good + 1, self.bad + self.bad_at_end, 0, packet
+        with suppress(av.FFmpegError):
+            yield from self.track.decode(None)
+
+    def _mend_trimming(self, packet: av.Packet) -> None:
+        """A packet may tell the decoder to drop samples at its start or end. Two kinds give wrong numbers."""
+        if packet.has_sidedata("skip_samples"):
+            codec, trimming = self.track.codec_context, packet.get_sidedata("skip_samples")
+            start, end, reasons = struct.unpack("<IIH", bytes(trimming))
+            if codec.name == "opus" and start:  # in WebM from FFmpeg 5, unless its input was at 48 kHz
+                start = max(start, int.from_bytes((codec.extradata or b"")[10:12], "little"))
+            if self.is_vorbis_file:  # FFmpeg's are up to a block out; the last page has the true length
+                end = 0
+            trimming.update(struct.pack("<IIH", start, end, reasons))
+            packet.set_sidedata(trimming)
+
+
+@contextmanager
+def open_decoder(file: Span, suffix: str) -> Iterator[Decoder]:
+    """FFmpeg never sees the path, so it cannot take it for a protocol or a pattern, and it may open nothing itself."""
+    file, options, hint = file.part(), dict(_CONFINED), _HINTS.get(suffix.lower().lstrip("."), "")
+    file.name, file.corrections = f"{file.name}.{hint}", missing_sizes(file)
+    if hint in _TELEPHONE:
+        options["sample_rate"] = "8000"
+    if data := wav_data(file):  # the header says all, and FFmpeg's search for more would take ten times as long
+        options |= {"probesize": "32", "max_probe_packets": "1", "ignore_length": str(int(data[1] is None))}
+    with av.open(file, "r", container_options=options, metadata_errors="replace") as container:
+        yield Decoder(container)
+
+
+def _sound_track(container: InputContainer) -> av.AudioStream:
+    """The track that a player would choose: one marked as the default, and then the one with most channels."""
+    tracks = [track for track in container.streams.audio if track.codec_context and "s64" not in str(track.name)]
+    if not tracks:
+        raise NoSoundError("FFmpeg has no decoder for its audio" if container.streams.audio else "has no sound track")
+    chosen = max(tracks, key=lambda track: (bool(track.disposition & Disposition.default), track.channels))
+    for stream in container.streams:
+        stream.discard = Discard.default if stream is chosen else Discard.all
+    if chosen.codec_context.name == "flac":  # or else a damaged frame is decoded, into loud noise
+        chosen.codec_context.options = {"err_detect": "crccheck+explode"}
+    return chosen
+
+
+def samples_of(frame: av.AudioFrame) -> np.ndarray:
+    """(samples, channels) float32 on the scale ±1."""
+    kind, values = frame.format.packed.name, frame.to_ndarray()
+    audio = (values.T if frame.format.is_planar else values.reshape(frame.samples, -1)).astype(np.float32, order="C")
+    if kind in _FULL_SCALES:
+        audio /= _FULL_SCALES[kind]
+    return audio - 1 if kind == "u8" else audio
+
+
+def plays(file: Span, suffix: str) -> bool | None:
+    """Whether a file starts with sound; None if FFmpeg cannot open it."""
+    try:
+        with open_decoder(file, suffix) as decoder:
+            has_frames = bool(list(decoder.frames(islice(decoder.packets(), 20))))
+            return has_frames and decoder.good > decoder.bad + decoder.bad_at_end
+    except NoSoundError:
+        return False
+    except av.FFmpegError:
+        return None

@@ -1,0 +1,228 @@
+"""One whole recording: its rate, channels and exact length, whether it is whole, and its samples from any point."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
+from itertools import accumulate, groupby
+
+import av
+import numpy as np
+import soxr
+
+from lmsenh.errors import InputError
+from lmsenh.io import containers, ogg
+from lmsenh.io.decode import Decoder, NoSoundError, open_decoder, samples_of
+from lmsenh.io.source import Source, open_bytes, spooled
+from lmsenh.io.span import Span
+from lmsenh.samples import MAX_SECONDS, check_shape
+
+# Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
+_COUNTED = ("ape", "au", "flac", "nistsphere", "tta", "wv")
+_SUBTYPES = {"pcm_f64": "DOUBLE", "pcm_f32": "FLOAT", "pcm_s32": "PCM_32", "pcm_s24": "PCM_24"}
+_GUESS_SLACK = 0.2  # seconds by which a program that writes to a pipe may overestimate its length
+_MOST_AFTER_END = 1 << 16  # bytes of an unfinished packet, or of tags
+_NOT_AUDIO = "not audio in a format that FFmpeg knows, or damaged"
+_ABRUPT = "may be cut short: its stream ends abruptly"
+
+
+class Recording:
+    """PCM WAV and FLAC are measured by their headers and read by seeking. Anything else is decoded to be measured."""
+
+    rate: int
+    channels: int
+    length: int  # samples
+
+    def __init__(self, location: str) -> None:
+        self.location, self._is_command = location, Source(location).is_command
+        self.doubt: str | None = None  # why it may be cut short, where no header can settle that
+        self._warnings: set[str] = set()
+        self._warned: set[str | None] = {None}
+        with self._reading():
+            self.file = open_bytes(Source(location))
+            self._links = containers.links(self.file)
+            for link in self._links:
+                self._check_size(link)
+            with self._open(self._links[0]) as decoder:
+                self._describe(decoder)
+                length = self._seekable_length(decoder) if len(self._links) == 1 else None
+            self._is_seekable = length is not None
+            self.length = self._measure() if length is None else length
+        self._check_length(self.length / self.rate)
+        if not self.length:
+            raise self._error("holds no samples")
+
+    def blocks(self, first: int, count: int) -> Iterator[np.ndarray]:
+        """`count` samples from `first` on, in (samples, channels) float32 blocks of any size."""
+        with self._reading():
+            if self._is_seekable:
+                blocks = self._from(first)
+            else:
+                blocks = self._decoded() if count == self.length else self._from_spool(first)
+            for block in blocks:
+                yield block[:count]
+                if (count := count - len(block)) <= 0:
+                    break
+        if count > 0:
+            raise self._error("cut short: it holds less than its header claims")
+        for warning in sorted({self.doubt, *self._warnings} - self._warned, key=str):
+            logging.getLogger("lmsenh").warning("%s: %s", self.location, warning)
+            self._warned.add(warning)
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(f"{self.location}: {cause}")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Every failure becomes one that names this recording, so that no writer takes it for its own."""
+        try:
+            yield
+        except NoSoundError as error:
+            raise self._error(self._sphere_advice() or str(error)) from None
+        except av.FFmpegError:
+            raise self._error(self._sphere_advice() or _NOT_AUDIO) from None
+        except OSError as error:
+            raise self._error(f"cannot be read: {error.strerror}") from None
+
+    def _sphere_advice(self) -> str | None:
+        head = self.file.at(0, 1024)
+        if head.startswith(b"NIST_1A") and (b"law,embedded" in head or b"shortpack" in head):
+            return "SPHERE in a compression that FFmpeg lacks: list it in a wav.scp as `sph2pipe -f wav FILE |`"
+        return None
+
+    def _open(self, link: Span) -> AbstractContextManager[Decoder]:
+        return open_decoder(link, os.path.splitext(self.location)[1])
+
+    def _check_size(self, link: Span) -> None:
+        stated = containers.stated_size(link)
+        if stated > link.size and not (self._is_command and containers.is_wav(link)):
+            raise self._error(f"cut short: holds {link.size} of the {stated} bytes that its headers call for")
+        if containers.lacks_end(link):
+            self.doubt = _ABRUPT
+
+    def _check_length(self, seconds: float) -> None:
+        if seconds > MAX_SECONDS:
+            raise self._error(f"longer than the limit of {MAX_SECONDS // 3600} hours")
+
+    def _describe(self, decoder: Decoder) -> None:
+        container, track, codec = decoder.container, decoder.track, decoder.track.codec_context
+        self.rate, self.channels = track.rate, track.channels
+        if not self.channels:
+            raise self._error(_NOT_AUDIO)
+        check_shape(self.rate, self.channels, self.location)
+        is_deep = codec.format is not None and codec.format.packed.name == "s32"
+        self.subtype = _SUBTYPES.get(codec.name[:7], "PCM_24" if is_deep else "PCM_16")
+        self.tags = container.metadata | (track.metadata if decoder.format == "ogg" else {})
+        if (count := len(container.streams.audio)) > 1:
+            self._warnings.add(f"has {count} sound tracks; only stream {track.index} is read")
+        if decoder.format in _COUNTED:
+            self._check_length(decoder.stated_seconds)
+        elif decoder.format != "wav" and (container.duration or 0) > MAX_SECONDS * av.time_base:  # perhaps a bad guess
+            for ticks in accumulate(packet.duration or 0 for packet in decoder.packets()):
+                self._check_length(ticks * float(track.time_base or 0))
+
+    def _seekable_length(self, decoder: Decoder) -> int | None:
+        """The length, if it is known without decoding and seeking is exact."""
+        track = decoder.track
+        if track.codec_context.name.startswith("pcm_") and (data := containers.wav_data(self.file)):
+            if not (width := (track.codec_context.bit_rate or 0) // (8 * self.rate)):
+                return None
+            stated, held = data[1], self.file.size - data[0]
+            if stated is not None and stated - held > _GUESS_SLACK * width * self.rate:
+                self.doubt = f"may be cut short: wrote {held} of the {stated} bytes in its header"
+            return (held if stated is None else min(stated, held)) // width
+        if decoder.format == "flac" and track.duration and not track.start_time:
+            with suppress(av.FFmpegError):
+                decoder.container.seek(track.duration - 1, stream=track)
+                for frame in decoder.frames(deque(decoder.packets(), maxlen=1)):
+                    if (frame.pts or 0) + frame.samples == track.duration:
+                        return track.duration
+        return None
+
+    def _from(self, first: int) -> Iterator[np.ndarray]:
+        """Frames carry their positions here, so silence can take the place of a damaged one."""
+        with self._open(self.file) as decoder:
+            if first:
+                decoder.container.seek(first, stream=decoder.track)
+            for frame in decoder.frames():
+                start = frame.pts or 0
+                if (frame.rate, frame.layout.nb_channels) != (self.rate, self.channels) or start >= self.length:
+                    continue
+                while first < start:
+                    self._warnings.add("damaged: silence stands for the frames that do not decode")
+                    yield (gap := np.zeros((min(start - first, self.rate), self.channels), np.float32))
+                    first += len(gap)
+                if start + frame.samples > first:
+                    yield samples_of(frame)[first - start :]
+                    first = start + frame.samples
+
+    def _measure(self) -> int:
+        length = 0
+        for block in self._decoded():
+            length += len(block)
+            self._check_length(length / self.rate)
+        return length
+
+    def _decoded(self) -> Iterator[np.ndarray]:
+        """All of it. Later parts with another rate or other channels are brought to those of the start."""
+        decoded = (pair for link in self._links for pair in self._link_blocks(link))
+        for (rate, channels), run in groupby(decoded, lambda pair: (pair[0], pair[1].shape[1])):
+            check_shape(rate, channels, self.location)
+            blocks: Iterable[np.ndarray] = (block for _, block in run)
+            if channels != self.channels:
+                blocks = (block.mean(axis=1, keepdims=True).repeat(self.channels, axis=1) for block in blocks)
+            yield from blocks if rate == self.rate else _resampled(blocks, rate, self.rate, self.channels)
+
+    def _link_blocks(self, link: Span) -> Iterator[tuple[int, np.ndarray]]:
+        """Each block after its rate."""
+        seconds = 0.0
+        with self._open(link) as decoder:
+            left = ogg.last_page(link).granule if decoder.is_vorbis_file else -1
+            for frame in decoder.frames():
+                yield frame.rate, samples_of(frame)[: left if left > 0 or (left == 0 and seconds) else None]
+                seconds, left = seconds + frame.samples / frame.rate, left - frame.samples
+            self._check_end(link, decoder, seconds)
+
+    def _check_end(self, link: Span, decoder: Decoder, seconds: float) -> None:
+        """Judge a link that has been decoded to its end."""
+        shortfall = f"holds {seconds:.3f} of the {decoder.stated_seconds:.3f} s in its header"
+        is_short, ends_abruptly = (
+            seconds < decoder.stated_seconds - 1.5 / self.rate,
+            decoder.bad_at_end or decoder.has_stopped,
+        )
+        last = decoder.last
+        if decoder.bad + decoder.bad_at_end > decoder.good:
+            raise self._error("damaged: most of its packets do not decode")
+        if decoder.has_stopped and last and link.size - (last.pos or 0) - last.size > _MOST_AFTER_END:
+            raise self._error(f"damaged: FFmpeg cannot read past {seconds:.3f} s")
+        if decoder.format == "flac" and is_short and not ends_abruptly:  # as when ffmpeg copies part of a file
+            self.doubt = f"may be cut short: {shortfall}"
+        elif is_short and decoder.format in _COUNTED:
+            raise self._error(f"cut short: {shortfall}")
+        elif decoder.format == "mp3":  # whose tags and padding look like bad packets
+            if is_short and containers.stated_mp3_size(link) > link.size:
+                raise self._error(f"cut short: {shortfall}")
+            if last and containers.is_partial_mp3_frame(bytes(last), float((last.duration or 0) * last.time_base)):
+                self.doubt = _ABRUPT
+        elif ends_abruptly and not containers.stated_size(link):
+            self.doubt = _ABRUPT
+        if decoder.bad:
+            self._warnings.add(f"damaged: {decoder.bad} packet(s) that do not decode are left out")
+
+    @cached_property
+    def _spool(self) -> Span:
+        return spooled((block.tobytes() for block in self._decoded()), self.location)
+
+    def _from_spool(self, first: int) -> Iterator[np.ndarray]:
+        """Seeking in a lossy stream is not exact, so its segments share one decoded copy."""
+        width = 4 * self.channels
+        for start in range(first, self.length, self.rate):
+            yield np.frombuffer(self._spool.at(start * width, self.rate * width), np.float32).reshape(-1, self.channels)
+
+
+def _resampled(blocks: Iterable[np.ndarray], rate: int, target: int, channels: int) -> Iterator[np.ndarray]:
+    resampler = soxr.ResampleStream(rate, target, channels)
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)
