@@ -6,33 +6,40 @@ from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import IO, Any
 
+# The rest of the group gets 3 s at most, because its zombies count as alive where nothing reaps them.
+_END_GROUP = """kill -TERM -$target && for ((tick = 0; tick < 20 * grace; tick++)); do
+  if ((tick < 60)); then kill -0 -$target; else kill -0 $target; fi || break
+  sleep 0.05
+done; kill -KILL -$target"""
+
 
 @contextmanager
-def guard(action: str) -> Iterator[Popen[str]]:
-    """A shell that runs `action` when the block ends or this process dies, even by SIGKILL.
+def guard(action: str) -> Iterator[IO[str]]:
+    """Have a shell run `action` when the block ends or this process dies, even by SIGKILL.
 
-    It leads a process group, and waits for the end of a pipe that only this process holds open. In `action`, $target
-    is the last line that was printed to the shell's stdin.
+    The shell waits for the end of the pipe that this yields. In `action`, $target is the last line printed to it.
     """
     command = ["bash", "-c", f"trap '' TERM; unset TMOUT; while read -r line; do target=$line; done; {action}"]
-    with Popen(command, bufsize=1, text=True, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0) as leader:
-        yield leader
+    with Popen(command, bufsize=1, text=True, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as sh:
+        assert sh.stdin
+        yield sh.stdin
 
 
 @contextmanager
 def guarded(command: Sequence[str], grace_seconds: int = 3, **streams: Any) -> Iterator[Popen[bytes]]:
-    """Start a command in a guard's process group, which gets SIGTERM, then SIGKILL when the command or grace ends."""
-    grace = f"for _ in {{1..{20 * grace_seconds}}}; do kill -0 $target || break; sleep 0.05; done"
+    """Start a command whose process group a guard ends: by SIGTERM, and by SIGKILL after the grace.
+
+    It names itself to the guard, so it is never unguarded. It has no terminal, so a prompt fails instead of hanging.
+    """
+    command = ["bash", "-c", 'echo $$ >&0; exec "$@" </dev/null', "bash", *command]
     with (
-        guard(f"kill -TERM 0; {grace}; kill -KILL 0") as leader,
-        Popen(command, stdin=DEVNULL, process_group=leader.pid, **streams) as process,
+        guard(f"grace={grace_seconds}; {_END_GROUP}") as pipe,
+        Popen(command, stdin=pipe, start_new_session=True, **streams) as process,
     ):
-        assert leader.stdin
         try:
-            print(process.pid, file=leader.stdin)
             yield process
         finally:
-            leader.stdin.close()
+            pipe.close()
             process.wait()
 
 

@@ -45,13 +45,11 @@ def run_jobs(jobs: Mapping[int, Job], task: str, options: Sequence[str], poll: C
         folder = Path(tempfile.mkdtemp(prefix=".slurm-", dir=logs))
         with guard(f"{_CANCEL}; rm -rf {shlex.quote(str(folder))}") as canceller:
             if array := submit(options, _batch_script(task, folder), folder, poll):
-                print(*array, file=canceller.stdin)
+                print(*array, file=canceller)
                 failures = _wait(array, jobs.keys(), folder, poll)
                 if not failures:  # otherwise the array is cancelled, in case Slurm requeues a failed task
-                    print(file=canceller.stdin)
-                return {
-                    n: how + ("" if jobs[n].log.exists() else _why_no_log(folder, n)) for n, how in failures.items()
-                }
+                    print(file=canceller)
+                return {n: how + _why_no_log(jobs[n].log, folder / f"{n}.out") for n, how in failures.items()}
     raise InputError(f"Slurm's controller did not take the jobs in {_ATTEMPTS} attempts")
 
 
@@ -70,9 +68,11 @@ exit $code
 """
 
 
-def _why_no_log(folder: Path, job: int) -> str:
-    if ending := log_ending(folder / f"{job}.out"):
-        return f" before it had a log{ending}"
+def _why_no_log(log: Path, output: Path) -> str:
+    if log.exists():
+        return ""
+    if output.exists():
+        return f" before it had a log{log_ending(output)}"
     return " and wrote nothing: it was cancelled in the queue, or its node cannot see this folder"
 
 

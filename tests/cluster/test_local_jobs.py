@@ -67,3 +67,16 @@ def test_a_login_shells_idle_timeout_ends_no_command(monkeypatch):
     monkeypatch.setenv("TMOUT", "1")
     with guarded(shell("sleep 1.5")) as process:
         assert process.wait() == 0
+
+
+def test_a_job_that_prompts_at_the_terminal_fails_instead_of_hanging():
+    typed = "import os, pty; exit(os.waitstatus_to_exitcode(pty.spawn(['run.py', 'x.log', 'read', '</dev/tty'])))"
+    result = subprocess.run([sys.executable, "-c", typed], stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    assert result.returncode == 1 and b"/dev/tty" in result.stdout
+
+
+def test_the_children_of_a_cancelled_command_get_time_to_clean_up():
+    child = "trap 'sleep 0.3; rm partial; exit' TERM; : >partial; while :; do sleep 0.05; done"
+    with guarded(shell(f'bash -c "{child}"; true')):
+        wait_until(Path("partial").exists)
+    assert not Path("partial").exists()
