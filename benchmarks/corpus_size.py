@@ -15,9 +15,10 @@ from speed import peer_seconds
 from usage import lmsenh_usage
 
 import lmsenh
-from lmsenh.cli import positive, run_main
+from lmsenh.cli.options import positive
 from lmsenh.io.audio import duration
 from lmsenh.io.datadir import read_data, write_data
+from lmsenh.program import run_main
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,9 @@ from quality import drawn, quality
 from speed import peer_seconds
 
 import lmsenh
-from lmsenh.cli import positive, run_main
+from lmsenh.cli.options import positive
 from lmsenh.io.audio import duration
+from lmsenh.program import run_main
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

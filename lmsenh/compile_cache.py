@@ -2,11 +2,16 @@
 
 Numba writes each file atomically, but numbers the files of different processors without a lock, so nodes of two kinds
 that fill one directory at once can load each other's machine code. Each kind therefore gets a directory of its own.
+It also notices an edit only in a loop's own file, so each version of the code gets a directory too.
 """
 
+import hashlib
 import os
 import re
 import zlib
+from functools import cache
+
+from lmsenh.source_code import code_fingerprints
 
 _DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE)
 
@@ -18,6 +23,13 @@ def use_compile_cache() -> None:
     choices = (inherited, os.path.join(caches, "lmsenh", "numba"))
     if base := next(filter(_is_writable, choices), None) or _private_temporary():
         os.environ["NUMBA_CACHE_DIR"] = f"{base}/cpu-{_processor():08x}"
+
+
+@cache
+def cache_folder(module: str) -> str:
+    """For the loops of a module. Empty if nothing can be written, which leaves the place to numba."""
+    base, version = os.environ.get("NUMBA_CACHE_DIR"), repr(code_fingerprints([module])).encode()
+    return f"{base}/{hashlib.sha256(version).hexdigest()[:16]}" if base else ""
 
 
 def _processor() -> int:

@@ -1,5 +1,17 @@
 """The one exception that reaches users as a message instead of a traceback."""
 
+from collections.abc import Sequence
+
+_ERRORS_SHOWN = 20
+
 
 class InputError(Exception):
     """A file, option or model cannot be used. The message names it and the cause."""
+
+
+def failure(errors: Sequence[str], total: int, outcome: str) -> InputError:
+    """One error for the inputs that failed among `total`."""
+    lines = [f"{len(errors)} of {total} failed; {outcome}:", *errors[:_ERRORS_SHOWN]]
+    if len(errors) > _ERRORS_SHOWN:
+        lines.append(f"and {len(errors) - _ERRORS_SHOWN} more")
+    return InputError("\n  ".join(lines))

@@ -8,9 +8,10 @@ from licensed import add_licensed_arguments, check_counts, write_mixed
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
+from lmsenh.io.datadir import write_data
 from lmsenh.mixing.conditions import chime_conditions, write_conditions
 from lmsenh.program import run_main
-from lmsenh.recipe.corpus import Entry, find_root, replace_data, write_set
+from lmsenh.recipe.corpus import Entry, find_root, write_set
 from lmsenh.recipe.grid import sentence, write_language
 
 CONDITIONS = chime_conditions()
@@ -86,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
     write_conditions(args.data / "conditions.tsv", CONDITIONS)
     write_set(args.data / "train", training.values())
     if noises:
-        replace_data(args.data / "train_noise", {"wav.scp": noises, "utt2spk": {key: key for key in noises}})
+        write_data(args.data / "train_noise", {"wav.scp": noises, "utt2spk": {key: key for key in noises}})
     for name, conditions in sets.items():
         write_mixed(args.data / name, conditions, references[name])
     return 0

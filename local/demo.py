@@ -17,7 +17,7 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import write_audio
 from lmsenh.io.tables import read_lines
-from lmsenh.jobs.runner import progress_bar
+from lmsenh.jobs.work import progress_bar
 from lmsenh.mixing.signals import at_level, seeded
 from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, write_cmu_lexicon, write_set

@@ -7,8 +7,9 @@ from pathlib import Path
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import duration
+from lmsenh.io.datadir import write_data
 from lmsenh.measures.command import LENGTH_SLACK
-from lmsenh.recipe.corpus import Entry, add_corpus_arguments, replace_data
+from lmsenh.recipe.corpus import Entry, add_corpus_arguments
 
 
 def add_licensed_arguments(parser: argparse.ArgumentParser, corpus: str) -> None:
@@ -47,5 +48,5 @@ def write_mixed(folder: Path, conditions: Mapping[str, Sequence[Entry]], referen
                     f"{entry.audio} lasts {seconds:.2f} s, but its clean version {references[entry.key]} lasts "
                     f"{lengths[entry.key]:.2f} s; is one cut short?"
                 )
-    replace_data(folder, tables)
+    write_data(folder, tables)
     print(f"{folder.name}: {len(mixed)} utterances in {len(conditions)} conditions")

@@ -7,10 +7,10 @@ import argparse
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import DataDir, read_data
+from lmsenh.io.datadir import DataDir, read_data, write_data
 from lmsenh.mixing.signals import seeded
 from lmsenh.program import run_main
-from lmsenh.recipe.corpus import add_corpus_arguments, replace_data, write_cmu_lexicon
+from lmsenh.recipe.corpus import add_corpus_arguments, write_cmu_lexicon
 
 DRAWN = 50
 SHARE = 0.1
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     sets = split(read_data(args.speech), given, args.speech)
     write_cmu_lexicon(args.data / "local/lexicon.txt", sets["train"].tables.get("text", {}).values())
     for name, folder in (("train", "train"), ("dev", "dev_clean"), ("test", "test_clean")):
-        replace_data(args.data / folder, sets[name].tables)
+        write_data(args.data / folder, sets[name].tables)
         print(f"{folder}: {len(sets[name].utterances)} utterances of {len(speakers_of(sets[name]))} speaker(s)")
     return 0
 

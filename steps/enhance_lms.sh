@@ -1,18 +1,6 @@
 #!/usr/bin/env bash
-# Enhance a data directory with LMS, in jobs under --cmd. The output has a feats.scp too.
-# Usage: steps/enhance_lms.sh [options] <model-dir> <data-dir> <out-data-dir>
-
-set -euo pipefail
-# shellcheck source=path.sh
-. "$(dirname "$0")/../path.sh"
-# shellcheck source=cmd.sh
-. "$LMSENH_ROOT/cmd.sh"
-
-nj=2 # parallel jobs; the result does not depend on it
-preset= # default, or paper; when empty, the one that the model was trained with
-set= # settings to change, as "name=value ..."; see: lmsenh info lms
-# shellcheck source=utils/parse_options.sh
-. "$LMSENH_ROOT/utils/parse_options.sh"
-[[ $# -eq 3 ]] || { print_help >&2 && exit 1; }
-
-exec "$LMSENH_ROOT/steps/enhance.sh" --nj "$nj" --cmd "$cmd" --preset "$preset" --set "$set" --method lms -- "$@"
+# Enhance a data directory with LMS, in jobs. The output has a feats.scp too.
+# Usage: steps/enhance_lms.sh [--nj N] [--cmd CMD] [--preset P] [--set "a=1 b=2"] <model-dir> <data-dir> <out-data-dir>
+# shellcheck source=utils/step.sh
+. "$(dirname -- "$0")/../utils/step.sh"
+step enhance --data-dir --method=lms "$@"

@@ -1,18 +1,6 @@
 #!/usr/bin/env bash
-# Train LMS's corpus model, in jobs under --cmd. For its features and Gaussian sequences, see: lmsenh export-corpus.
-# Usage: steps/train_lms.sh [options] <clean-data-dir> <model-dir>
-
-set -euo pipefail
-# shellcheck source=path.sh
-. "$(dirname "$0")/../path.sh"
-# shellcheck source=cmd.sh
-. "$LMSENH_ROOT/cmd.sh"
-
-nj=2 # parallel jobs; the result does not depend on it
-preset=default # default, or paper
-set= # settings to change, as "name=value ..."; see: lmsenh info lms
-# shellcheck source=utils/parse_options.sh
-. "$LMSENH_ROOT/utils/parse_options.sh"
-[[ $# -eq 2 ]] || { print_help >&2 && exit 1; }
-
-exec "$LMSENH_ROOT/steps/train.sh" --nj "$nj" --cmd "$cmd" --preset "$preset" --set "$set" -- lms "$@"
+# Train LMS's corpus model in jobs.
+# Usage: steps/train_lms.sh [--nj N] [--cmd CMD] [--preset P] [--set "a=1 b=2"] <clean-data-dir> <model-dir>
+# shellcheck source=utils/step.sh
+. "$(dirname -- "$0")/../utils/step.sh"
+step train lms "$@"

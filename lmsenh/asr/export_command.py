@@ -8,14 +8,14 @@ import numpy as np
 
 from lmsenh.asr.features import read_features
 from lmsenh.asr.inputs import Speech
-from lmsenh.cli import add_job_arguments
+from lmsenh.cli.options import add_job_arguments
 from lmsenh.dsp.kaldi_mfcc import CEPSTRA
 from lmsenh.io.atomic import file_name, write_text
 from lmsenh.io.htk import MFCC_0_D_A_Z, write_htk
 from lmsenh.io.mlf import format_mlf, quoted
 from lmsenh.jobs.runner import Item, Runner
 from lmsenh.jobs.stamps import owned
-from lmsenh.jobs.worker import Output, Task
+from lmsenh.jobs.task import Output, Task
 
 SCRIPT, LABELS = "features.scp", "words.mlf"
 

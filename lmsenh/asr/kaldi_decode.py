@@ -14,7 +14,7 @@ import kaldiio
 from lmsenh.asr.features import read_features
 from lmsenh.asr.likelihoods import StateScorer
 from lmsenh.errors import InputError
-from lmsenh.jobs.worker import Output, Task
+from lmsenh.jobs.task import Output, Task
 from lmsenh.processes import end_of
 
 SEARCH_WEIGHT = 14  # the LM weight under which lattices are made

@@ -20,7 +20,7 @@ from lmsenh.io.folder import UNKNOWN_SPEAKER
 from lmsenh.io.tables import write_table
 from lmsenh.jobs.launch import launch
 from lmsenh.jobs.runner import Runner, progress_bar
-from lmsenh.jobs.worker import Output, Task
+from lmsenh.jobs.task import Output, Task
 
 WORK = "work"
 _MONOPHONE_FRAMES = 100_000  # of the shortest utterances, which a flat start aligns best and fastest

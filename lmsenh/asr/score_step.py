@@ -14,12 +14,13 @@ from lmsenh.asr.inputs import Speech
 from lmsenh.asr.kaldi_decode import KaldiDecoding, default_search, tuning_grid
 from lmsenh.asr.recogniser import Recogniser, require_kaldi
 from lmsenh.asr.wer_command import places
-from lmsenh.cli import add_job_arguments, positive, run_main
+from lmsenh.cli.options import add_job_arguments, positive
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_json, write_text
 from lmsenh.io.tables import write_table
 from lmsenh.jobs.runner import Runner
 from lmsenh.jobs.stamps import path_fingerprint, step
+from lmsenh.program import run_main
 
 Weights = Sequence[tuple[int, int] | tuple[None, None]]  # LM weight and insertion penalty
 Hypotheses = dict[str, list[str]]

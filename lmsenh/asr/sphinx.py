@@ -14,7 +14,7 @@ from lmsenh.asr import ngrams
 from lmsenh.asr.features import read_samples
 from lmsenh.asr.language import Language, Lexicon, read_cmudict
 from lmsenh.errors import InputError
-from lmsenh.jobs.worker import Output, Task
+from lmsenh.jobs.task import Output, Task
 
 _DICTIONARY, _ARPA, _GRAMMAR = "sphinx.dict", "sphinx.arpa", "sphinx.fsg"
 _OPEN_VOCABULARY = 0.05  # the share of new words above which the training text is too poor a language model

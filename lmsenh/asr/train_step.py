@@ -9,10 +9,11 @@ from lmsenh.asr.inputs import Speech
 from lmsenh.asr.kaldi_model import WORK, KaldiSettings, train
 from lmsenh.asr.language import ARPA, GRAMMAR, LEXICON, given_model, load_language
 from lmsenh.asr.recogniser import SUMMARY, Recogniser, has_kaldi, require_kaldi
-from lmsenh.cli import add_job_arguments, positive, run_main
+from lmsenh.cli.options import add_job_arguments, positive
 from lmsenh.io.atomic import write_text
 from lmsenh.jobs.runner import Runner
 from lmsenh.jobs.stamps import step
+from lmsenh.program import run_main
 
 _PRODUCTS = ("words.txt", "tree", "final.mdl", "speaker[0-9]*.mdl", "HCLG.fst", "sphinx.*")
 

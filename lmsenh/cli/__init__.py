@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from lmsenh.cli.options import options_in
 from lmsenh.program import run_main
 
 COMMANDS = {
@@ -19,6 +20,10 @@ COMMANDS = {
     "export-lhotse": ("lmsenh.cli.export_lhotse", "describe a data directory in lhotse manifests"),
     "import-lhotse": ("lmsenh.cli.import_lhotse", "make a data directory of manifests whose audio only lhotse reads"),
     "launch": ("lmsenh.cli.launch", "run an array of jobs here or on Slurm, as utils/run.py and utils/slurm.py do"),
+    "prepare": ("lmsenh.cli.prepare", "for run.sh: run a corpus's script, unless its result is current"),
+    "plan": ("lmsenh.cli.plan", "for run.sh: list a recipe's systems and sets"),
+    "lock": ("lmsenh.cli.lock", "for run.sh: run a command under a lock"),
+    "job": ("lmsenh.cli.job", "for the steps: do one job"),
 }
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"],
@@ -44,30 +49,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command != "launch":  # whose jobs may be anyone's programs
         os.environ.update(ONE_THREAD)  # before numpy is loaded
     module = import_module(COMMANDS[args.command][0])
-    return run_main(module.add_arguments, module.run, argv[1:], f"lmsenh {args.command}")
+    prog, words = f"lmsenh {args.command}", argv[1:]
 
+    def run(args: argparse.Namespace) -> int:
+        if path := getattr(args, "option_file", None):  # its options come first, so that the command line wins
+            return run_main(module.add_arguments, module.run, [*options_in(path), *words], prog)
+        return module.run(args)
 
-def positive(text: str) -> int:
-    """The type of an option that counts something."""
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"takes a whole number from 1 up, not `{text}`")
-    return int(text)
-
-
-def add_setting_arguments(parser: argparse.ArgumentParser, preset: str) -> None:
-    parser.add_argument("--preset", help=f"`default` (the best measured) or `paper`; without it, {preset}")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="change settings; `lmsenh info METHOD` lists them",
-    )
-
-
-def add_job_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options for `Runner(args.jobs, args.cmd)`."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = min(cores, 8)  # each may take 1 GB
-    parser.add_argument("--jobs", type=positive, default=jobs, metavar="N", help=f"parallel jobs (default: {jobs})")
-    parser.add_argument("--cmd", help="run the jobs under this Kaldi-style launcher instead of local workers")
+    return run_main(module.add_arguments, run, words, prog)

@@ -1,16 +1,13 @@
 """Tools for data directories. Wherever one is only read, a folder of audio will do."""
 
 import argparse
-import itertools
-import shutil
 from pathlib import Path
 
-from lmsenh.cli import positive
-from lmsenh.errors import InputError
+from lmsenh.cli.options import positive
+from lmsenh.errors import InputError, failure
 from lmsenh.io import edit
-from lmsenh.io.datadir import DataDir, read_data, table_names, withdraw_data, write_data
+from lmsenh.io.datadir import DataDir, read_data, write_data
 from lmsenh.io.tables import read_lines
-from lmsenh.jobs.stamps import fingerprint, owned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +40,6 @@ def _validate(args: argparse.Namespace) -> None:
     data = edit.validate(args.data)
     if args.audio:
         from lmsenh.io.audio import validate_audio
-        from lmsenh.jobs.runner import failure
 
         errors = []
         for utterance in data.utterances:
@@ -59,19 +55,16 @@ def _validate(args: argparse.Namespace) -> None:
 def _fix(args: argparse.Namespace) -> None:
     """sort and clean the tables in place, and drop the utterances that one lacks; the old tables are kept"""
     data, dropped = edit.fixed(args.data)
-    backups = (args.data / ".backup" / str(number) for number in itertools.count(1))
-    backup = next(path for path in backups if not path.exists())
-    backup.mkdir(parents=True)
-    for name in table_names(args.data):
-        shutil.copyfile(args.data / name, backup / name)
-    write_data(args.data, data.tables)
-    print(f"{args.data}: kept {_size(data)}; the old tables are in {backup}")
+    backup = write_data(args.data, data.tables)
+    print(f"{args.data}: kept {_size(data)}" + (f"; the old tables are in {backup}" if backup else ""))
     if dropped:
         print(f"Dropped {len(dropped)}: {' '.join(dropped[:20])}{' ...' * (len(dropped) > 20)}")
 
 
 def _subset(args: argparse.Namespace) -> None:
     """copy some of the utterances to a new directory"""
+    from lmsenh.jobs.contents import fingerprint
+
     data = read_data(args.data)
     speakers = data.tables["utt2spk"]
     if args.count:
@@ -91,8 +84,8 @@ def _subset(args: argparse.Namespace) -> None:
 
 def _split(args: argparse.Namespace) -> None:
     """write N parts of about equal duration to DATA/splitN/1 to N"""
-    from lmsenh.jobs.runner import balance
     from lmsenh.jobs.utterances import estimated_seconds
+    from lmsenh.jobs.work import balance
 
     data = read_data(args.data)
     utterances = data.utterances
@@ -111,11 +104,11 @@ def _combine(args: argparse.Namespace) -> None:
 
 
 def _write(out: Path, data: DataDir, inputs: list[Path]) -> None:
+    from lmsenh.jobs.step import Step
+
     if out.exists() and any(out.samefile(path) for path in inputs):
         raise InputError(f"{out}: is an input; name a new directory for the output")
-    with owned(out, "tables"):
-        withdraw_data(out)
-        write_data(out, data.tables)
+    Step(out, "tables", {}, [], lambda work: work.write_data(data.tables), always=True).run()
     print(f"{out}: {_size(data)}")
 
 

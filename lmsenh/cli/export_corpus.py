@@ -9,7 +9,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.ark import write_ark
 from lmsenh.io.model import read_arrays, read_manifest
 from lmsenh.io.tables import write_table
-from lmsenh.jobs.stamps import owned
+from lmsenh.jobs.step import Step, Work
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +23,12 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.model}: is a model of another method: {manifest.method}, not lms")
     arrays = read_arrays(args.model, manifest)
     spans = sorted(zip(manifest.info["keys"], arrays["starts"][:-1], arrays["starts"][1:], strict=True))
-    with owned(args.out, "corpus"):
+
+    def make(work: Work) -> None:
         for name, array, dtype in (("feats", "features", np.float32), ("gaussians", "labels", np.int32)):
-            (args.out / f"{name}.scp").unlink(missing_ok=True)
             entries = ((key, arrays[array][start:end].astype(dtype)) for key, start, end in spans)
-            write_table(args.out / f"{name}.scp", write_ark(args.out / f"{name}.ark", entries))
+            table = write_ark(work.output(f"{name}.ark"), entries, args.out / f"{name}.ark")
+            write_table(work.output(f"{name}.scp"), table)
+
+    Step(args.out, "corpus", {}, [args.model], make, always=True).run()
     return 0

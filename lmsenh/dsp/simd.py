@@ -2,25 +2,52 @@
 
 numba widens 16-bit sums to 64 bits and calls libm for each exp and log; both keep a loop from being vectorised.
 These few operations map straight to LLVM's vector instructions, which it lowers for whichever processor runs them.
-Nothing here checks bounds. numba's cache does not notice an edit of this file: delete the cache after one.
+Nothing here checks bounds.
 """
 
+import logging
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import config, extending, njit, types
+from numba.core import event
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import models, overload, register_model
+
+from lmsenh.compile_cache import cache_folder
 
 FLOAT_LANES = 8
 SHORT_LANES = 32
 
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first parameter, which callers do not pass
-kernel = njit(cache=True, fastmath=True, error_model="numpy")
 inline = njit(inline="always", fastmath=True, error_model="numpy")
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited."""
+    usual, config.CACHE_DIR = config.CACHE_DIR, cache_folder(function.__module__)  # type: ignore[attr-defined]
+    try:
+        return njit(cache=True, fastmath=True, error_model="numpy")(function)
+    finally:
+        config.CACHE_DIR = usual  # type: ignore[attr-defined]
+
+
+class _FirstCompilation(event.Listener):
+    is_announced = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.is_announced and compilation.data["dispatcher"].py_func.__module__.startswith("lmsenh."):
+            self.is_announced = True
+            logging.getLogger("lmsenh").warning("Compiling the inner loops for this processor. This happens once.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 class Vector(types.Type):

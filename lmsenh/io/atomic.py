@@ -1,15 +1,20 @@
 """Files that appear whole or not at all, under names that are safe whatever the user's ids hold."""
 
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 TEMPORARY = ".lmsenh-tmp-"
+
+Output = Callable[[str], Path]
+"""Takes a file's name below an output directory, and gives the path at which to write it."""
 
 
 def temporary_name(suffix: str = "") -> str:
@@ -32,13 +37,41 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def publish(
+    folder: Path, new: Mapping[str, Path], gone: Iterable[str], is_disposable: Callable[[str], bool]
+) -> list[Path]:
+    """Give finished files their names below a folder, and take the names in `gone` away, by renaming alone.
+
+    The last new file is the sign of a whole result, so its old version leaves first. An old file that is not
+    disposable moves to .backup/N/. Returns where those are.
+    """
+    old = [name for name in dict.fromkeys([*list(new)[-1:], *new, *gone]) if os.path.lexists(folder / name)]
+    backup = next(path for number in itertools.count(1) if not (path := folder / ".backup" / str(number)).exists())
+    aside = {name: backup / _below(folder, name) for name in old if not is_disposable(name)}
+    for parent in {path.parent for path in (*aside.values(), *(folder / name for name in new))}:
+        parent.mkdir(parents=True, exist_ok=True)  # the last thing that needs space
+    for number, name in enumerate(old):
+        if name in aside:
+            shutil.move(folder / name, aside[name])
+        elif name not in new or (number == 0 and len(new) > 1):
+            (folder / name).unlink()
+    for name, path in new.items():
+        shutil.move(path, folder / name)
+    return sorted(aside.values())
+
+
+def _below(folder: Path, name: str) -> str:
+    """The name itself, or its last part if it leads out of the folder."""
+    return Path(name).name if os.path.relpath(folder / name, folder).startswith("../") else name
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", errors="surrogateescape")
 
 
 def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
-    write_text(path, json.dumps(value, indent=indent) + "\n")
+    write_text(path, json.dumps(value, indent=indent, default=os.fspath) + "\n")
 
 
 def file_name(key: str) -> str:

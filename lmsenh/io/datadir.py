@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from lmsenh.errors import InputError
+from lmsenh.io.atomic import TEMPORARY, Output, publish
 from lmsenh.io.folder import UNKNOWN_SPEAKER, folder_tables
 from lmsenh.io.manifests import is_manifest, manifest_tables
 from lmsenh.io.source import Source
@@ -171,20 +173,24 @@ def speakers_out_of_order(speakers: Mapping[str, str]) -> str | None:
     return None
 
 
-def write_data(path: Path, tables: Mapping[str, Mapping[str, object]]) -> None:
+def stage_data(output: Output, tables: Mapping[str, Mapping[str, object]]) -> None:
     """Write sorted tables and spk2utt. wav.scp comes last, so a directory that has one is whole."""
     utterances: dict[str, list[str]] = {}
     for key, speaker in sorted(tables["utt2spk"].items()):
         utterances.setdefault(str(speaker), []).append(key)
-    (path / "wav.scp").unlink(missing_ok=True)
-    write_table(path / "spk2utt", {speaker: " ".join(keys) for speaker, keys in utterances.items()})
+    write_table(output("spk2utt"), {speaker: " ".join(keys) for speaker, keys in utterances.items()})
     for name in sorted(tables, key=lambda name: name == "wav.scp"):
-        write_table(path / name, tables[name])
+        write_table(output(name), tables[name])
 
 
-def withdraw_data(path: Path, others: Iterable[str] = ()) -> None:
-    """Move every table and the other files to .backup/, wav.scp first: none may outlive the audio it describes."""
-    names = [*table_names(path), *(name for name in others if (path / name).exists())]
-    for name in sorted(names, key=lambda name: name != "wav.scp"):
-        (path / ".backup").mkdir(exist_ok=True)
-        (path / name).replace(path / ".backup" / name)
+def write_data(path: Path, tables: Mapping[str, Mapping[str, object]]) -> Path | None:
+    """Replace a directory's tables once all new ones are written. Returns where the old ones are, if they differ."""
+    path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=path) as scratch:
+        new: dict[str, Path] = {}
+        stage_data(lambda name: new.setdefault(name, Path(scratch, name)), tables)
+        old = table_names(path)
+        if old == sorted(new) and all(new[name].read_bytes() == (path / name).read_bytes() for name in old):
+            return None
+        aside = publish(path, new, old, lambda _: False)
+    return aside[0].parent if aside else None

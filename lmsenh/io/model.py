@@ -12,7 +12,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.atomic import atomic, file_name, write_json
+from lmsenh.io.atomic import Output, atomic, file_name, write_json
 from lmsenh.method import Trained
 
 MANIFEST = "manifest.json"
@@ -30,15 +30,14 @@ class Manifest:
     info: dict[str, Any]
 
 
-def array_path(model: Path, name: str) -> Path:
-    return model / f"{file_name(name)}.npy"
+def array_file(name: str) -> str:
+    return f"{file_name(name)}.npy"
 
 
-def write_model(model: Path, method: str, preset: str, settings: dict[str, Any], trained: Trained) -> None:
+def write_model(output: Output, method: str, preset: str, settings: dict[str, Any], trained: Trained) -> None:
     """The manifest comes last, so a directory that has one is whole."""
-    (model / MANIFEST).unlink(missing_ok=True)
-    arrays = {name: _write_array(array_path(model, name), parts) for name, parts in sorted(trained.arrays.items())}
-    write_json(model / MANIFEST, asdict(Manifest(FORMAT_VERSION, method, preset, RATE, settings, arrays, trained.info)))
+    arrays = {name: _write_array(output(array_file(name)), parts) for name, parts in sorted(trained.arrays.items())}
+    write_json(output(MANIFEST), asdict(Manifest(FORMAT_VERSION, method, preset, RATE, settings, arrays, trained.info)))
 
 
 def _write_array(path: Path, parts: np.ndarray | Sequence[np.ndarray]) -> dict[str, Any]:
@@ -84,7 +83,7 @@ def read_arrays(model: Path, manifest: Manifest) -> dict[str, np.ndarray]:
     """Read-only views of the files, which the processes of one machine share."""
     arrays = {}
     for name, entry in manifest.arrays.items():
-        path = array_path(model, name)
+        path = model / array_file(name)
         try:
             array = np.lib.format.open_memmap(path, mode="r")
         except FileNotFoundError:
@@ -104,4 +103,4 @@ def verify_arrays(model: Path, manifest: Manifest) -> None:
     """Read every value, and hold it against the manifest's checksum."""
     for name, array in read_arrays(model, manifest).items():
         if hashlib.sha256(array.reshape(-1).view(np.uint8).data).hexdigest() != manifest.arrays[name].get("sha256"):
-            raise InputError(f"{array_path(model, name)}: damaged: its checksum differs from the manifest's")
+            raise InputError(f"{model / array_file(name)}: damaged: its checksum differs from the manifest's")

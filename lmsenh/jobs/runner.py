@@ -1,6 +1,5 @@
 """The resumable map: a task over items, in this process, in local workers or under a launcher."""
 
-import heapq
 import itertools
 import multiprocessing
 import os
@@ -12,51 +11,28 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from tqdm import tqdm
 
-from lmsenh.errors import InputError
+from lmsenh.errors import InputError, failure
 from lmsenh.io.atomic import TEMPORARY, write_json
 from lmsenh.io.folder import PRIVATE
 from lmsenh.jobs.launch import launch
 from lmsenh.jobs.stamps import fingerprint
+from lmsenh.jobs.task import Item
+from lmsenh.jobs.work import balance, progress_bar
 from lmsenh.jobs.worker import Task, process, read_record, record_name, written
 
 _ERRORS_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class Item:
-    key: str
-    value: Any  # JSON, for Task.run
-    weight: float = 1.0  # for balancing the jobs
-    depends: Any = None  # JSON: whatever else, when it changes, means that the item must be done again
-
-
-def balance(weights: Sequence[float], parts: int) -> list[list[int]]:
-    """Indices in at most `parts` lists, none empty, of about equal weight: the heaviest goes to the lightest list."""
-    loads: list[tuple[float, int, int, list[int]]] = [(0, 0, part, []) for part in range(min(parts, len(weights)))]
-    for index in sorted(range(len(weights)), key=lambda index: -weights[index]):
-        load, count, part, indices = loads[0]
-        indices.append(index)
-        heapq.heapreplace(loads, (load + weights[index], count + 1, part, indices))
-    return sorted(sorted(indices) for *_, indices in loads)
-
-
-def progress_bar(name: str, total: int | None, unit: str, shown: bool = True, **options: Any) -> tqdm:
-    """Redrawn rarely when it goes to a log."""
-    interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(desc=name, total=total, unit=unit, disable=not shown, mininterval=interval, miniters=1, **options)
 
 
 class Runner:
     """Where jobs run. Use it in a `with` block: local workers live until its end."""
 
     def __init__(self, jobs: int = 1, cmd: str | None = None) -> None:
-        self.jobs, self.cmd = jobs, cmd
+        self.jobs, self.cmd = jobs or 1, cmd
         self._pool: ProcessPoolExecutor | None = None
 
     def __enter__(self) -> Self:
@@ -183,10 +159,3 @@ def _results(records: Path, wanted: dict[str, str]) -> dict[str, Any]:
     if errors:
         raise failure(errors, len(wanted), "the others are kept, and the next run does only these")
     return values
-
-
-def failure(errors: Sequence[str], total: int, outcome: str) -> InputError:
-    lines = [f"{len(errors)} of {total} failed; {outcome}:", *errors[:_ERRORS_SHOWN]]
-    if len(errors) > _ERRORS_SHOWN:
-        lines.append(f"and {len(errors) - _ERRORS_SHOWN} more")
-    return InputError("\n  ".join(lines))

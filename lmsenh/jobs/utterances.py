@@ -4,15 +4,14 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
-from pathlib import Path
 from typing import Any
 
 from lmsenh.errors import InputError
 from lmsenh.io.audio import duration
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.source import Source
-from lmsenh.jobs.runner import Item, Runner
-from lmsenh.jobs.worker import Output, Task
+from lmsenh.jobs.task import Item, Output, Task
+from lmsenh.jobs.work import Work
 
 _BYTES_A_SECOND = 32000
 
@@ -45,17 +44,17 @@ def estimated_seconds(source: Source) -> float:
 
 
 def map_utterances(
-    runner: Runner,
+    work: Work,
     task: type[UtteranceTask],
     settings: Any,
     utterances: Sequence[Utterance],
-    out: Path,
     name: str,
     extras: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """`Runner.map`, balanced by duration. An utterance is done again when its audio, extra or the settings change."""
-    items = [
-        Item(one.key, [astuple(one), (extras or {}).get(one.key)], estimated_seconds(one.source), one.source.identity())
-        for one in utterances
-    ]
-    return runner.map(task, settings, items, out, name, "utt")
+    """`Work.map`, balanced by duration. An utterance is done again when its audio or its extra changes."""
+    items = []
+    for one in sorted(utterances, key=lambda one: astuple(one.source)):  # segments share one reading of a recording
+        seconds = estimated_seconds(one.source) if work.jobs > 1 else 1
+        items.append(Item(one.key, [astuple(one), (extras or {}).get(one.key)], seconds, work.identity(one.source)))
+    results = work.map(task, settings, items, name, "utt")
+    return {one.key: results[one.key] for one in utterances}

@@ -5,30 +5,16 @@ import json
 import os
 import sys
 import traceback
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from lmsenh.cli import ONE_THREAD, run_main
+from lmsenh.cli import ONE_THREAD
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, temporary_name, write_json
+from lmsenh.jobs.task import Task
+from lmsenh.program import run_main
 from lmsenh.registry import imported
-
-Output = Callable[[str], Path]
-"""Takes a file's name below the output directory, and gives the path at which to write it."""
-
-
-class Task(ABC):
-    """Work on one item at a time. A job makes one instance, from JSON settings, and uses it for all its items."""
-
-    def __init__(self, settings: Any) -> None:
-        self.settings = settings
-
-    @abstractmethod
-    def run(self, item: Any, output: Output) -> Any:
-        """Write any files through `output`, and return JSON. An InputError fails this item alone."""
 
 
 def record_name(key: str) -> str:

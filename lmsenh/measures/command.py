@@ -8,7 +8,7 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from lmsenh.cli import add_job_arguments, run_main
+from lmsenh.cli.options import add_job_arguments
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
@@ -16,10 +16,12 @@ from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import Utterance, read_data
 from lmsenh.io.folder import PRIVATE
 from lmsenh.io.source import Source
+from lmsenh.jobs.older import map_utterances
 from lmsenh.jobs.runner import Runner
 from lmsenh.jobs.stamps import step
-from lmsenh.jobs.utterances import UtteranceTask, map_utterances
-from lmsenh.jobs.worker import Output
+from lmsenh.jobs.task import Output
+from lmsenh.jobs.utterances import UtteranceTask
+from lmsenh.program import run_main
 
 LENGTH_SLACK = RATE // 100  # samples: resampling and cutting round differently
 

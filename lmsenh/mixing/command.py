@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lmsenh.cli import add_job_arguments, run_main
+from lmsenh.cli.options import add_job_arguments
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import DataDir, read_data, withdraw_data, write_data
+from lmsenh.io.datadir import DataDir, read_data, write_data
+from lmsenh.jobs.older import map_utterances
 from lmsenh.jobs.runner import Runner
 from lmsenh.jobs.stamps import path_fingerprint, step
-from lmsenh.jobs.utterances import map_utterances
 from lmsenh.mixing.conditions import write_conditions
+from lmsenh.program import run_main
 
 NOISE_PARTS = {"test": "test", "dev": "dev", "train": "train", "corpus": "train", "noise": "train"}  # by role
 SNR_LIMIT = 60  # dB: beyond it, 16 bits lose the weaker signal
@@ -85,7 +86,6 @@ def run(args: argparse.Namespace) -> int:
         conditions = make_mixer(settings).conditions
         if any(Path(u.source.location).is_relative_to(args.out.resolve()) for u in clean.utterances):
             raise InputError(f"{args.out}: holds the clean speech; name a new directory for the output")
-        withdraw_data(args.out)
         with Runner(args.jobs, args.cmd) as runner:
             results = map_utterances(runner, Mix, settings, clean.utterances, args.out, "mix")
         if args.conditions:

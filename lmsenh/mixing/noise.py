@@ -12,12 +12,11 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
 from lmsenh.io.audio import file_source, read_audio, write_blocks
-from lmsenh.io.datadir import is_data_dir, read_data
+from lmsenh.io.datadir import is_data_dir, read_data, write_data
 from lmsenh.io.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.io.source import Source
 from lmsenh.mixing.conditions import aurora_conditions
 from lmsenh.mixing.signals import at_level, headroom
-from lmsenh.recipe.corpus import replace_data
 
 MAX_TYPES = 100
 MAX_HOURS = 24  # of one type: a WAV file holds 37
@@ -52,7 +51,7 @@ def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
             raise InputError(f"{source.location}: keep the recordings outside {folder}, which is written from them")
     for name, sources in types.items():
         write_blocks(paths[name], _sounds(name, sources), RATE)
-    replace_data(folder, {"wav.scp": paths, "utt2spk": {name: name for name in types}})
+    write_data(folder, {"wav.scp": paths, "utt2spk": {name: name for name in types}})
 
 
 def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:

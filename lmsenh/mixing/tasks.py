@@ -13,8 +13,8 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
 from lmsenh.io.audio import duration, read_audio, write_audio
 from lmsenh.io.datadir import Utterance, read_data
+from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
-from lmsenh.jobs.worker import Output
 from lmsenh.mixing.acoustics import read_channels, read_room
 from lmsenh.mixing.aurora import AuroraMixer
 from lmsenh.mixing.chime import ChimeMixer

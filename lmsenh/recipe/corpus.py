@@ -8,7 +8,7 @@ from pathlib import Path
 from lmsenh.asr.language import read_cmudict
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
-from lmsenh.io.datadir import withdraw_data, write_data
+from lmsenh.io.datadir import write_data
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,6 @@ def find_root(path: Path, layouts: Mapping[str, str]) -> Path:
     raise InputError(f"{path} {cause}. Looked there, and two levels down, for:{looked_for}")
 
 
-def replace_data(folder: Path, tables: Mapping[str, Mapping[str, object]]) -> None:
-    """Write a data directory. Tables that were there go to .backup/."""
-    folder.mkdir(parents=True, exist_ok=True)
-    withdraw_data(folder)
-    write_data(folder, tables)
-
-
 def write_set(folder: Path, entries: Iterable[Entry]) -> None:
     tables: dict[str, dict[str, object]] = {"wav.scp": {}, "utt2spk": {}, "text": {}}
     for entry in entries:
@@ -54,7 +47,7 @@ def write_set(folder: Path, entries: Iterable[Entry]) -> None:
         tables["utt2spk"][entry.key], tables["text"][entry.key] = entry.speaker, entry.text
     if not tables["wav.scp"]:
         raise InputError(f"the corpus has no utterances for {folder}")
-    replace_data(folder, tables)
+    write_data(folder, tables)
     print(f"{folder.name}: {len(tables['text'])} utterances of {len(set(tables['utt2spk'].values()))} speaker(s)")
 
 

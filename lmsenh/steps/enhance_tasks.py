@@ -6,7 +6,6 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,13 @@ from lmsenh.api import open_enhancer
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
 from lmsenh.io.audio import Reader, open_audio, write_blocks
+from lmsenh.io.bundle import write_bundle
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.folder import PRIVATE
 from lmsenh.io.source import Source, end_of
-from lmsenh.jobs.bundle import write_bundle
-from lmsenh.jobs.stamps import path_fingerprint
+from lmsenh.jobs.contents import Contents
+from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
-from lmsenh.jobs.worker import Output
-from lmsenh.method import registry
 from lmsenh.pieces import Findings, enhance_seconds
 from lmsenh.processes import guarded, shell
 from lmsenh.samples import resample
@@ -35,18 +33,6 @@ _LENGTH_SLACK = 0.1  # seconds by which an outside program's output may differ f
 def findings_path(key: str, suffix: str) -> str:
     """Where an utterance's features and details wait, below the output directory, to be merged."""
     return f"{PRIVATE}/findings/{file_name(key)}.{suffix}"
-
-
-def method_settings(model: str, preset: str | None, changes: dict[str, str]) -> dict[str, Any]:
-    """The settings of `EnhanceByMethod`, with every default spelt out."""
-    enhancer = open_enhancer(model, preset, changes)
-    is_stored = model not in registry.MODEL_FREE
-    return {
-        "method": enhancer.name,
-        "model": str(Path(model).absolute()) if is_stored else None,
-        "model_fingerprint": path_fingerprint(Path(model)) if is_stored else None,
-        "settings": asdict(enhancer.method.settings),
-    }
 
 
 def write_output(path: Path, blocks: Iterable[np.ndarray], reader: Reader, for_kaldi: bool) -> dict[str, Any]:
@@ -70,7 +56,7 @@ class EnhanceByMethod(UtteranceTask):
         super().__init__(settings)
         model = settings["model"]
         self.method = open_enhancer(model or settings["method"], None, settings["settings"]).method
-        if model and path_fingerprint(Path(model)) != settings["model_fingerprint"]:
+        if model and [Contents().of_path(Path(model))] != settings["inputs"]:
             raise InputError(f"{model}: was trained again while this run was using it")
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, Any]:
@@ -88,13 +74,6 @@ class EnhanceByMethod(UtteranceTask):
                 write_bundle(output(findings_path(utterance.key, "features")), features)
             result |= {"details": True, "frames": {name: len(frames) for name, frames in features.items()}}
         return result
-
-
-def command_settings(command: str) -> dict[str, Any]:
-    """The settings of `EnhanceByCommand`, which change with the script, weights or other files that it names."""
-    if "{in}" not in command or "{out}" not in command:
-        raise InputError(f"the command `{command}` must hold both {{in}} and {{out}}")
-    return {"command": command, "files": Source(f"{command} |").identity()}
 
 
 class EnhanceByCommand(UtteranceTask):

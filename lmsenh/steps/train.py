@@ -1,7 +1,6 @@
-"""Drive a Trainer: extract each shard once, then rounds of statistics in jobs and an update here."""
+"""Drive a Trainer: extract each shard once, then rounds of jobs with an update here between them."""
 
 import resource
-import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,32 +10,62 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from lmsenh.errors import InputError
+from lmsenh.errors import InputError, failure
 from lmsenh.io.audio import duration, open_audio
+from lmsenh.io.bundle import read_bundle, write_bundle
 from lmsenh.io.datadir import Utterance, read_data
-from lmsenh.io.folder import PRIVATE
-from lmsenh.io.model import MANIFEST, array_path, read_manifest, write_model
-from lmsenh.jobs.bundle import read_bundle, write_bundle
-from lmsenh.jobs.runner import Item, Runner, failure, progress_bar
-from lmsenh.jobs.stamps import fingerprint, step
+from lmsenh.io.model import write_model
+from lmsenh.jobs.files import SCRATCH
+from lmsenh.jobs.step import Step, Work
+from lmsenh.jobs.task import Item, Output, Task
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances, unpack
-from lmsenh.jobs.worker import Output, Task
-from lmsenh.method import Recording, Trained, Trainer, registry
+from lmsenh.jobs.work import progress_bar
+from lmsenh.method import Arrays, Recording, Trained, Trainer, registry
 from lmsenh.samples import prepare
 from lmsenh.steps.shards import make_shards
 
-_WORK = f"{PRIVATE}/work"
+
+def train(method: str, data: Path, model: Path, noise: Path | None, preset: str, changes: Mapping[str, Any]) -> Step:
+    chosen: dict[str, Any] = {"method": method, "settings": asdict(registry.train_settings(method, preset, changes))}
+
+    def make(work: Work) -> None:
+        speech, noises = read_data(data).utterances, read_data(noise).utterances if noise else []
+        speech_shards, noise_shards = _shards(work, speech, "speech"), _shards(work, noises, "noise")
+        audible = work.map(Extract, chosen, speech_shards + noise_shards, "extract", "shard")
+        if not any(audible[shard.key] for shard in speech_shards):
+            raise InputError(f"{data}: holds nothing but digital silence")
+        heard = {key for shard in noise_shards for key in audible[shard.key]}
+        if silent := [f"{one.key}: {one.source.location}: is silent" for one in noises if one.key not in heard]:
+            raise failure(silent, len(noises), "no model was trained")
+        with threadpool_limits(1):
+            trained = _rounds(work, chosen, list(audible))
+        write_model(work.output, method, preset, chosen["settings"], trained)
+        for note in trained.notes:
+            print(note, file=sys.stderr)
+
+    trainer = _trainer(chosen)
+    inputs = [data, noise] if noise else [data]
+    return Step(model, "model", {**chosen, "preset": preset}, inputs, make, [type(trainer), type(trainer.settings)])
 
 
-def _trainer(settings: Mapping[str, Any]) -> Trainer:
-    trainer = registry.method_class(settings["method"]).trainer
+def _trainer(chosen: Mapping[str, Any]) -> Trainer:
+    trainer = registry.method_class(chosen["method"]).trainer
     assert trainer
-    return trainer(registry.train_settings(settings["method"], registry.DEFAULT, settings["settings"]))
+    return trainer(registry.train_settings(chosen["method"], registry.DEFAULT, chosen["settings"]))
 
 
-class Measure(UtteranceTask):
+class Duration(UtteranceTask):
     def process(self, utterance: Utterance, extra: Any, output: Output) -> float:
         return duration(utterance.source)
+
+
+def _shards(work: Work, utterances: Sequence[Utterance], kind: str) -> list[Item]:
+    seconds, items = map_utterances(work, Duration, None, utterances, f"{kind}_durations"), []
+    for number, shard in enumerate(make_shards(utterances, seconds), 1):
+        pieces, name = [(key, astuple(piece)) for key, piece in shard], f"{kind}-shard-{number}"
+        depends = [work.identity(piece.source) for _, piece in shard]
+        items.append(Item(name, {"name": name, "is_noise": kind == "noise", "pieces": pieces}, depends=depends))
+    return items
 
 
 class Extract(Task):
@@ -59,101 +88,49 @@ class Extract(Task):
             if errors:
                 raise InputError("\n  ".join(errors))
 
-        write_bundle(output(f"{_WORK}/{item['name']}"), _trainer(self.settings).extract(recordings()))
+        write_bundle(output(f"{SCRATCH}/{item['name']}"), _trainer(self.settings).extract(recordings()))
         return audible
 
 
-class Accumulate(Task):
-    def __init__(self, settings: Any) -> None:
-        super().__init__(settings)
-        self.trainer, self.state = _trainer(settings), read_bundle(Path(settings["state"]))
+class Round(Task):
+    """An item is a shard, for its statistics, or one of the round's independent parts."""
 
     def run(self, item: Any, output: Output) -> None:
-        shard = read_bundle(Path(self.settings["state"]).with_name(item))
-        write_bundle(output(f"{_WORK}/{item}.stats"), self.trainer.accumulate(self.state, shard))
+        trainer, state, folder = (
+            _trainer(self.settings),
+            Path(self.settings["state"]),
+            Path(self.settings["state"]).parent,
+        )
+        if "part" in item:
+            result = trainer.fit(item["part"], read_bundle(state), _mapped(folder, self.settings["shards"]))
+        else:
+            result = trainer.accumulate(read_bundle(state), read_bundle(folder / item["shard"]))
+        write_bundle(output(f"{SCRATCH}/{item['name']}"), result)
 
 
-def train(
-    runner: Runner, method: str, data: Path, model: Path, noise: Path | None, preset: str, changes: Mapping[str, Any]
-) -> None:
-    """An earlier model in the directory stays whole until the new one is written."""
-    chosen: dict[str, Any] = {"method": method, "settings": asdict(registry.train_settings(method, preset, changes))}
-    speech, noises = read_data(data).utterances, read_data(noise).utterances if noise else []
-    files: list[Path] = []
-    with step(model, "model", {**chosen, "preset": preset}, filter(None, [data, noise]), files) as is_needed:
-        if not is_needed:
-            print(f"{model} is up to date", file=sys.stderr)
-            return
-        speech_shards, noise_shards = _shards(runner, speech, model, "speech"), _shards(runner, noises, model, "noise")
-        shards = speech_shards + noise_shards
-        audible = runner.map(Extract, chosen, shards, model, "extract", "shard")
-        if not any(audible[shard.key] for shard in speech_shards):
-            raise InputError(f"{data}: holds nothing but digital silence")
-        heard = {key for shard in noise_shards for key in audible[shard.key]}
-        if silent := [f"{one.key}: {one.source.location}: is silent" for one in noises if one.key not in heard]:
-            raise failure(silent, len(noises), "no model was trained")
-        with threadpool_limits(1):
-            trained = _rounds(runner, chosen, shards, model)
-        earlier = _arrays(model)
-        write_model(model, method, preset, chosen["settings"], trained)
-        files += [model / MANIFEST, *_arrays(model)]
-        for path in set(earlier) - set(files):
-            path.unlink(missing_ok=True)
-        for note in trained.notes:
-            print(note, file=sys.stderr)
-        for folder in (model / PRIVATE / "done", model / _WORK):
-            shutil.rmtree(folder, ignore_errors=True)  # NFS keeps files that are still mapped
-    print(f"Wrote the {method} model {model}", file=sys.stderr)
-
-
-def _arrays(model: Path) -> list[Path]:
-    try:
-        return [array_path(model, name) for name in read_manifest(model).arrays]
-    except InputError:
-        return []
-
-
-def _shards(runner: Runner, utterances: Sequence[Utterance], model: Path, kind: str) -> list[Item]:
-    if any(utterance.source.is_command for utterance in utterances):
-        seconds = map_utterances(runner, Measure, None, utterances, model, f"measure_{kind}")
-    else:
-        seconds, errors = {}, []
-        for utterance in utterances:
-            try:
-                seconds[utterance.key] = duration(utterance.source)
-            except InputError as error:
-                errors.append(f"{utterance.key}: {error}")
-        if errors:
-            raise failure(errors, len(utterances), "no model was trained")
-    items = []
-    for number, shard in enumerate(make_shards(utterances, seconds), 1):
-        pieces, name = [(key, astuple(piece)) for key, piece in shard], f"{kind}-shard-{number}"
-        depends = fingerprint([piece.source.identity() for _, piece in shard])
-        items.append(Item(name, {"name": name, "is_noise": kind == "noise", "pieces": pieces}, depends=depends))
-    return items
-
-
-def _rounds(runner: Runner, chosen: Mapping[str, Any], shards: Sequence[Item], model: Path) -> Trained:
-    """Each round's state is kept under the fingerprint of this training, and the last one is where a run resumes."""
-    with suppress(ValueError):  # every mapped shard holds a file open
+def _mapped(folder: Path, names: Sequence[str]) -> list[Arrays]:
+    with suppress(ValueError):  # every mapped file stays open
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    work, trainer = (model / _WORK).absolute(), _trainer(chosen)
-    prefix = f"state-{fingerprint([chosen, [astuple(shard) for shard in shards]])}"
-    number = max((int(path.suffix[1:]) for path in work.glob(f"{prefix}.*")), default=0)
+    return [read_bundle(folder / name) for name in names]
+
+
+def _rounds(work: Work, chosen: Mapping[str, Any], shards: list[str]) -> Trained:
+    """Each round's state is kept under the fingerprint of this training, and the last one is where a run resumes."""
+    trainer, features, prefix = _trainer(chosen), _mapped(work.scratch, shards), f"state-{work.fingerprint}"
+    number = max((int(path.suffix[1:]) for path in work.scratch.glob(f"{prefix}.*")), default=0)
     if not number:
-        write_bundle(work / f"{prefix}.0", {})
-    features = [read_bundle(work / shard.key) for shard in shards]
-    items = [Item(shard.key, shard.key) for shard in shards]
+        write_bundle(work.scratch / f"{prefix}.0", {})
     with progress_bar("train", None, " rounds", initial=number) as bar:
         while True:
-            state = work / f"{prefix}.{number}"
-            runner.map(Accumulate, {**chosen, "state": str(state)}, items, model, "accumulate", unit=None)
-            result = trainer.update(
-                read_bundle(state), features, [read_bundle(work / f"{shard.key}.stats") for shard in shards]
-            )
+            path = work.scratch / f"{prefix}.{number}"
+            state = read_bundle(path)
+            jobs = [{"part": part} for part in trainer.parts(state, features)] or [{"shard": name} for name in shards]
+            items = [Item(f"result-{at}", {**job, "name": f"result-{at}"}) for at, job in enumerate(jobs, 1)]
+            names = work.map(Round, {**chosen, "state": str(path), "shards": shards}, items, "round", unit=None)
+            result = trainer.update(state, features, _mapped(work.scratch, list(names)))
             bar.update()
             if isinstance(result, Trained):
                 return result
             number += 1
-            write_bundle(work / f"{prefix}.{number}", result)
-            state.unlink()
+            write_bundle(work.scratch / f"{prefix}.{number}", result)
+            path.unlink()

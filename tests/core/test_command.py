@@ -14,8 +14,6 @@ from core_helpers import ROOT, contents, lmsenh, read, snr, table, voice, write,
 from lmsenh import InputError, load
 from lmsenh.compile_cache import use_compile_cache
 from lmsenh.io.edit import validate
-from lmsenh.jobs import outside
-from lmsenh.program import run_main
 
 
 @pytest.fixture
@@ -160,7 +158,7 @@ def test_a_file_keeps_its_depth_in_the_format_that_is_named(tmp_path, name, kind
 
 def test_an_outside_program(folder, tmp_path, capsys):
     def enhance(command):
-        return run_main(outside.add_arguments, outside.run, [command, str(folder), str(tmp_path / "out"), "--jobs=1"])
+        return lmsenh("enhance", "--outside", "--data-dir", command, folder, tmp_path / "out")
 
     script = tmp_path / "tool.sh"
     script.write_text('mv "$1" "$2"')
@@ -171,6 +169,10 @@ def test_an_outside_program(folder, tmp_path, capsys):
     assert "failed with status 4: no licence" in capsys.readouterr().err
     assert enhance(f"cp {write(tmp_path / 'fast.wav', voice(0.61, 48000), 48000)} {{out}} # {{in}}") == 1
     assert "turned 0.50 s of audio into 0.61 s" in capsys.readouterr().err
+    assert np.array_equal(read(table(tmp_path / "out/wav.scp")["a"]), read(folder / "a.flac"))
+    (folder / "a.wav").unlink()
+    (folder / "é b/it's.OGG").unlink()
+    assert enhance(f"cp {tmp_path / 'fast.wav'} {{out}} # {{in}}") == 0
     assert snr(voice(0.6), read(tmp_path / "out/wav/a.wav")) > 40
 
 

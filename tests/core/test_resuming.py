@@ -15,7 +15,7 @@ from processes import is_running, wait_until
 
 from lmsenh.errors import InputError
 from lmsenh.jobs.launch import launch
-from lmsenh.jobs.stamps import stale, step
+from lmsenh.jobs.records import why_stale
 
 COUNT = 6
 # Treats its words as Kaldi's launchers do, and like run.pl passes no signal on to its jobs.
@@ -87,12 +87,12 @@ def test_a_killed_run_leaves_nothing_behind_and_resumes(gated, expected, cmd, vi
     process = gated.start(*(["--cmd", cmd] if cmd else []))
     gated.wait_at_the_gate()
     pids = [int(pid) for pid in gated.words("pids")]
-    for pid in {"group": [-process.pid], "driver": [process.pid], "job": pids[::2] if cmd else pids[:1]}[victim]:
+    for pid in {"group": [-process.pid], "driver": [process.pid], "job": pids[::2]}[victim]:
         os.kill(pid, number)
     assert process.wait(60) != 0
     wait_until(lambda: not any(map(is_running, pids)), 20)
     assert "Traceback" not in process.communicate()[1]
-    assert not (gated.out / "wav.scp").exists() and stale(gated.out)
+    assert not (gated.out / "wav.scp").exists() and why_stale(gated.out)
     gated.open()
     (gated.base / "runs").unlink()
     assert lmsenh("enhance", "wiener", gated.data, gated.out) == 0
@@ -154,13 +154,13 @@ def test_changes_are_never_answered_with_a_stale_result(model, corpus, tmp_path)
     def redone(*options):
         before = {path: path.stat().st_mtime_ns for path in out.glob("wav/*")}
         assert lmsenh("enhance", trained, data, out, *options) == 0
-        assert stale(out) is None
+        assert why_stale(out) is None
         return "".join(sorted(path.stem for path in out.glob("wav/*") if before.get(path) != path.stat().st_mtime_ns))
 
     assert (redone(), redone()) == ("ab", "")
     times = first.stat()
     os.utime(write(first, -voice(0.5)), ns=(times.st_atime_ns, times.st_mtime_ns))  # the same size and date
-    assert f"{data} has changed" in stale(out)
+    assert f"{data} has changed" in why_stale(out)
     assert redone() == "a"
     write(second, -voice(0.5))
     assert redone() == "b"
@@ -173,31 +173,8 @@ def test_changes_are_never_answered_with_a_stale_result(model, corpus, tmp_path)
     write_tables(out, feats_scp="a mine.ark:2\nb mine.ark:9\n")
     assert redone() == "" and (out / "feats.scp").exists()
     assert redone("--set", "steps=0") == "ab"
-    assert not (out / "feats.scp").exists() and (out / ".backup/feats.scp").exists()
-    assert "moved or copied" in stale(shutil.copytree(out, tmp_path / "copy"))
-
-
-def test_a_stamp_tells_what_changed(tmp_path):
-    source, result = tmp_path / "source", tmp_path / "test.csv"
-    source.write_text("1")
-    assert "not been finished" in stale(result)
-    with step(tmp_path / "test", "scores", {"beam": 9}, [source], [result]) as is_needed:
-        result.write_text(str(is_needed))
-    source.write_text("1")
-    assert stale(result, {"beam": 9}) is None
-    assert "beam = 9, not 10" in stale(result, {"beam": 10})
-    source.write_text("2")
-    assert "source has changed" in stale(result)
-
-
-@pytest.mark.parametrize("manifest", ['{"audio_filepath": "a.wav"}\n' * 2, '{"name": "corpus"}', '[{"id": 1}]'])
-def test_a_folder_with_a_manifest_of_its_own_is_known_by_its_audio(tmp_path, manifest):
-    write(tmp_path / "in/a.wav", voice(0.1)).with_name("manifest.json").write_text(manifest)
-    with step(tmp_path / "out", "model", {}, [tmp_path / "in"]):
-        pass
-    assert stale(tmp_path / "out") is None
-    write(tmp_path / "in/b.wav", voice(0.1))
-    assert "in has changed" in stale(tmp_path / "out")
+    assert not (out / "feats.scp").exists() and (out / ".backup/2/feats.scp").exists()
+    assert "moved or copied" in why_stale(shutil.copytree(out, tmp_path / "copy"))
 
 
 def test_a_failure_shows_the_end_of_the_failed_log(tmp_path, monkeypatch):

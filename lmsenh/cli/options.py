@@ -1,0 +1,77 @@
+"""The options that several commands share, and what they do."""
+
+import argparse
+import os
+import shlex
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lmsenh.errors import InputError
+from lmsenh.io.tables import read_lines
+
+if TYPE_CHECKING:
+    from lmsenh.jobs.step import Step
+
+NOT_CURRENT = 3
+"""The exit status of `--check` for a result that must be made again."""
+
+
+def positive(text: str) -> int:
+    """The type of an option that counts something."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"takes a whole number from 1 up, not `{text}`")
+    return int(text)
+
+
+def boolean(text: str) -> bool:
+    if text not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"takes true or false, not `{text}`")
+    return text == "true"
+
+
+def optional_path(text: str) -> Path | None:
+    """As in Kaldi's scripts, an empty value is none."""
+    return Path(text) if text else None
+
+
+def add_setting_arguments(parser: argparse.ArgumentParser, preset: str) -> None:
+    parser.add_argument("--preset", help=f"`default` (the best measured) or `paper`; without it, {preset}")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="change settings; see `lmsenh info METHOD`"
+    )
+
+
+def add_job_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options for `run_steps`."""
+    parser.add_argument("--jobs", "--nj", type=positive, metavar="N", help="parallel jobs; no result depends on it")
+    parser.add_argument("--cmd", help="run the jobs under this Kaldi-style launcher")
+    parser.add_argument("--site-cmd", help=argparse.SUPPRESS)  # cmd.sh's launcher, from the scripts in steps/
+    parser.add_argument("--check", action="store_true", help="do nothing, but say so if the result is not current")
+    parser.add_argument("--config", dest="option_file", type=Path, help="a file of name=value lines, for any option")
+
+
+def options_in(path: Path) -> list[str]:
+    options = []
+    for number, line in read_lines(path):
+        try:
+            settings = [word.split("=", 1) for word in shlex.split(os.path.expandvars(line), comments=True)]
+            options += [f"--{name.replace('_', '-')}={value}" for name, value in settings]
+        except ValueError:
+            raise InputError(f"{path}, line {number}: expected name=value, with quotes around spaces") from None
+    return options
+
+
+def run_steps(args: argparse.Namespace, steps: Iterable["Step"]) -> int:
+    from joblib import cpu_count
+
+    jobs = args.jobs or (2 if args.site_cmd else min(cpu_count(), 8))  # each may take 1 GB
+    for step in steps:
+        if not args.check:
+            is_new = step.run(jobs, args.cmd or args.site_cmd)
+            print(f"Wrote {step.result}" if is_new else f"{step.result} is up to date", file=sys.stderr)
+        elif cause := step.check():
+            print(cause)
+            return NOT_CURRENT
+    return 0

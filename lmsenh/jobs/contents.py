@@ -1,0 +1,82 @@
+"""Fingerprints of inputs, by their content."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lmsenh.errors import InputError
+from lmsenh.io.datadir import is_data_dir, read_data
+from lmsenh.io.folder import PRIVATE, visible_files
+from lmsenh.io.model import MANIFEST, read_manifest
+from lmsenh.io.source import Source
+from lmsenh.io.tables import read_table
+
+MAX_HASHED_BYTES = 1 << 30  # a larger file is known by its size and times
+# Kaldi's scripts add these to a directory that they only read.
+_DERIVED = ("feats.scp", "cmvn.scp", "vad.scp", "utt2dur", "reco2dur", "utt2num_frames")
+_FEATURE_TABLES = ("feats.scp", "deltas.scp")
+
+
+def fingerprint(value: Any) -> str:
+    """Of anything that JSON can hold, and paths."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=os.fspath).encode()).hexdigest()[:32]
+
+
+def digest(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+class Contents:
+    """Reads a file only if its size or times differ from those in `known`, which is the `seen` of an earlier run."""
+
+    def __init__(self, known: Mapping[str, list[Any]] = {}) -> None:
+        self.known = known
+        self.seen: dict[str, list[Any]] = {}  # path -> size, two times, digest
+
+    def of_path(self, path: Path) -> str:
+        """Of a data directory, a model, a table of features with its archives, or any other folder or file."""
+        if not path.exists():
+            return "missing"
+        with suppress(InputError):  # a file of other JSON lines, or tables whose reader will say what is wrong
+            if is_data_dir(path):
+                tables = {name: table for name, table in read_data(path).tables.items() if name not in _DERIVED}
+                locations = sorted([*tables["wav.scp"].values(), *tables.get("spk1.scp", {}).values()])
+                return fingerprint([tables, [self.of_source(Source(location)) for location in locations]])
+        with suppress(InputError):
+            if path.is_dir() and read_manifest(path):  # it holds the arrays' checksums
+                return self.of_file(path / MANIFEST)
+        if path.name in _FEATURE_TABLES:
+            archives = sorted({place.rpartition(":")[0] for place in read_table(path).values()})
+            return fingerprint([self.of_file(path), *map(self.of_file, archives)])
+        return self.of_folder(path) if path.is_dir() else self.of_file(path)
+
+    def of_folder(self, folder: Path) -> str:
+        files = visible_files(folder)
+        if (folder / PRIVATE).exists():
+            files = [file for file in files if file.parent != folder / "log"]
+        return fingerprint([(file, self.of_file(file)) for file in files])
+
+    def of_source(self, source: Source) -> list[Any]:
+        """A command is known by its text and by the files that it names."""
+        return [source.location, source.start, source.end, source.channel, *map(self.of_file, source.files())]
+
+    def of_file(self, path: str | Path) -> str:
+        name = os.path.abspath(path)
+        try:
+            status = os.stat(name)
+            state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            earlier = self.seen.get(name) or self.known.get(name, [])
+            if earlier[:3] == state:
+                self.seen[name] = earlier
+            elif status.st_size > MAX_HASHED_BYTES or not os.path.isfile(name):
+                self.seen[name] = [*state, fingerprint(state)]
+            else:
+                self.seen[name] = [*state, digest(name)]
+        except OSError:
+            return "missing"
+        return self.seen[name][3]

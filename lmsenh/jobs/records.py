@@ -1,0 +1,87 @@
+"""The record of how a result was made, and whether that result is still current.
+
+A step's record is `.lmsenh/record.json` in its home. Each of its items has one in `.lmsenh/done/`, under a fingerprint
+of the same three things: settings, inputs and code.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lmsenh.io.folder import PRIVATE
+from lmsenh.jobs import format_1
+from lmsenh.jobs.contents import Contents, digest, fingerprint
+from lmsenh.source_code import code_fingerprints
+
+RECORD = f"{PRIVATE}/record.json"
+Record = dict[str, Any]
+
+
+class Stale(NamedTuple):
+    cause: str  # follows the result's name
+    detail: str  # a sentence with paths
+
+
+def home_of(result: Path, is_file: bool) -> Path:
+    """The directory for a result's records and logs."""
+    return result.with_name(f"{result.name}.work") if is_file else result
+
+
+def read_json(path: Path) -> Record:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):  # a node that lost power can leave an empty file
+        return {}
+
+
+def read_record(result: Path, home: Path) -> Record:
+    """Empty for a result that was never finished."""
+    return read_json(home / RECORD) or format_1.read_record(result)
+
+
+def file_state(path: Path) -> list[Any]:
+    """What a record holds of a file that was written. Renaming the file changes none of it."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, digest(path)]
+
+
+def is_intact(path: Path, state: list[Any]) -> bool:
+    try:
+        status = path.stat()
+        return status.st_size == state[0] and (status.st_mtime_ns == state[1] or [digest(path)] == state[2:])
+    except OSError:
+        return False
+
+
+def changed(
+    result: Path, record: Record, contents: Contents, call: Mapping[str, Any] = {}, edits_stand: bool = False
+) -> Stale | None:
+    """What differs from a record: the `call`'s settings, paths or modules, the inputs, the code, or the result."""
+    if not record or not result.exists():
+        return Stale(f"has not been {'finished' if result.exists() else 'made'}", f"{result} has not been finished")
+    if record["result"] != os.path.realpath(result):
+        return Stale("was moved or copied", f"{result} was moved or copied from {record['result']}")
+    if "code" not in record:
+        call, contents = format_1.as_known(call, record), format_1.Times()
+    if any(fingerprint(record[name]) != fingerprint(value) for name, value in call.items()):
+        return Stale("was made with other settings", f"{result} was made with other settings")
+    for path, recorded in record["inputs"].items():
+        if contents.of_path(Path(path)) != recorded:
+            return Stale("was made from data that has changed since", f"{path} has changed since {result} was made")
+    if edited := code_fingerprints(record.get("modules", ())).items() ^ record.get("code", {}).items():
+        cause = f"was made by code that has changed since ({Path(min(edited)[0]).name})"
+        return Stale(cause, f"{result} {cause}")
+    folder = result if result.is_dir() else result.parent
+    for name, state in {} if edits_stand else record["files"].items():
+        if not is_intact(folder / name, state):
+            return Stale("was edited", f"{folder / name} has changed since {result} was made")
+    return None
+
+
+def why_stale(result: Path) -> str | None:
+    """Why a step's result is not to be used, or None."""
+    record = read_record(result, home_of(result, not result.is_dir()))
+    stale = changed(result, record, Contents(record.get("seen", {})))
+    return stale.detail if stale else None

@@ -1,0 +1,117 @@
+"""A step: one result, with the settings, inputs and code that make it."""
+
+import inspect
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lmsenh.errors import InputError
+from lmsenh.io.atomic import TEMPORARY
+from lmsenh.io.folder import PRIVATE
+from lmsenh.jobs import records
+from lmsenh.jobs.contents import Contents, fingerprint
+from lmsenh.jobs.files import ResultFiles
+from lmsenh.jobs.work import Work
+from lmsenh.source_code import code_fingerprints
+
+
+@dataclass(frozen=True)
+class Step:
+    result: Path
+    kind: str  # "data" for a data directory. A directory only ever holds one kind of result
+    settings: Mapping[str, Any]  # JSON
+    inputs: Sequence[Path]
+    make: Callable[[Work], None]  # reads the inputs, which nothing may do before the lock is held
+    code: Sequence[Any] = ()  # modules, their members, or scripts that `make`'s module does not import
+    is_file: bool = False  # the result is a file, perhaps with others beside it
+    always: bool = False  # `make` runs every time
+    home: Path | None = None  # for the records, if another program writes the result
+
+    def check(self) -> str | None:
+        """Why later steps may not build on the result, or None. The user's edits of it stand."""
+        record = records.read_record(self.result, self._home)
+        stale = records.changed(self.result, record, Contents(record.get("seen", {})), self._call(), edits_stand=True)
+        if not stale and "code" not in record:
+            print(f"{self.result} was made by an earlier release, and is used as it is", file=sys.stderr)
+        return stale.cause if stale else None
+
+    def run(self, jobs: int = 1, cmd: str | None = None) -> bool:
+        """Make the result unless it is current, and return whether there was work to do."""
+        call = self._call()
+        code = code_fingerprints(call["modules"])
+        self._refuse_to_hold([*map(str, self.inputs)])
+        with self._claimed():
+            earlier = records.read_record(self.result, self._home)
+            contents = Contents(earlier.get("seen", {}))
+            if not self.always and "code" in earlier and not records.changed(self.result, earlier, contents, call):
+                return False
+            inputs = {path: contents.of_path(Path(path)) for path in call["paths"]}
+            self._refuse_to_hold([*contents.seen])
+            files = ResultFiles((self.result.parent if self.is_file else self.result).absolute(), self._home, earlier)
+            record = call | {"result": os.path.realpath(self.result), "inputs": inputs, "code": code}
+            self.make(Work(files, contents, fingerprint(record), call["modules"][1:], jobs, cmd))
+            files.publish(record | {"seen": contents.seen})
+        return True
+
+    @property
+    def _home(self) -> Path:
+        return (self.home or records.home_of(self.result, self.is_file)).absolute()
+
+    def _call(self) -> records.Record:
+        modules = [getattr(inspect.getmodule(part), "__name__", str(part)) for part in (self.make, *self.code)]
+        return {"settings": self.settings, "paths": [os.path.abspath(path) for path in self.inputs], "modules": modules}
+
+    def _refuse_to_hold(self, inputs: list[str]) -> None:
+        result = os.path.realpath(self.result)
+        for path in inputs:
+            if os.path.join(real := os.path.realpath(path), "").startswith(os.path.join(result, "")):
+                cause = "is the input" if real == result else f"holds the input {path}"
+                raise InputError(f"{self.result}: {cause}; name a new place for the output")
+
+    @contextmanager
+    def _claimed(self) -> Iterator[None]:
+        """Hold the lock of a home that is new, empty, or has an earlier result of the same kind."""
+        home, private = self._home, self._home / PRIVATE
+        if home.exists() and not home.is_dir():
+            raise InputError(f"{home}: is a file; name a new directory for the output")
+        if not private.exists():
+            foreign = [path for path in home.glob("[!.]*") if path.name != "log"]
+            if foreign:
+                raise InputError(f"{home}: holds files that lmsenh did not write, such as {min(foreign).name}")
+            if self.is_file and self.result.exists() and not records.read_record(self.result, home):
+                raise InputError(f"{self.result}: exists, and lmsenh did not write it; name a new file")
+        with _locked(private / "lock", f"Waiting for another run that is writing {self.result}"):
+            if others := [path.name[5:] for path in private.glob("kind-*") if path.name != f"kind-{self.kind}"]:
+                raise InputError(f"{home}: holds another kind of result ({others[0]}); name a new directory")
+            (private / f"kind-{self.kind}").touch()
+            places = home, private, home / "log", private / "log"
+            for left in (path for place in places for path in place.glob(f"{TEMPORARY}*")):
+                shutil.rmtree(left, ignore_errors=True) if left.is_dir() else left.unlink()
+            try:
+                yield
+            except OSError as error:
+                if str(error.filename).startswith(str(private)):
+                    error.filename = str(self.result.absolute())
+                raise
+
+
+@contextmanager
+def _locked(path: Path, waiting: str) -> Iterator[None]:
+    """Where the file system has no `flock`, the lock is a file that names its holder."""
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(waiting, file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

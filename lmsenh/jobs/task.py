@@ -1,0 +1,98 @@
+"""What a job does: run a task on items, and leave each item's files and record."""
+
+import logging
+import os
+import sys
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from lmsenh.errors import InputError
+from lmsenh.io.atomic import Output, temporary_name, write_json
+from lmsenh.io.folder import PRIVATE
+from lmsenh.jobs.contents import fingerprint
+from lmsenh.jobs.records import Record, file_state, read_json
+from lmsenh.registry import imported
+from lmsenh.source_code import code_fingerprints
+
+
+@dataclass(frozen=True)
+class Item:
+    key: str
+    value: Any  # JSON, for Task.run
+    weight: float = 1.0  # for balancing the jobs
+    depends: Any = None  # JSON: whatever else, when it changes, means that the item must be done again
+
+
+class Task(ABC):
+    """Work on one item at a time. A job makes one instance, from JSON settings, and uses it for all its items."""
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def run(self, item: Any, output: Output) -> Any:
+        """Write any files through `output`, and return JSON. An InputError fails this item alone."""
+
+
+def staged_path(home: Path, name: str) -> Path:
+    """Where a new file waits while an older result holds its name."""
+    return home / PRIVATE / "new" / f"{fingerprint(name)[:16]}-{Path(name).name[-40:]}"
+
+
+def run_job(path: Path) -> None:
+    """A job under a launcher. Its progress file gets an empty line for each item, and its notes for the user."""
+    plan = read_json(path)
+    if not plan:
+        raise InputError("the run that started this job has ended")
+    if code_fingerprints(plan["modules"]) != plan["code"]:
+        raise InputError("the code was edited while this job was waiting; run the step again")
+    with path.with_suffix(".progress").open("a", buffering=1, encoding="utf-8", errors="replace") as progress:
+        logging.getLogger("lmsenh").addHandler(logging.StreamHandler(progress))
+        for key in run_items(path.parent, plan, plan["entries"]):
+            print(key, file=sys.stderr)
+            print(file=progress)
+
+
+def run_items(scratch: Path, plan: Record, entries: Iterable[Record]) -> Iterator[str]:
+    """Yields each item's key when it is done. The run that made `scratch` removes it, which stops a job left over."""
+    task = imported(plan["task"])(plan["settings"])
+    out, home = Path(plan["out"]), Path(plan["home"])
+    with threadpool_limits(1):
+        for entry in entries:
+            record, written = _attempt(task, entry, scratch)
+            if not scratch.exists():
+                raise InputError("the run that started this job has ended")
+            write_json(Path(entry["record"]), record, indent=None)
+            for name in record["files"]:  # after the record, so that no file is there without a known owner
+                place = home / name if name.startswith(PRIVATE) else out / name
+                if os.path.lexists(place) and not name.startswith(PRIVATE):
+                    place = staged_path(home, name)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                written[name].replace(place)
+            yield entry["key"]
+
+
+def _attempt(task: Task, entry: Record, scratch: Path) -> tuple[Record, dict[str, Path]]:
+    written: dict[str, Path] = {}
+    record: Record = {"depends": entry["depends"], "files": {}}
+
+    def output(name: str) -> Path:
+        return written.setdefault(name, scratch / temporary_name(Path(name).suffix[:16]))
+
+    try:
+        record["value"] = task.run(entry["value"], output)
+        record["files"] = {name: file_state(path) for name, path in written.items()}
+    except InputError as error:
+        record["error"] = str(error)
+    except OSError:  # a full disk would fail every other item too
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        record["error"] = f"{type(error).__name__}: {error}"
+    return record, written

@@ -1,0 +1,83 @@
+"""A recipe's systems: methods and their variants under names, and the models that they need."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from lmsenh.errors import InputError
+from lmsenh.method import registry
+
+UNPROCESSED = "unprocessed"
+
+
+@dataclass(frozen=True)
+class System:
+    method: str = ""  # empty for an outside program
+    preset: str = registry.DEFAULT
+    settings: Mapping[str, str] = field(default_factory=dict)
+    train_settings: Mapping[str, str] = field(default_factory=dict)
+    data: str = "train"  # the speech that its model is trained on, below data/ or as a path
+    noise: str = ""  # the same for noise alone, which is used if it exists
+    after: str = UNPROCESSED  # the system whose output it takes
+    command: str = ""
+    base: str = ""  # the system that it is a variant of
+
+    def training(self) -> tuple[Any, ...]:
+        return registry.train_settings(self.method, self.preset, self.train_settings), self.data, self.noise
+
+
+class Systems(dict[str, System]):
+    """Every method is a system under its own name."""
+
+    def __init__(self) -> None:
+        super().__init__({name: System(name) for name in registry.METHODS})
+
+    def __missing__(self, name: str) -> System:
+        raise InputError(f"no system is called '{name}'; conf/systems.sh and the recipe.conf list them")
+
+    def add(self, name: str, system: System) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][\w.+-]*", name, re.ASCII):
+            raise InputError(f"a system's name holds letters, digits and _.+- alone, unlike '{name}'")
+        if name in self or name == UNPROCESSED:
+            raise InputError(f"the name {name} is taken")
+        self[name] = system
+
+    def add_variant(self, name: str, base: str, settings: dict, train_settings: dict, **changes: str) -> None:
+        """A method may be its own base, before it has variants: that changes it."""
+        old = self[base]
+        if old.command:
+            raise InputError(f"{base} is an outside program, and has no variants")
+        new = replace(
+            old, settings={**old.settings, **settings}, train_settings={**old.train_settings, **train_settings}
+        )
+        if name == old.method == base and "after" not in changes and all(one.base != name for one in self.values()):
+            self[name] = replace(new, **changes)  # type: ignore[arg-type]
+        else:
+            self.add(name, replace(new, base=base, **changes))  # type: ignore[arg-type]
+
+    def in_preset(self, name: str, preset: str) -> str:
+        """The system that stands for another under a preset: lms-paper-it2 for lms-it2."""
+        method = self[name].method
+        twin = f"{method}-{preset}{name.removeprefix(method)}"
+        return twin if twin in self else name
+
+    def model_of(self, name: str) -> str:
+        """The system after which a system's model is named: its base, as long as that is trained alike."""
+        system = self[name]
+        if system.method not in registry.TRAINED:
+            return ""
+        is_shared = system.base and self[system.base].training() == system.training()
+        return self.model_of(system.base) if is_shared else name
+
+    def needed_for(self, names: Sequence[str]) -> list[str]:
+        """The systems, each after the one whose output it takes, with their settings checked."""
+        needed: list[str] = []
+        for name in (name for name in names if name != UNPROCESSED):
+            if (system := self[name]).after == name:
+                raise InputError(f"the system {name} cannot come after itself")
+            if system.method:
+                registry.enhance_settings(system.method, system.preset, system.settings)
+                system.training()
+            needed += [*self.needed_for([system.after]), name]
+        return list(dict.fromkeys(needed))

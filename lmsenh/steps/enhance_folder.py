@@ -1,0 +1,58 @@
+"""Enhance a folder of audio into the same tree of WAV files. Each file is a result of its own."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from lmsenh.errors import InputError, failure
+from lmsenh.io.datadir import Utterance, read_data
+from lmsenh.jobs.records import is_intact
+from lmsenh.jobs.step import Step, Work
+from lmsenh.steps.enhance import Enhancement
+
+
+def enhance_folder(enhancement: Enhancement, folder: Path, out: Path, overwrite: bool = False) -> Step:
+    def make(work: Work) -> None:
+        utterances = _named(read_data(folder).utterances, folder)
+        _guard_other_files(work, utterances, folder, overwrite)
+        extras = {one.key: {"name": one.key, "for_kaldi": False} for one in utterances}
+        try:
+            enhancement.map(work, utterances, extras)
+        except InputError:
+            work.files.kept.update(name for record in work.files.item_records().values() for name in record["files"])
+            work.files.publish(None)
+            raise
+
+    return Step(out, "folder", enhancement.settings, [folder, *enhancement.inputs], make, enhancement.code, always=True)
+
+
+def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:
+    """Each key becomes the name of the output."""
+    paths = [Path(one.source.location).relative_to(folder.absolute()) for one in utterances]
+    counts = Counter(path.with_suffix("") for path in paths)
+    names = [f"{path if counts[path.with_suffix('')] > 1 else path.with_suffix('')}.wav" for path in paths]
+    return [replace(one, key=name) for one, name in zip(utterances, names, strict=True)]
+
+
+def _guard_other_files(work: Work, utterances: list[Utterance], folder: Path, overwrite: bool) -> None:
+    """The results of other folders stay, and so do the user's own files."""
+    files, origins = work.files, {}  # name -> the identity of the input that it was made from; empty in format 1
+    for record in files.item_records().values():
+        for name, state in record.get("files", {}).items():
+            if name not in origins or is_intact(files.out / name, state):
+                origins[name] = record.get("depends", [])
+    for name, origin in origins.items():
+        if not origin or Path(origin[0]).parents[len(Path(name).parents) - 1].resolve() != folder.resolve():
+            files.kept.add(name)
+    clashes = []
+    for one in (one for one in utterances if os.path.lexists(files.out / one.key)):
+        origin = origins.get(one.key)
+        if origin is None or (one.key in files.kept and origin[1:] != work.identity(one.source)[1:]):
+            files.disowned.add(one.key)
+            if origin != []:
+                clashes.append(
+                    f"{files.out / one.key} exists, and " + (f"was made from {origin[0]}" if origin else "is yours")
+                )
+    if clashes and not overwrite:
+        raise failure(clashes, len(utterances), "nothing was changed. Name a new directory, or give --overwrite")
