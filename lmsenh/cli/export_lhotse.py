@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import json
+import shlex
 from pathlib import Path
 
 from lmsenh.errors import InputError
@@ -23,9 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _recording(key: str, location: str) -> Item:
     source = Source(location)
+    if not source.is_command and source.files() != [location]:  # lhotse reads an archive only through a command
+        location = f"wav-copy {shlex.quote(location)} -|"
     with open_audio(source) as reader:
         channels = list(range(reader.channels))
-        kind = "command" if source.is_command else "file"
+        kind = "command" if location.endswith("|") else "file"
         return {
             "id": key,
             "sources": [{"type": kind, "channels": channels, "source": location.removesuffix("|")}],

@@ -1,5 +1,6 @@
 """Reading audio, checked as it is read, and writing it."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,13 +10,14 @@ import numpy as np
 
 from lmsenh.errors import InputError
 from lmsenh.io.encode import encode, spool
-from lmsenh.io.recording import Recording
+from lmsenh.io.recording import Recording, stated_seconds
 from lmsenh.io.source import Source, file_identity
 from lmsenh.io.tags import Tags
 from lmsenh.samples import check_samples, resample
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may end past its recording, as in Kaldi
 OUTPUT_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3", ".sph": "NIST", ".aiff": "AIFF"}
+_BYTES_A_SECOND = 32000
 _SHARED_RECORDINGS = 4  # room for a recording, its reference and noise; each may take space in TMPDIR
 
 
@@ -109,6 +111,15 @@ def file_source(path: Path) -> Source:
 def duration(source: Source | Path | str) -> float:
     with open_audio(source) as reader:
         return reader.samples / reader.rate
+
+
+def estimated_seconds(source: Source) -> float:
+    """Good enough for balancing jobs: no command is run, and bad files are left for their job to report."""
+    if source.end >= 0:
+        return source.end - source.start
+    if source.is_command:
+        return max([os.path.getsize(path) / _BYTES_A_SECOND for path in source.files()], default=1.0)
+    return max(stated_seconds(source.location) - source.start, 0.0)
 
 
 def read_audio(source: Source | Path | str, rate: int | None = None) -> tuple[np.ndarray, int]:

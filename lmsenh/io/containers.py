@@ -1,5 +1,6 @@
 """What FFmpeg does not tell of a file: how many bytes it should have, and where the files joined in it start."""
 
+import re
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
@@ -58,6 +59,14 @@ def wav_data(file: Span) -> tuple[int, int | None] | None:
     """The offset and stated size of a WAV file's samples; None for other files."""
     chunks = wav_chunks(file) if is_wav(file) else ()
     return next(((offset, size) for name, offset, size in chunks if name == b"data"), None)
+
+
+def has_unlisted_samples(file: Span) -> bool:
+    """Whether much that is neither a chunk nor padding follows a WAV file's samples, as if its recorder had crashed."""
+    if not (data := wav_data(file)) or data[1] is None:
+        return False
+    rest = file.at(data[0] + data[1], 4096)
+    return len(rest) == 4096 and any(rest) and not re.match(rb"\0?([\w ]{4}|ID3|TAG)", rest)
 
 
 def missing_sizes(file: Span) -> dict[int, bytes]:
@@ -160,10 +169,12 @@ def is_partial_mp3_frame(packet: bytes, seconds: float) -> bool:
 
 
 def links(file: Span) -> list[Span]:
-    """The Ogg or FLAC files that were joined into this one. FFmpeg stops at an Ogg link of another rate or codec."""
+    """The Ogg, FLAC or WAV files that were joined into this one. FFmpeg may stop at the end of the first."""
     starts = [0]
     if ogg.is_ogg(file):
         starts += ogg.link_starts(file)
     elif file.at(0, 4) == b"fLaC":
         starts += filter(None, file.find_all(_FLAC_START))
+    while is_wav(link := file.part(starts[-1])) and is_wav(link.part(size := 8 + _number(link, 4, "<I"))):
+        starts.append(starts[-1] + size)
     return [file.part(start, end) for start, end in pairwise([*starts, file.size])]

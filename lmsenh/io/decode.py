@@ -23,10 +23,7 @@ _HINTS = {
 }
 # Lists of other files or of streams on a network; pictures; and AMR without its header, which much else resembles.
 _NOT_AUDIO = re.compile(r"concat|dash|hls|imf|sdp|rtp|rtsp|sap|vobsub|webm_dash_manifest|image2.*|.*_pipe|amr[nw]b")
-_CONFINED = {
-    "protocol_whitelist": "none",
-    "format_whitelist": ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name))),
-}
+_FORMATS = ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name)))
 _TAG = re.compile(b"ID3|TAG")  # between joined files, and after the last
 _FULL_SCALES = {"u8": 2.0**7, "s16": 2.0**15, "s32": 2.0**31}
 
@@ -88,13 +85,15 @@ class Decoder:
 @contextmanager
 def open_decoder(file: Span, suffix: str) -> Iterator[Decoder]:
     """FFmpeg never sees the path, so it cannot take it for a protocol or a pattern, and it may open nothing itself."""
-    file, options, hint = file.part(), dict(_CONFINED), _HINTS.get(suffix.lower().lstrip("."), "")
+    file, options, hint = file.part(), {"protocol_whitelist": "none"}, _HINTS.get(suffix.lower().lstrip("."), "")
     file.name, file.corrections = f"{file.name}.{hint}", missing_sizes(file)
-    if hint in _TELEPHONE:
-        options["sample_rate"] = "8000"
-    if data := wav_data(file):  # the header says all, and FFmpeg's search for more would take ten times as long
+    known = "flac" if file.at(0, 4) == b"fLaC" else None  # naming the usual formats spares FFmpeg its search
+    if data := wav_data(file):
+        known = "wav"
         options |= {"probesize": "32", "max_probe_packets": "1", "ignore_length": str(int(data[1] is None))}
-    with av.open(file, "r", container_options=options, metadata_errors="replace") as container:
+    if not known:
+        options |= {"format_whitelist": _FORMATS} | ({"sample_rate": "8000"} if hint in _TELEPHONE else {})
+    with av.open(file, "r", known, container_options=options, metadata_errors="replace") as container:
         yield Decoder(container)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -22,8 +23,11 @@ from lmsenh.samples import MAX_SECONDS, check_shape
 # Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
 _COUNTED = ("ape", "au", "flac", "nistsphere", "tta", "wv")
 _SUBTYPES = {"pcm_f64": "DOUBLE", "pcm_f32": "FLOAT", "pcm_s32": "PCM_32", "pcm_s24": "PCM_24"}
+_PCM = re.compile(r"pcm_(?:[suf](8|16|24|32|64)(?:le)?|alaw|mulaw)")
 _GUESS_SLACK = 0.2  # seconds by which a program that writes to a pipe may overestimate its length
+_OGG_SLACK = 0.1  # seconds of an encoder's delay, which Ogg counts in the length
 _MOST_AFTER_END = 1 << 16  # bytes of an unfinished packet, or of tags
+_COMPRESSED_BYTES_A_SECOND = 8000
 _NOT_AUDIO = "not audio in a format that FFmpeg knows, or damaged"
 _ABRUPT = "may be cut short: its stream ends abruptly"
 
@@ -101,6 +105,10 @@ class Recording:
             raise self._error(f"cut short: holds {link.size} of the {stated} bytes that its headers call for")
         if containers.lacks_end(link):
             self.doubt = _ABRUPT
+        if containers.has_unlisted_samples(link):
+            self._warnings.add(
+                "holds more than its header states, which is not read; `ffmpeg -ignore_length 1` reads it"
+            )
 
     def _check_length(self, seconds: float) -> None:
         if seconds > MAX_SECONDS:
@@ -126,8 +134,9 @@ class Recording:
     def _seekable_length(self, decoder: Decoder) -> int | None:
         """The length, if it is known without decoding and seeking is exact."""
         track = decoder.track
-        if track.codec_context.name.startswith("pcm_") and (data := containers.wav_data(self.file)):
-            if not (width := (track.codec_context.bit_rate or 0) // (8 * self.rate)):
+        if (pcm := _PCM.fullmatch(str(track.name))) and (data := containers.wav_data(self.file)):
+            width = int(pcm[1] or 8) // 8 * self.channels
+            if track.codec_context.bit_rate != 8 * width * self.rate:  # FFmpeg seeks by it
                 return None
             stated, held = data[1], self.file.size - data[0]
             if stated is not None and stated - held > _GUESS_SLACK * width * self.rate:
@@ -210,6 +219,8 @@ class Recording:
             self.doubt = _ABRUPT
         if decoder.bad:
             self._warnings.add(f"damaged: {decoder.bad} packet(s) that do not decode are left out")
+        elif decoder.format == "ogg" and seconds < decoder.stated_seconds - _OGG_SLACK:
+            self._warnings.add(f"damaged: pages are missing, so it {shortfall}")
 
     @cached_property
     def _spool(self) -> Span:
@@ -220,6 +231,15 @@ class Recording:
         width = 4 * self.channels
         for start in range(first, self.length, self.rate):
             yield np.frombuffer(self._spool.at(start * width, self.rate * width), np.float32).reshape(-1, self.channels)
+
+
+def stated_seconds(location: str) -> float:
+    """What the header says or FFmpeg guesses, with nothing decoded or checked; 0 for a file that does not open."""
+    with suppress(InputError, OSError, NoSoundError, av.FFmpegError):
+        file = open_bytes(Source(location))
+        with open_decoder(file, os.path.splitext(location)[1]) as decoder:
+            return (decoder.container.duration or 0) / av.time_base or file.size / _COMPRESSED_BYTES_A_SECOND
+    return 0.0
 
 
 def _resampled(blocks: Iterable[np.ndarray], rate: int, target: int, channels: int) -> Iterator[np.ndarray]:

@@ -62,10 +62,24 @@ def test_a_streamed_header_is_read_to_the_end(wav, size):
     assert wav.read_bytes() == before
 
 
-def test_flac_of_unknown_length(tmp_path):
+@pytest.mark.parametrize(("offset", "value"), [(28, 0), (28, 16000), (28, 256000), (4, 9)])
+def test_a_wrong_byte_rate_or_file_size_does_no_harm(wav, offset, value):
+    expected = read(wav)
+    patched(wav, offset, "<I", value)
+    assert np.array_equal(read_audio(wav)[0][:, 0], expected)
+    assert np.array_equal(read_audio(Source(str(wav), 1, 2))[0][:, 0], expected[16000:32000])
+
+
+def test_samples_past_the_size_in_the_header_are_named(wav, caplog):
+    assert len(read_audio(patched(wav, 40, "<I", 32000))[0]) == 16000
+    assert "holds more than its header states" in caplog.text
+
+
+@pytest.mark.parametrize("stated", [0, 20000])
+def test_flac_of_unknown_or_understated_length(tmp_path, stated):
     path = write(tmp_path / "a.flac", voice(2.5))
     expected = read(path)
-    patched(path, 22, ">I", 0)
+    patched(path, 22, ">I", stated)
     assert np.array_equal(read_audio(path)[0][:, 0], expected)
     assert np.array_equal(read_audio(Source(str(path), 1, 2))[0][:, 0], expected[16000:32000])
 

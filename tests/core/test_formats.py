@@ -13,7 +13,7 @@ from miniature import sphere
 
 from lmsenh.errors import InputError
 from lmsenh.io import recording
-from lmsenh.io.audio import duration, read_audio, validate_audio
+from lmsenh.io.audio import duration, estimated_seconds, read_audio, validate_audio
 from lmsenh.io.folder import audio_files
 from lmsenh.io.source import Source
 
@@ -108,6 +108,7 @@ def test_a_file_is_read_as_ffmpeg_plays_it_under_any_suffix(made, tmp_path, name
     shared = min(len(audio), len(expected)) - rate // 10
     assert snr(expected[:shared], audio[:shared]) > (20 if "adpcm" in name else 40)  # and they round ADPCM differently
     assert duration(path) == len(audio) / rate
+    assert SECONDS / 2 < estimated_seconds(Source(str(path))) < 2 * SECONDS
     for start, end in (2, 2.9), (0.0313, 1.5), (2.5, -1):
         part = audio[round(start * rate) : round(end * rate) if end > 0 else None]
         assert np.array_equal(read_audio(Source(str(path), start, end))[0], part)
@@ -159,6 +160,7 @@ def test_many_channels_keep_their_order(tmp_path, kind, channels):
         "a.opus wide.opus",
         "wide.ogg a.ogg a.opus",
         "a.flac a.flac",
+        "a.wav alaw.wav",
         "a.mp3 cover.mp3",
         "wide.mp3 a.mp3",
         "a.aac wide.aac",
@@ -185,6 +187,13 @@ def test_reading_goes_on_after_damage(made, tmp_path, name):
     audio, rate = read_audio(put(tmp_path / name, content))
     assert len(audio) >= len(played(tmp_path / name)) - 0.1 * rate
     assert audio[-rate:].std() == pytest.approx(whole[-rate:].std(), rel=0.1)
+
+
+def test_a_lost_ogg_page_is_named(made, tmp_path, caplog):
+    content = bytearray(made("a.opus"))
+    content[len(content) // 2] ^= 1
+    assert len(read_audio(put(tmp_path / "a.opus", content))[0]) == round((SECONDS - 1) * 48000)
+    assert "a.opus: damaged: pages are missing" in caplog.text
 
 
 def test_a_damaged_flac_frame_becomes_silence_and_is_named(made, tmp_path, caplog):

@@ -1,5 +1,7 @@
 """Entries of wav.scp that are not plain files: archives, and commands that several utterances share."""
 
+import gzip
+import json
 import resource
 import subprocess
 import tempfile
@@ -31,6 +33,9 @@ def test_kaldis_archive_of_waves(tmp_path, wavs, kaldi):
     assert lmsenh("enhance", "wiener", data, tmp_path / "out") == 0
     assert table(tmp_path / "out/utt2dur") == {"b": "1.0", "first-take": "1.5"}
     assert duration(table(tmp_path / "out/spk1.scp")["b"]) == 1
+    assert lmsenh("export-lhotse", data, tmp_path / "manifests") == 0
+    recording = json.loads(gzip.decompress((tmp_path / "manifests/recordings.jsonl.gz").read_bytes()).splitlines()[0])
+    assert duration(recording["sources"][0]["source"] + " |") == 1
 
     archive.write_bytes(archive.read_bytes()[:-100])
     for entry, cause in (
