@@ -1,7 +1,10 @@
 """A toy language that a GMM-HMM learns in seconds, and the recogniser's steps as functions."""
 
 import csv
+import os
 import random
+import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -42,6 +45,30 @@ def run_step(name, *words, error=None, **options):
     assert result.returncode == (1 if error else 0) and "Traceback" not in result.stderr, result.stderr
     assert (error or "") in result.stderr
     return result
+
+
+def counted(program, folder, monkeypatch, before=""):
+    """Put a script in front of a program on PATH. It runs `before`, in which $calls counts this call too.
+
+    Returns a function that tells the calls since it was last asked.
+    """
+    real, calls = shutil.which(program), folder / f"{program}.calls"
+    script, log = folder / "bin" / program, shlex.quote(str(calls))
+    script.parent.mkdir(parents=True, exist_ok=True)
+    script.write_text(
+        f'#!/bin/bash\nprintf . >>{log}; calls=$(wc -c <{log})\n{before}\nexec {shlex.quote(real)} "$@"\n'
+    )
+    script.chmod(0o755)
+    calls.touch()
+    monkeypatch.setenv("PATH", f"{script.parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("KALDI_ROOT", raising=False)  # path.sh would put it first
+    totals = [0]
+
+    def new_calls():
+        totals.append(calls.stat().st_size)
+        return totals[-1] - totals[-2]
+
+    return new_calls
 
 
 def rows(path):

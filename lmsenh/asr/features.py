@@ -1,26 +1,23 @@
-"""What the recognisers hear: a data directory's audio, or the features that an enhancer left in feats.scp."""
+"""What the recognisers hear: audio at one level, and 39 features a frame."""
 
 import struct
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector
 
-from lmsenh.dsp import RATE, kaldi_mfcc
+from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
-from lmsenh.io.source import Source
 
 DIMENSION = 3 * kaldi_mfcc.CEPSTRA
-MAX_MINUTES = 10
 _PEAK = 0.5
 _DITHER = 1e-4 * _PEAK  # keeps digital silence from dominating the mean of the log spectrum
 
 
 def levelled(audio: np.ndarray) -> np.ndarray:
-    """(samples, channels) -> (samples,): the channels' mean at one peak level, with a fixed dither."""
-    mono = audio.mean(axis=1)
+    """(samples, channels) -> (samples,): one channel at one peak level, with a fixed dither."""
+    mono = one_channel(audio)
     dither = np.random.default_rng(0).standard_normal(len(mono), np.float32) * np.float32(_DITHER)
     return mono * np.float32(_PEAK / max(np.abs(mono).max(), 1e-12)) + dither
 
@@ -33,30 +30,8 @@ def with_dynamics(cepstra: np.ndarray, deltas: np.ndarray | None = None) -> np.n
     return np.hstack([cepstra - cepstra.mean(axis=0), dynamic]).astype(np.float32)
 
 
-def read_samples(entry: dict[str, Any]) -> np.ndarray:
-    """The audio of one of `inputs.Speech`'s entries."""
-    audio, _ = read_audio(Source(*entry["audio"]), RATE)
-    if len(audio) > MAX_MINUTES * 60 * RATE:
-        raise InputError(f"{entry['key']} is over the limit of {MAX_MINUTES} min an utterance; cut it with `segments`")
-    return levelled(audio)
-
-
-def read_features(entry: dict[str, Any]) -> np.ndarray:
-    """The (frames, DIMENSION) features of one of `inputs.Speech`'s entries."""
-    if "audio" in entry:
-        return with_dynamics(kaldi_mfcc.mfcc(read_samples(entry)))
-    cepstra = _read_matrix(entry["feats.scp"], kaldi_mfcc.CEPSTRA)
-    if "deltas.scp" not in entry:
-        return with_dynamics(cepstra)
-    deltas = _read_matrix(entry["deltas.scp"], DIMENSION - kaldi_mfcc.CEPSTRA)
-    if len(deltas) != len(cepstra):
-        raise InputError(f"{entry['key']} has {len(cepstra)} frames in feats.scp, but {len(deltas)} in deltas.scp")
-    return with_dynamics(cepstra, deltas)
-
-
-def _read_matrix(location: tuple[str, int], columns: int) -> np.ndarray:
+def read_matrix(path: str, offset: int, columns: int) -> np.ndarray:
     """Not `kaldiio.load_mat`, which would also run commands and load pickles."""
-    path, offset = location
     try:
         with Path(path).open("rb") as file:
             file.seek(offset)

@@ -1,78 +1,132 @@
-"""A data directory as a recogniser's input, cut into batches that depend on the data alone."""
+"""A data directory as a recogniser's input: its audio, or the features that an enhancer left in feats.scp."""
 
-import math
+import hashlib
 import os
 import re
-from collections.abc import Callable
-from dataclasses import astuple
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+
+from lmsenh.asr.features import DIMENSION, levelled, read_matrix, with_dynamics
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import Utterance, read_data
-from lmsenh.io.source import file_identity
-from lmsenh.jobs.runner import Item, balance
+from lmsenh.io.audio import read_audio
+from lmsenh.io.datadir import DataDir, read_data
+from lmsenh.io.source import Source
+from lmsenh.jobs.task import Item, Task
 from lmsenh.jobs.utterances import estimated_seconds
+from lmsenh.jobs.work import Work
 
-BATCH_SECONDS = 300
-_FEWEST_BATCHES = 4  # so that a small set still runs in parallel
-_FEATURE_TABLES = ("feats.scp", "deltas.scp")
+MAX_MINUTES = 10
+_COLUMNS = {"feats.scp": kaldi_mfcc.CEPSTRA, "deltas.scp": DIMENSION - kaldi_mfcc.CEPSTRA}
 
 
+@dataclass(frozen=True)
+class Spoken:
+    """One utterance."""
+
+    key: str
+    speaker: str
+    source: Source
+    locations: dict[str, tuple[str, int]]  # the archive and offset in each table of features; empty for audio
+
+    def samples(self) -> np.ndarray:
+        """(samples,) at 16 kHz, with a peak of 0.5."""
+        audio, _ = read_audio(self.source, RATE)
+        if len(audio) > MAX_MINUTES * 60 * RATE:
+            raise InputError(f"{self.key} is over the limit of {MAX_MINUTES} min an utterance; cut it with `segments`")
+        return levelled(audio)
+
+    def features(self) -> np.ndarray:
+        """(frames, DIMENSION)"""
+        if not self.locations:
+            return with_dynamics(kaldi_mfcc.mfcc(self.samples()))
+        cepstra, *deltas = self._matrices()
+        if deltas and len(deltas[0]) != len(cepstra):
+            raise InputError(f"{self.key} has {len(cepstra)} frames in feats.scp, but {len(deltas[0])} in deltas.scp")
+        return with_dynamics(cepstra, *deltas)
+
+    def identity(self, work: Work) -> object:
+        """JSON that follows the content. A matrix is the same wherever in an archive it lies."""
+        if not self.locations:
+            return work.identity(self.source)
+        try:
+            return [hashlib.sha256(matrix.tobytes()).hexdigest()[:32] for matrix in self._matrices()]
+        except InputError:  # its job reports it
+            return None
+
+    def _matrices(self) -> list[np.ndarray]:
+        return [read_matrix(*location, _COLUMNS[table]) for table, location in self.locations.items()]
+
+
+@dataclass(frozen=True)
 class Speech:
-    """`kind` is audio, feats, or auto for feats where the directory has them."""
+    """Nothing is read before it is asked for."""
 
-    def __init__(self, path: Path, kind: str, transcribed: bool = True) -> None:
-        self.path, self.data = path, read_data(path)
-        tables = self.data.tables
-        self.kind = ("feats" if "feats.scp" in tables else "audio") if kind == "auto" else kind
-        for name, is_needed in [("text", transcribed), ("feats.scp", self.kind == "feats")]:
-            if is_needed and name not in tables:
-                raise InputError(f"{path}: has no `{name}` table")
-        self.texts = {key: text.split() for key, text in sorted(tables.get("text", {}).items())}
-        self.entries = {one.key: self._entry(one) for one in self.data.utterances}
+    path: Path
+    kind: str  # audio or feats
 
-    def watched(self) -> list[Path]:
-        """The inputs of a step that reads this speech."""
-        if self.kind == "audio":
-            return [self.path]
-        archives = {archive for entry in self.entries.values() for archive in _archives(entry)}
-        return [self.path, *(self.path / name for name in _FEATURE_TABLES), *map(Path, sorted(archives))]
+    @classmethod
+    def of(cls, path: Path, kind: str) -> "Speech":
+        """`kind` may also be auto, for feats where the directory has them."""
+        return cls(path, ("feats" if (path / "feats.scp").exists() else "audio") if kind == "auto" else kind)
 
-    def batches(self, group_of: Callable[[Utterance], str] = lambda _: "") -> list[Item]:
-        """Items numbered from 1, whose values are {"number", "group", "entries"}. No batch mixes groups."""
-        groups: dict[str, list[Utterance]] = {}
-        for utterance in self.data.utterances:
-            groups.setdefault(group_of(utterance), []).append(utterance)
-        items: list[Item] = []
-        for group, members in groups.items():
-            seconds = [estimated_seconds(member.source) for member in members]
-            count = max(math.ceil(sum(seconds) / BATCH_SECONDS), math.ceil(_FEWEST_BATCHES / len(groups)))
-            for indices in balance(seconds, count):
-                batch, number = [members[index] for index in indices], len(items) + 1
-                value = {"number": number, "group": group, "entries": [self.entries[one.key] for one in batch]}
-                weight = sum(seconds[index] for index in indices)
-                items.append(Item(f"batch {number}", value, weight, [self.identity(one) for one in batch]))
+    @property
+    def settings(self) -> dict[str, list[str]]:
+        """For a SpeechTask."""
+        return {"speech": [str(self.path.absolute()), self.kind]}
+
+    def inputs(self) -> list[Path]:
+        """Those of a step that reads this speech."""
+        return [self.path, *(self.path / name for name in _COLUMNS if self.kind == "feats")]
+
+    @cached_property
+    def data(self) -> DataDir:
+        return read_data(self.path)
+
+    @cached_property
+    def texts(self) -> dict[str, list[str]]:
+        return {key: text.split() for key, text in sorted(self._table("text").items())}
+
+    @cached_property
+    def spoken(self) -> dict[str, Spoken]:
+        """In the order of the keys."""
+        tables = {}
+        if self.kind == "feats":
+            tables = {name: self._table(name) for name in _COLUMNS if name == "feats.scp" or name in self.data.tables}
+        spoken = {}
+        for one in self.data.utterances:
+            locations = {name: _location(self.path / name, one.key, table[one.key]) for name, table in tables.items()}
+            spoken[one.key] = Spoken(one.key, one.speaker, one.source, locations)
+        return spoken
+
+    def items(self, work: Work) -> list[Item]:
+        """One for each utterance, whose value is its key. The segments of a recording follow each other."""
+        items = []
+        for one in sorted(self.spoken.values(), key=lambda one: astuple(one.source)):
+            seconds = estimated_seconds(one.source) if work.jobs > 1 else 1
+            items.append(Item(one.key, one.key, seconds, [one.speaker, one.identity(work)]))
         return items
 
-    def _entry(self, utterance: Utterance) -> dict[str, Any]:
-        """JSON from which `features.py` reads the utterance."""
-        entry: dict[str, Any] = {"key": utterance.key}
-        if self.kind == "audio":
-            return entry | {"audio": astuple(utterance.source)}
-        for name in filter(self.data.tables.__contains__, _FEATURE_TABLES):
-            location = self.data.tables[name][utterance.key]
-            if not (parts := re.fullmatch(r"(.+):([0-9]{1,18})", location)):
-                raise InputError(f"{self.path / name}: expected ARCHIVE:OFFSET for {utterance.key}, found `{location}`")
-            entry[name] = os.path.abspath(parts[1]), int(parts[2])
-        return entry
-
-    def identity(self, utterance: Utterance) -> object:
-        """JSON that changes whenever what is read for the utterance may have."""
-        if self.kind == "audio":
-            return utterance.source.identity()
-        return [file_identity(archive) for archive in _archives(self.entries[utterance.key])]
+    def _table(self, name: str) -> Mapping[str, str]:
+        if name not in self.data.tables:
+            raise InputError(f"{self.path}: has no `{name}` table")
+        return self.data.tables[name]
 
 
-def _archives(entry: dict[str, Any]) -> list[str]:
-    return [entry[name][0] for name in _FEATURE_TABLES if name in entry]
+class SpeechTask(Task):
+    """Its settings include `Speech.settings`. It looks its utterances up, so that an item names no archive."""
+
+    @cached_property
+    def speech(self) -> Speech:
+        path, kind = self.settings["speech"]
+        return Speech(Path(path), kind)
+
+
+def _location(table: Path, key: str, entry: str) -> tuple[str, int]:
+    if not (parts := re.fullmatch(r"(.+):([0-9]{1,18})", entry)):
+        raise InputError(f"{table}: expected ARCHIVE:OFFSET for {key}, found `{entry}`")
+    return os.path.abspath(parts[1]), int(parts[2])

@@ -23,6 +23,11 @@ class Language:
     model: ngrams.Ngrams | Grammar
     description: str
 
+    @property
+    def choices(self) -> list[int]:
+        """How many words a fixed grammar allows at each place. Empty for an n-gram model."""
+        return [len(slot) for slot in self.model] if isinstance(self.model, list) else []
+
 
 def read_lexicon(path: Path) -> Lexicon:
     """Read lines of `WORD phone ...`. As in CMUdict, `WORD(2)` is a variant, and `;;;` or ` #` starts a comment."""

@@ -1,44 +1,100 @@
-"""A recogniser's directory, and which recogniser this machine can run."""
+"""The interface of a recogniser, and the directory that stage 5 makes for one."""
 
 import json
-import shutil
-from dataclasses import asdict, dataclass, field
+from abc import abstractmethod
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
+from lmsenh.asr.inputs import SpeechTask, Spoken
+from lmsenh.asr.language import ARPA, GRAMMAR, LEXICON
 from lmsenh.errors import InputError
-from lmsenh.io.atomic import write_json
-from lmsenh.jobs.stamps import stale
+from lmsenh.io.atomic import Output
+from lmsenh.jobs.task import Item, Task
+from lmsenh.jobs.work import Work
 
 SUMMARY = "recogniser.json"
-# One program from each of the directories in which Kaldi's own build leaves them.
-_PROGRAMS = ("gmm-latgen-faster", "compile-graph", "subset-feats", "lattice-best-path", "arpa2fst", "fstcompile")
 
 
 @dataclass(frozen=True)
-class Recogniser:
-    name: str  # kaldi or pocketsphinx
-    description: str
-    fixed_grammar: bool = False
-    speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
+class Training:
+    """What stage 5 is given. A recogniser reads only what it needs."""
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / SUMMARY, asdict(self))
+    data: Path
+    language: Path
+    input: str  # audio, feats or auto
+    leaves: int  # 0: from the amount of speech
+    gaussians: int
+    passes: int
+    speaker_dependent: bool
+
+    @property
+    def language_files(self) -> list[Path]:
+        """All that the language folder may hold."""
+        return [self.language / name for name in (LEXICON, ARPA, f"{ARPA}.gz", GRAMMAR)]
+
+    def run_on_language(self, work: Work, task: type[Task], sentences: list[list[str]]) -> Any:
+        """Run a task as one job, since an ARPA model can be large. Its item is [language folder, sentences]."""
+        files = [work.contents.of_path(path) for path in self.language_files]
+        item = Item("language", [str(self.language.absolute()), sentences], depends=files)
+        return work.map(task, None, [item], "language", None)[item.key]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The content of recogniser.json."""
+
+    description: str  # for the report
+    fixed_grammar: bool = False
+    choices: list[int] = field(default_factory=list)  # how many words that grammar allows at each place
+    speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
+    name: str = ""  # in the table of recognisers; stage 5 fills it in
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        if reason := stale(folder):
-            raise InputError(f"{reason}; run stage 5 (steps/asr/train.sh) again")
-        if not (folder / SUMMARY).exists():
-            raise InputError(f"{folder}: not a recogniser; stage 5 (steps/asr/train.sh) makes one")
-        return cls(**json.loads((folder / SUMMARY).read_bytes()))
+    def read(cls, folder: Path) -> Self:
+        try:
+            return cls(**json.loads((folder / SUMMARY).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise InputError(f"{folder}: not a recogniser; stage 5 (steps/asr/train.sh) makes one") from None
 
 
-def has_kaldi() -> bool:
-    return shutil.which(_PROGRAMS[0]) is not None
+class Weights(NamedTuple):
+    lm_weight: int | None = None
+    penalty: int | None = None  # for each word
 
 
-def require_kaldi() -> None:
-    for program in _PROGRAMS:
-        if not shutil.which(program):
-            raise InputError(f"Kaldi's {program} is not on PATH; set KALDI_ROOT, or run utils/install_kaldi.sh")
+class Recogniser(SpeechTask):
+    """A job of stage 6 makes one instance for all its utterances, and none may leave a trace on the next."""
+
+    is_trainable = False  # learns from the training speech, and so can be trained on a system's output
+    takes_features = False  # can decode an enhancer's feats.scp
+    has_own_vocabulary = False  # its words are not the recipe's, and are put in the references' letter case
+
+    def __init__(self, settings: Any) -> None:
+        super().__init__(settings)
+        self.folder = Path(settings["folder"])
+        self.summary = Summary.read(self.folder)
+        self.beam: int | None = settings["beam"]
+        self.max_active: int | None = settings["max_active"]
+
+    @classmethod
+    def missing(cls) -> str | None:
+        """What must be installed before it can run, as a message."""
+        return None
+
+    @classmethod
+    @abstractmethod
+    def prepare(cls, work: Work, training: Training) -> Summary:
+        """Stage 5: write any files of its directory through `work.output`. Heavy work belongs in jobs."""
+
+    @property
+    def weights(self) -> list[Weights]:
+        """What the dev set chooses from. The first wins a tie. With one, no dev set is needed."""
+        return [Weights()]
+
+    @abstractmethod
+    def recognise(self, spoken: Spoken) -> list[str]:
+        """Stage 6: the sentence heard under each of `weights`, or no sentence if nothing was found."""
+
+    def run(self, item: str, output: Output) -> list[str]:
+        return self.recognise(self.speech.spoken[item])

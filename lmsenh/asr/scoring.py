@@ -1,6 +1,6 @@
 """Word errors as Kaldi, HTK and NIST count them, and CHiME's keyword accuracy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -105,3 +105,25 @@ def score(
         errors = align(reference, hypothesis, costs)
         scores[key] = Score(len(reference), errors, len(keywords), right, key not in hypotheses)
     return scores
+
+
+def fewest_errors(references: Mapping[str, Words], candidates: Mapping[str, Sequence[str]]) -> int:
+    """Each utterance has one sentence for each setting. The first setting with the fewest errors over all of them."""
+    totals = np.zeros(max(map(len, candidates.values()), default=1))
+    for key, sentences in candidates.items():
+        distinct = {text: score({key: references[key]}, {key: text.split()})[key] for text in set(sentences)}
+        totals += [sum(distinct[text].errors) for text in sentences]
+    return int(totals.argmin())
+
+
+def keyword_chance(choices: Sequence[int], keywords: Sequence[int]) -> float | None:
+    """The keyword accuracy of guessing, in percent, for a grammar with so many words to choose from at each place."""
+    if not keywords or len(choices) < max(keywords):
+        return None
+    return sum(100 / choices[place - 1] for place in keywords) / len(keywords)
+
+
+def letter_case(references: Mapping[str, Words]) -> Callable[[str], str]:
+    """What puts a sentence in upper case if the references are, and otherwise leaves it."""
+    is_upper = any(word.isupper() and len(word) > 1 for words in references.values() for word in words)
+    return str.upper if is_upper else str

@@ -4,31 +4,74 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pocketsphinx
 
 from lmsenh.asr import ngrams
-from lmsenh.asr.features import read_samples
-from lmsenh.asr.language import Language, Lexicon, read_cmudict
+from lmsenh.asr.inputs import Speech, Spoken
+from lmsenh.asr.language import Language, Lexicon, given_model, load_language, read_cmudict
+from lmsenh.asr.recogniser import Recogniser, Summary, Training
 from lmsenh.errors import InputError
-from lmsenh.jobs.task import Output, Task
+from lmsenh.io.atomic import Output, write_text
+from lmsenh.jobs.task import Task
+from lmsenh.jobs.work import Work
 
 _DICTIONARY, _ARPA, _GRAMMAR = "sphinx.dict", "sphinx.arpa", "sphinx.fsg"
 _OPEN_VOCABULARY = 0.05  # the share of new words above which the training text is too poor a language model
+
+
+class PocketSphinx(Recogniser):
+    def __init__(self, settings: Any) -> None:
+        super().__init__(settings)
+        files = {"dict": self.folder / _DICTIONARY, "lm": self.folder / _ARPA, "fsg": self.folder / _GRAMMAR}
+        self._files = {option: str(path) for option, path in files.items() if path.exists()}
+        self._words = (self.folder / "words.txt").read_text(encoding="utf-8").split() if self._files else []
+        self.has_own_vocabulary = not self._files
+
+    @classmethod
+    def missing(cls) -> str | None:
+        return None if find_spec("pocketsphinx") else "PocketSphinx is not installed; pip install pocketsphinx"
+
+    @classmethod
+    def prepare(cls, work: Work, training: Training) -> Summary:
+        sentences = list(Speech(training.data, "audio").texts.values())
+        language, choices = "its own general English trigram", []
+        if given_model(training.language) or not has_open_vocabulary(sentences):
+            language, choices = training.run_on_language(work, WriteLanguage, sentences)
+        model = f"PocketSphinx {version('pocketsphinx')}, its en-us acoustic model, denoiser off"
+        return Summary(f"{model}, {language}, not tuned", bool(choices), choices)
+
+    def recognise(self, spoken: Spoken) -> list[str]:
+        """With a new decoder, since one that is used again scores an utterance by the one before it."""
+        from pocketsphinx import Decoder
+
+        search = {"fwdflat": False, "maxhmmpf": 5000, "bestpath": "fsg" not in self._files}  # it can leave a grammar
+        decoder = Decoder(loglevel="FATAL", **search, **self._files)
+        decoder.config["remove_noise"] = False  # the acoustic model's feat.params overrides the constructor
+        decoder.reinit_feat()
+        decoder.start_utt()
+        decoder.process_raw(np.rint(spoken.samples() * 32767).astype(np.int16).tobytes(), full_utt=True)
+        decoder.end_utt()
+        heard = found.hypstr if (found := decoder.hyp()) else ""
+        return [" ".join(self._words[int(name[1:])] for name in heard.split()) if self._words else heard]
+
+
+class WriteLanguage(Task):
+    def run(self, item: Any, output: Output) -> tuple[str, list[int]]:
+        folder, sentences = item
+        language = load_language(Path(folder), sentences)
+        for name, content in language_files(language).items():
+            write_text(output(name), content)
+        return language.description, language.choices
 
 
 def has_open_vocabulary(sentences: Sequence[Sequence[str]]) -> bool:
     """By Good and Turing, the words seen once tell how much of a new text will be unseen. Rereadings count once."""
     counts = Counter(word for sentence in set(map(tuple, sentences)) for word in sentence)
     return list(counts.values()).count(1) > _OPEN_VOCABULARY * counts.total()
-
-
-def describe(language: Language | None) -> str:
-    model = language.description if language else "its own general English trigram"
-    return f"PocketSphinx {version('pocketsphinx')}, its en-us acoustic model, denoiser off, {model}, not tuned"
 
 
 def language_files(language: Language) -> dict[str, str]:
@@ -65,27 +108,3 @@ def _english_lexicon(lexicon: Lexicon) -> Lexicon:
         if not result[word]:
             raise InputError(f"PocketSphinx knows neither the word {word!r} nor its phones; use --recogniser kaldi")
     return result
-
-
-class SphinxDecoding(Task):
-    """Settings: `model`, a directory, and `upper_case` for the general vocabulary. The result is [{key: words}]."""
-
-    def run(self, item: Any, output: Output) -> list[dict[str, str]]:
-        folder = Path(self.settings["model"])
-        options = {name: str(folder / file) for name, file in [("dict", _DICTIONARY), ("lm", _ARPA), ("fsg", _GRAMMAR)]}
-        options = {name: path for name, path in options.items() if Path(path).exists()}
-        words = (folder / "words.txt").read_text(encoding="utf-8").split() if options else []
-        search = {"fwdflat": False, "maxhmmpf": 5000, "bestpath": "fsg" not in options}  # it can leave a grammar
-        decoder = pocketsphinx.Decoder(loglevel="FATAL", **search, **options)
-        decoder.config["remove_noise"] = False  # the acoustic model's feat.params overrides the constructor
-        decoder.reinit_feat()
-        hypotheses = {}
-        for entry in item["entries"]:
-            decoder.start_utt()
-            decoder.process_raw(np.rint(read_samples(entry) * 32767).astype(np.int16).tobytes(), full_utt=True)
-            decoder.end_utt()
-            heard = found.hypstr if (found := decoder.hyp()) else ""
-            if words:
-                heard = " ".join(words[int(name[1:])] for name in heard.split())
-            hypotheses[entry["key"]] = heard.upper() if self.settings["upper_case"] and not words else heard
-        return [hypotheses]

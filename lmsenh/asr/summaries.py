@@ -1,6 +1,8 @@
-"""Scores as the lines that compute-wer and HResults print. At least one reference must have words."""
+"""Scores as a table, and as the lines of compute-wer and HResults. At least one reference must have words."""
 
-from collections.abc import Collection
+import csv
+import io
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -44,6 +46,12 @@ def keyword_line(scores: Collection[Score]) -> str:
     return f"%Keyword accuracy {_percent(right, keywords)} [ {right} / {keywords} ]"
 
 
+def result_line(scores: Collection[Score]) -> str:
+    """The WER, and any keyword accuracy."""
+    line = compute_wer_lines(scores)[0]
+    return f"{line} {keyword_line(scores)}" if any(one.keywords for one in scores) else line
+
+
 def interval_lines(scores: Collection[Score]) -> list[str]:
     figures = {"WER": ([sum(one.errors) for one in scores], [one.words for one in scores])}
     if any(one.keywords for one in scores):
@@ -52,3 +60,13 @@ def interval_lines(scores: Collection[Score]) -> list[str]:
         "95% bootstrap interval of the {}: {:.2f} to {:.2f}".format(name, *percent_interval(*counts))
         for name, counts in figures.items()
     ]
+
+
+def as_csv(scores: Mapping[str, Score]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["key", "words", "sub", "del", "ins", "keywords", "keywords_right"])
+    for key, one in scores.items():
+        keywords = [one.keywords, one.keywords_right] if one.keywords else ["", ""]
+        writer.writerow([key, one.words, *one.errors, *keywords])
+    return text.getvalue()

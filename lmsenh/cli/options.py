@@ -25,6 +25,10 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def optional_positive(text: str) -> int | None:
+    return positive(text) if text else None
+
+
 def boolean(text: str) -> bool:
     if text not in ("true", "false"):
         raise argparse.ArgumentTypeError(f"takes true or false, not `{text}`")

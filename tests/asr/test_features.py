@@ -7,11 +7,11 @@ import kaldiio
 import numpy as np
 import pytest
 from asr_helpers import write_speech
-from core_helpers import lmsenh, read, table, write, write_tables
+from core_helpers import contents, lmsenh, read, table, write, write_tables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lmsenh.asr.features import levelled, read_features
+from lmsenh.asr.features import levelled
 from lmsenh.asr.inputs import Speech
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.errors import InputError
@@ -69,10 +69,24 @@ def test_the_export_keeps_ids_inside_its_folder_and_spares_other_files(data, tmp
     assert lmsenh("export-htk", "--jobs", 1, odd, data) == 1
 
 
+def test_a_failed_export_leaves_the_earlier_one(data, tmp_path):
+    assert lmsenh("export-htk", "--jobs", 1, data, tmp_path / "htk") == 0
+    before = contents(tmp_path / "htk", "*.m[fl][cf]") | contents(tmp_path / "htk", "features.scp")
+    write(data / "ann-00.wav", read(data / "bob-01.wav"))
+    (data / "bob-01.wav").unlink()
+    assert lmsenh("export-htk", "--jobs", 1, data, tmp_path / "htk") == 1
+    assert len(before) == 4 and before == {name: (tmp_path / "htk" / name).read_bytes() for name in before}
+
+
 def test_level_and_channel_count_do_not_matter_and_silence_is_finite(data):
     audio = read(data / "ann-00.wav")[:, None]
     np.testing.assert_allclose(levelled(np.tile(audio / 100, 2)), levelled(audio), atol=1e-6)
     assert np.isfinite(kaldi_mfcc.mfcc(levelled(0 * audio))).all()
+
+
+def test_channels_of_opposite_polarity_do_not_cancel(data):
+    audio = read(data / "ann-00.wav")[:, None]
+    np.testing.assert_allclose(levelled(audio * np.float32([1, -1])), levelled(audio), atol=1e-6)
 
 
 def test_an_utterance_past_the_limit_is_refused(data):
@@ -85,7 +99,7 @@ def features_of(data, **tables):
     for name, matrix in tables.items():
         entries = [(key, matrix.astype(np.float32)) for key in ("ann-00", "bob-01")]
         write_table(data / f"{name}.scp", write_ark(data / f"{name}.ark", entries))
-    return read_features(Speech(data, "auto").entries["bob-01"])
+    return Speech.of(data, "auto").spoken["bob-01"].features()
 
 
 def test_given_deltas_replace_the_computed_ones(data):

@@ -1,5 +1,6 @@
 """Stages 5 and 6 with Kaldi's real binaries, on a toy language."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -7,16 +8,21 @@ import subprocess
 import kaldiio
 import numpy as np
 import pytest
-from asr_helpers import LEXICON, error_rate, rows, run_step, sentences, write_language, write_speech
-from core_helpers import read, table
+from asr_helpers import LEXICON, counted, error_rate, rows, run_step, sentences, write_language, write_speech
+from core_helpers import lmsenh, read, table, write, write_tables
 from miniature import put_wav
 
 from lmsenh.asr import ngrams
 from lmsenh.asr.features import levelled, with_dynamics
-from lmsenh.asr.likelihoods import StateScorer
+from lmsenh.asr.inputs import Spoken
+from lmsenh.asr.kaldi.lattice import Lattice
+from lmsenh.asr.kaldi.likelihoods import StateScorer
+from lmsenh.asr.kaldi.recogniser import Kaldi
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.io.ark import write_ark
+from lmsenh.io.source import Source
 from lmsenh.io.tables import write_table
+from lmsenh.jobs.records import why_stale
 
 SMALL = ["--passes", 4, "--leaves", 60, "--gaussians", 200]
 
@@ -30,6 +36,21 @@ def home(kaldi, tmp_path_factory):
     run_step("train", *SMALL, home / "train", write_language(home / "local"), home / "model")
     run_step("score", home / "model", home / "dev", home / "test", home / "scores")
     return home
+
+
+@pytest.fixture(scope="module")
+def recogniser(home):
+    return Kaldi({"folder": home / "model", "beam": None, "max_active": None})
+
+
+@pytest.fixture(scope="module")
+def doubtful(home, recogniser):
+    """An utterance in so much noise that its words depend on the weights."""
+    speech = np.concatenate([read(path) for path in sorted(home.glob("test/*.wav"))])
+    noise = speech.std() * np.random.default_rng(0).standard_normal(len(speech))
+    paths = (write(home / f"noisy{level}.wav", speech + level * noise) for level in (0.3, 0.25, 0.35, 0.2, 0.4, 0.15))
+    candidates = (Spoken("", "", Source(str(path)), {}) for path in paths)
+    return next(one for one in candidates if len(set(recogniser.recognise(one))) > 1)
 
 
 def add_features(folder, source=None, deltas=False):
@@ -51,12 +72,69 @@ def test_unseen_sentences_are_recognised_with_the_weights_tuned_on_dev(home):
     assert test["recogniser"].startswith("Kaldi triphone") and "bigram of 6 words" in test["recogniser"]
 
 
-def test_results_depend_neither_on_the_jobs_nor_on_the_paths(home):
+def test_scores_depend_neither_on_the_jobs_nor_on_the_paths(home):
     odd = home / "it's $(a) JOB"
-    run_step("train", "--nj", 3, *SMALL, home / "train", home / "local", odd / "model", cwd=home)
-    run_step("score", "--nj", 2, odd / "model", home / "dev", home / "test", odd / "scores", cwd=home)
-    for name in ("model/final.mdl", "model/HCLG.fst", "scores/dev.clean.audio.json", "scores/test.clean.audio.csv"):
-        assert (odd / name).read_bytes() == (home / name).read_bytes()
+    run_step("score", "--nj", 2, home / "model", home / "dev", home / "test", odd, cwd=home)
+    for name in ("dev.clean.audio.json", "test.clean.audio.csv"):
+        assert (odd / name).read_bytes() == (home / "scores" / name).read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["audio", "feats"])
+def test_a_new_condition_costs_only_its_own_utterances(home, recogniser, doubtful, tmp_path, monkeypatch, kind):
+    """Its keys come first, so every matrix moves in its archive, and its transcripts move the tuning."""
+    decoded = counted("latgen-faster-mapped", tmp_path, monkeypatch)
+    dev, test = (add_features(shutil.copytree(home / name, tmp_path / name)) for name in ("dev", "test"))
+
+    def tuned():
+        assert lmsenh("score", "--jobs", 1, "--input", kind, home / "model", dev, test, tmp_path / "out") == 0
+        facts = json.loads((tmp_path / f"out/test.clean.{kind}.json").read_text())
+        return facts["lm_weight"], facts["penalty"]
+
+    first = tuned()
+    assert decoded() == 10
+    heard = recogniser.recognise(doubtful)
+    said = next(sentence for sentence in heard if sentence != heard[0])
+    for folder in (dev, test):
+        for name, value in [("wav.scp", doubtful.source.location), ("text", said), ("utt2spk", "abe")]:
+            write_table(folder / name, {"abe-00": value, **table(folder / name)})
+        add_features(folder)
+    decoded()
+    assert tuned() != first and decoded() == 2
+    assert len(rows(tmp_path / f"out/test.clean.{kind}.csv")) == 9
+
+
+def test_best_paths_are_kaldis(recogniser, doubtful):
+    text = recogniser.lattice(doubtful)
+    expected = []
+    for weight, penalty in recogniser.weights:
+        pipeline = (
+            f"lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:-"
+            f" | lattice-best-path --acoustic-scale={1 / weight} ark:- ark,t:-"
+        )
+        line = subprocess.run(pipeline, shell=True, input=text, capture_output=True, text=True).stdout
+        expected.append(tuple(map(int, line.split()[1:])))
+    assert [Lattice(text).best_path(*weights) for weights in recogniser.weights] == expected
+    assert len(set(expected)) > 1
+
+
+def test_a_recogniser_of_the_first_release_still_decodes(home, tmp_path):
+    model = shutil.copytree(home / "model", tmp_path / "model", ignore=shutil.ignore_patterns(".lmsenh", "log"))
+    summary = {"name": "kaldi", "description": "Kaldi", "fixed_grammar": False, "speakers": {}}
+    (model / "recogniser.json").write_text(json.dumps(summary))
+    files = {str(path): hashlib.sha256(path.read_bytes()).hexdigest()[:32] for path in model.iterdir()}
+    stamp = {"directory": str(model), "call": "", "settings": {"recogniser": "kaldi"}, "files": files}
+    write_tables(model / ".lmsenh", **{"stamp.json": json.dumps(stamp), "kind-recogniser": ""})
+    assert lmsenh("score", "--jobs", 1, model, home / "dev", home / "test", tmp_path / "out") == 0
+    assert table(tmp_path / "out/test.clean.audio.txt") == table(home / "test/text")
+
+
+def test_a_recogniser_that_is_not_tuned_sets_kaldis_other_tables_aside(home, tmp_path):
+    assert lmsenh("score", "--jobs", 1, home / "model", home / "dev", home / "dev", tmp_path / "out") == 0
+    english = write_speech(tmp_path / "english", ["GO BIG"] * 2)
+    assert lmsenh("train-asr", "--recogniser", "pocketsphinx", english, home / "local", tmp_path / "model") == 0
+    assert lmsenh("score", "--jobs", 1, tmp_path / "model", home / "dev", home / "dev", tmp_path / "out") == 0
+    assert [path.name for path in (tmp_path / "out").glob("*.csv")] == ["test.clean.audio.csv"]
+    assert "PocketSphinx" in (tmp_path / "out/test.clean.audio.json").read_text()
 
 
 def test_state_likelihoods_are_kaldis(home, tmp_path):
@@ -99,7 +177,7 @@ def test_an_utterance_without_a_hypothesis_counts_as_deleted(home, tmp_path):
 
     (test / "bob-01.wav").write_text("no audio")
     run_step("score", home / "model", home / "dev", test, tmp_path / "out", error="bob-01.wav")
-    assert not (tmp_path / "out/test.clean.audio.csv").exists()
+    assert error_rate(tmp_path / "out/test.clean.audio.csv") == 60 and why_stale(tmp_path / "out/test.clean.audio.csv")
 
 
 def test_speaker_dependent_models_and_a_fixed_grammar(home, tmp_path):
@@ -123,6 +201,7 @@ def test_speaker_dependent_models_and_a_fixed_grammar(home, tmp_path):
     result = run_step("score", "--keywords", "2,3", model, home / "dev", test, tmp_path / "out")
     assert [row["keywords_right"] for row in rows(tmp_path / "out/test.clean.audio.csv")] == ["1"] + ["2"] * 7
     assert "[ 15 / 16 ]" in result.stdout
+    assert json.loads((tmp_path / "out/test.clean.audio.json").read_text())["keyword_chance"] == pytest.approx(100 / 6)
 
     (local / "grammar.txt").write_text("GO\n")
     run_step("score", model, home / "dev", test, tmp_path / "out", error="run stage 5")

@@ -9,7 +9,8 @@ from core_helpers import write_tables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lmsenh.asr import kaldi_lang, ngrams
+from lmsenh.asr import ngrams
+from lmsenh.asr.kaldi import lang as kaldi_lang
 from lmsenh.asr.language import load_language, read_lexicon
 from lmsenh.errors import InputError
 

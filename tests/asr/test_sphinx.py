@@ -2,12 +2,14 @@
 
 import json
 
+import pocketsphinx
 import pytest
 from asr_helpers import error_rate, rows, run_step, write_language, write_speech
-from core_helpers import table, write_tables
+from core_helpers import lmsenh, table, write_tables
 
+from lmsenh.asr.inputs import Speech
 from lmsenh.asr.language import Language
-from lmsenh.asr.sphinx import has_open_vocabulary, language_files
+from lmsenh.asr.sphinx import PocketSphinx, has_open_vocabulary, language_files
 from lmsenh.errors import InputError
 from lmsenh.recipe import grid
 
@@ -40,12 +42,30 @@ def test_a_fixed_grammar(grid_sets, tmp_path):
     assert sum(int(row["keywords_right"]) for row in rows(result)) >= 8
     facts = json.loads(result.with_suffix(".json").read_text())
     assert facts["recogniser"].startswith("PocketSphinx") and "fixed grammar" in facts["recogniser"]
+    assert facts["keyword_chance"] == (100 / 25 + 100 / 10) / 2
 
 
 def test_a_bigram_from_a_small_vocabulary(grid_sets, tmp_path):
     (tmp_path / "local/grammar.txt").unlink()
     result = score(grid_sets[0], tmp_path / "local", grid_sets[1], tmp_path)
     assert error_rate(result) < 35 and "bigram" in result.with_suffix(".json").read_text()
+
+
+def test_an_utterance_is_heard_alike_whatever_came_before_it(grid_sets, tmp_path, monkeypatch):
+    scores = []
+
+    class Watched(pocketsphinx.Decoder):
+        def end_utt(self):
+            super().end_utt()
+            scores.append([word.ascore for word in self.seg()])
+
+    assert lmsenh("train-asr", "--recogniser", "pocketsphinx", grid_sets[0], tmp_path / "local", tmp_path / "m") == 0
+    monkeypatch.setattr(pocketsphinx, "Decoder", Watched)
+    recogniser = PocketSphinx({"folder": tmp_path / "m", "beam": None, "max_active": None})
+    spoken = list(Speech(grid_sets[1], "audio").spoken.values())
+    for one in [*spoken, *reversed(spoken)]:
+        recogniser.recognise(one)
+    assert scores == scores[::-1] and all(scores)
 
 
 def test_general_english_for_an_open_vocabulary(test_data, tmp_path):

@@ -1,0 +1,32 @@
+"""Stage 6: tune the LM weight and insertion penalty on one system's dev set, then decode and score its test set."""
+
+import argparse
+import json
+from pathlib import Path
+
+from lmsenh.cli.options import add_job_arguments, optional_positive, run_steps
+from lmsenh.cli.wer import places
+from lmsenh.steps.score import Scoring, score
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, help="a recogniser's directory, from stage 5")
+    add("dev", type=Path, help="a data directory")
+    add("test", type=Path, help="a data directory")
+    add("out", type=Path, help="for {dev,test}.<training>.<input>.{csv,json,txt}")
+    add("--training", choices=["clean", "multi"], default="clean", help="the recogniser's, for the files' names")
+    add("--input", choices=["both", "auto", "audio", "feats"], default="both", help="both is audio, and any feats.scp")
+    add("--keywords", type=places, default=[], help="the places of the keywords in each sentence; CHiME's are 4,5")
+    add("--beam", type=optional_positive, help="of Kaldi's search; by default 12, or 25 with a fixed grammar")
+    add("--max-active", type=optional_positive, help="states a frame; by default 400, or 1000 with a fixed grammar")
+    add_job_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    options = Scoring(args.training, args.input, args.keywords, args.beam, args.max_active)
+    steps = score(args.model, args.dev, args.test, args.out, options)
+    status = run_steps(args, steps)
+    for step in [] if args.check else steps:
+        print(f"{step.result}: {json.loads(step.result.with_suffix('.json').read_bytes())['result']}")
+    return status

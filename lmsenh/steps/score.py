@@ -1,0 +1,99 @@
+"""Stage 6: tune the recogniser's weights on one system's dev set, then decode and score its test set."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from lmsenh.asr import scoring, summaries
+from lmsenh.asr.inputs import Speech
+from lmsenh.asr.recogniser import Recogniser, Summary, Weights
+from lmsenh.asr.registry import recogniser_class, those_with
+from lmsenh.errors import InputError
+from lmsenh.io.atomic import write_json, write_text
+from lmsenh.io.tables import write_table
+from lmsenh.jobs.records import why_stale
+from lmsenh.jobs.step import Step
+from lmsenh.jobs.work import Work
+
+
+@dataclass(frozen=True)
+class Scoring:
+    training: str  # clean or multi
+    input: str  # audio, feats, auto or both
+    keywords: Sequence[int]
+    beam: int | None
+    max_active: int | None
+
+
+def score(model: Path, dev: Path, test: Path, out: Path, options: Scoring) -> list[Step]:
+    """For each input, a step for the dev set if there are weights to tune, and one for the test set."""
+    if reason := why_stale(model):
+        raise InputError(f"{reason}; run stage 5 (steps/asr/train.sh) again")
+    search = {"folder": str(model.absolute()), "beam": options.beam, "max_active": options.max_active}
+    recogniser = recogniser_class(Summary.read(model).name)(search)
+    if options.input == "feats" and not recogniser.takes_features:
+        raise InputError(f"{model} takes audio alone: features need {those_with('takes_features')}")
+    if options.training == "multi" and not recogniser.is_trainable:
+        raise InputError(f"{model} is not trained: multi-condition scores need {those_with('is_trainable')}")
+    asked = {"both": ["audio", "auto"]}.get(options.input, [options.input]) if recogniser.takes_features else ["audio"]
+    steps: list[Step] = []
+    for kind in dict.fromkeys(Speech.of(test, kind).kind for kind in asked):
+        tuning, ending = None, f"{options.training}.{kind}.csv"
+        if len(recogniser.weights) > 1:
+            steps.append(tuning := _score_set(recogniser, Speech(dev, kind), out / f"dev.{ending}", options, None))
+        steps.append(_score_set(recogniser, Speech(test, kind), out / f"test.{ending}", options, tuning))
+    return steps
+
+
+def _score_set(recogniser: Recogniser, speech: Speech, table: Path, options: Scoring, tuning: Step | None) -> Step:
+    """Score with the weights that `tuning` chose, or else with those that give the fewest errors."""
+
+    def make(work: Work) -> None:
+        if not any(speech.texts.values()):
+            raise InputError(f"{speech.path}: its text has no words")
+        scoring.score(speech.texts, {}, keywords=options.keywords)  # refuses impossible keywords before any work
+        heard = _decode(work, recogniser, speech)
+        if tuning:
+            tuned = json.loads(tuning.result.with_suffix(".json").read_bytes())
+            best = recogniser.weights.index(Weights(tuned["lm_weight"], tuned["penalty"]))
+        else:
+            best = scoring.fewest_errors(speech.texts, heard)
+        hypotheses = {key: sentences[best].split() for key, sentences in heard.items()}
+        scores = scoring.score(speech.texts, hypotheses, keywords=options.keywords)
+        facts = {"recogniser": recogniser.summary.description, **recogniser.weights[best]._asdict()}
+        facts["result"] = summaries.result_line(scores.values())
+        facts["keyword_chance"] = scoring.keyword_chance(recogniser.summary.choices, options.keywords)
+        write_table(work.output(f"{table.stem}.txt"), {key: " ".join(words) for key, words in hypotheses.items()})
+        write_json(work.output(f"{table.stem}.json"), facts)
+        write_text(work.output(table.name), summaries.as_csv(scores))
+        work.files.superseded.update(_left_by_others(recogniser, options.training))
+
+    inputs = [recogniser.folder, *speech.inputs()]
+    if tuning:
+        inputs += [*tuning.inputs[1:], tuning.result.with_suffix(".json")]
+    search = {"beam": recogniser.beam, "max_active": recogniser.max_active}
+    settings = {"keywords": options.keywords} | {name: value for name, value in search.items() if value}
+    return Step(table, "scores", settings, inputs, make, [type(recogniser)], is_file=True)
+
+
+def _decode(work: Work, recogniser: Recogniser, speech: Speech) -> Mapping[str, list[str]]:
+    """Each utterance's sentences under all the weights, so that a new tuning needs no new decoding."""
+    if missing := recogniser.missing():
+        raise InputError(missing)
+    settings = recogniser.settings | speech.settings | {"content": work.contents.of_path(recogniser.folder)}
+    heard = work.map(type(recogniser), settings, speech.items(work), "decode", "utt")
+    if lost := sorted(key for key, sentences in heard.items() if not sentences):
+        logging.getLogger("lmsenh").warning(f"No hypothesis for {len(lost)}, such as {lost[0]}: counted as deleted")
+    spell = scoring.letter_case(speech.texts) if recogniser.has_own_vocabulary else str
+    return {key: list(map(spell, sentences)) for key, sentences in heard.items() if sentences}
+
+
+def _left_by_others(recogniser: Recogniser, training: str) -> list[str]:
+    """The tables that this recogniser never makes. Another's figures must not stand beside its own."""
+    sets = ["dev", "test"] if len(recogniser.weights) > 1 else ["test"]
+    kinds = ["audio", "feats"] if recogniser.takes_features else ["audio"]
+    every = product(["dev", "test"], ["audio", "feats"])
+    return [f"{name}.{training}.{kind}.csv" for name, kind in every if name not in sets or kind not in kinds]
