@@ -12,7 +12,9 @@ from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import DataDir, read_data
-from lmsenh.measures.signal import cepstral_distortion, intelligibility, perceptual_quality
+from lmsenh.measures.cepstral_distortion import cepstral_distortion
+from lmsenh.measures.pesq import perceptual_quality
+from lmsenh.measures.stoi import intelligibility
 from lmsenh.method import Enhanced, Method
 
 HEADINGS = "Wide-band PESQ | STOI | Cep. dist. dB | Feature error"

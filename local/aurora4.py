@@ -13,9 +13,10 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic, file_name
 from lmsenh.io.audio import read_audio, write_audio
+from lmsenh.io.conditions import write_conditions
 from lmsenh.io.tables import read_lines
-from lmsenh.mixing.conditions import aurora_conditions, write_conditions
 from lmsenh.program import run_main
+from lmsenh.protocols.aurora import aurora_conditions
 from lmsenh.recipe.corpus import Entry, find_root, write_cmu_lexicon, write_set
 
 CONDITIONS = aurora_conditions(["car", "babble", "restaurant", "street", "airport", "train"])  # sets 01 to 14

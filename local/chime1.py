@@ -8,9 +8,10 @@ from licensed import add_licensed_arguments, check_counts, write_mixed
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
+from lmsenh.io.conditions import write_conditions
 from lmsenh.io.datadir import write_data
-from lmsenh.mixing.conditions import chime_conditions, write_conditions
 from lmsenh.program import run_main
+from lmsenh.protocols.chime import chime_conditions
 from lmsenh.recipe.corpus import Entry, find_root, write_set
 from lmsenh.recipe.grid import sentence, write_language
 

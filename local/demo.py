@@ -18,8 +18,8 @@ from lmsenh.errors import InputError
 from lmsenh.io.audio import write_audio
 from lmsenh.io.tables import read_lines
 from lmsenh.jobs.work import progress_bar
-from lmsenh.mixing.signals import at_level, seeded
 from lmsenh.program import run_main
+from lmsenh.protocols.signals import at_level, seeded
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, write_cmu_lexicon, write_set
 from lmsenh.samples import resample
 

@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 from lmsenh.errors import InputError
+from lmsenh.io.acoustics import read_room
 from lmsenh.io.atomic import atomic
 from lmsenh.io.folder import audio_files
 from lmsenh.io.tables import read_table
-from lmsenh.mixing.acoustics import read_room
 from lmsenh.program import run_main
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_set
 from lmsenh.recipe.download import fetch, fetch_archive, github_file

@@ -8,8 +8,8 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import duration
 from lmsenh.io.datadir import write_data
-from lmsenh.measures.command import LENGTH_SLACK
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments
+from lmsenh.steps.measure import LENGTH_SLACK
 
 
 def add_licensed_arguments(parser: argparse.ArgumentParser, corpus: str) -> None:

@@ -9,11 +9,11 @@ from scipy.signal import butter, sosfilt
 
 from lmsenh.dsp import RATE
 from lmsenh.io.audio import write_audio
-from lmsenh.mixing.noise import noise_types, write_noise
-from lmsenh.mixing.signals import at_level, seeded
 from lmsenh.program import run_main
+from lmsenh.protocols.signals import at_level, seeded
 from lmsenh.recipe.corpus import add_corpus_arguments
 from lmsenh.recipe.download import fetch, github_file
+from lmsenh.recipe.noise import noise_types, write_noise
 
 SOURCES = Path(__file__).with_name("noise_sources.tsv")
 SECONDS = 30

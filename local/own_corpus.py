@@ -8,8 +8,8 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.datadir import DataDir, read_data, write_data
-from lmsenh.mixing.signals import seeded
 from lmsenh.program import run_main
+from lmsenh.protocols.signals import seeded
 from lmsenh.recipe.corpus import add_corpus_arguments, write_cmu_lexicon
 
 DRAWN = 50

@@ -1,18 +1,19 @@
-"""A recipe's directory with made-up results, stamped as the steps stamp theirs."""
+"""A recipe's directory with made-up results, recorded as the steps record theirs."""
 
 import csv
 import json
 
 import numpy as np
 
+from lmsenh.cli import main
 from lmsenh.io.atomic import file_name, write_json
 from lmsenh.io.audio import write_audio
+from lmsenh.io.conditions import write_conditions
 from lmsenh.io.datadir import write_data
-from lmsenh.jobs.stamps import step
-from lmsenh.mixing.conditions import aurora_conditions, chime_conditions, write_conditions
-from lmsenh.program import run_main
-from lmsenh.report import make
-from lmsenh.report.measures import SIGNAL
+from lmsenh.jobs.step import Step
+from lmsenh.measures.registry import MEASURES
+from lmsenh.protocols.aurora import aurora_conditions
+from lmsenh.protocols.chime import chime_conditions
 
 AURORA = aurora_conditions(["airport", "babble", "car", "restaurant", "street", "train"])
 CHIME = chime_conditions()
@@ -28,6 +29,7 @@ class Tree:
         self.keys = {f"{prefix}{n}-{c.name}": (n, c) for n in range(sentences) for c in conditions}
         write_conditions(root / "data/conditions.tsv", conditions)
         facts = {"name": "trial", "command": COMMAND, "synthetic": False, "paper": False, "notes": []}
+        facts["protocol"] = "chime" if conditions is CHIME else "aurora"
         write_json(root / "data/recipe.json", facts | recipe)
         self.clean = 0.2 * np.sin(np.arange(16000) * 0.3)
         write_audio(root / "clean.wav", self.clean, 16000)
@@ -38,13 +40,13 @@ class Tree:
 
     def add_set(self, name="test", references=True, keep=lambda number, condition: True):
         self.sets[name] = {key: place for key, place in self.keys.items() if keep(*place)}
-        tables = self._tables(name, "noisy.wav")
+        tables = self.tables(name, "noisy.wav")
         if references:
             tables["spk1.scp"] = dict.fromkeys(self.sets[name], self.root / "clean.wav")
         write_data(self.folder("unprocessed", name), tables)
         return self
 
-    def _tables(self, name, audio):
+    def tables(self, name, audio):
         keys = self.sets[name]
         same = {"wav.scp": self.root / audio, "utt2spk": "spk", "text": self.text}
         conditions = {key: condition.name for key, (_, condition) in keys.items()}
@@ -55,24 +57,32 @@ class Tree:
         out = self.folder(system, name)
         if system == "unprocessed" or out.exists():
             return out
-        with step(out, "data", {}, [self.folder("unprocessed", name)]):
-            tables = self._tables(name, "clean.wav")
+
+        def make(work):
+            tables = self.tables(name, "clean.wav")
             if corpus_key:
                 tables["feats.scp"] = {key: f"{file_name(key)}.ark:0" for key in self.sets[name]}
-            write_data(out, tables)
             lines = [{"key": key, "start": 0, "details": _details(corpus_key)} for key in self.sets[name]]
-            (out / "details.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+            work.output("details.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+            work.write_data(tables)
+
+        Step(out, "data", {}, [self.folder("unprocessed", name)], make).run()
         return out
 
     def _publish(self, path, system, name, header, rows):
-        with step(path.with_suffix(""), "table", {}, [self.enhance(system, name)], [path]), path.open("w") as file:
-            csv.writer(file).writerows([header.split(), *rows])
+        def make(work):
+            with work.output(path.name).open("w") as file:
+                csv.writer(file).writerows([header.split(), *rows])
+
+        Step(path, "table", {}, [self.enhance(system, name)], make, is_file=True, always=True).run()
 
     def measure(self, system, value, name="test"):
-        rows = [[key, measure, value(*place)] for key, place in self.sets[name].items() for measure in SIGNAL]
+        rows = [[key, measure, value(*place)] for key, place in self.sets[name].items() for measure in MEASURES]
         self._publish(self.root / f"exp/measures/{system}/{name}.csv", system, name, "key measure value", rows)
 
-    def score(self, system, errors, name="test", variant="clean.audio", keywords=False, recogniser="Kaldi, trial"):
+    def score(
+        self, system, errors, name="test", variant="clean.audio", keywords=False, recogniser="Kaldi, trial", **facts
+    ):
         """Sentences have 10 words; with `keywords`, the errors fall on 10 keywords too."""
         rows = [
             [key, 10, errors(*place), 0, 0, *([10, 10 - errors(*place)] if keywords else ["", ""])]
@@ -80,11 +90,11 @@ class Tree:
         ]
         path = self.root / f"exp/scores/{system}/{name}.{variant}.csv"
         self._publish(path, system, name, "key words sub del ins keywords keywords_right", rows)
-        write_json(path.with_suffix(".json"), {"recogniser": recogniser})
+        write_json(path.with_suffix(".json"), {"recogniser": recogniser} | facts)
 
-    def report(self, methods):
+    def report(self, methods, *options):
         """Run stage 7, and return RESULTS.md and the rows of results.csv by their first four columns."""
-        assert run_main(make.add_arguments, make.run, ["--methods", methods, str(self.root)]) == 0
+        assert main(["report", "--methods", methods, *options, str(self.root)]) == 0
         with (self.root / "exp/report/results.csv").open(newline="") as file:
             rows = {tuple(row.values())[:4]: row for row in csv.DictReader(file)}
         return (self.root / "exp/report/RESULTS.md").read_text(), rows

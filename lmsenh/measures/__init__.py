@@ -1,1 +1,30 @@
-"""Signal measures of enhanced speech against its clean reference."""
+"""A measure says how good a system's output is. registry.py lists those that compare it with a clean reference."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+TINY = 1e-20  # keeps the logarithm of silence finite
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`score(reference, audio)` takes (samples,) arrays of one length at RATE, of which the reference is not silent.
+
+    It gives None if the reference cannot be scored. A system that loses the speech gets the lowest score, not None.
+    """
+
+    title: str
+    heading: str  # of a column
+    digits: int
+    higher_is_better: bool
+    score: Callable[[np.ndarray, np.ndarray], float | None] | None = None  # None where a recogniser gives the figure
+
+
+def scores(measures: Mapping[str, Measure], reference: np.ndarray, audio: np.ndarray) -> dict[str, float | None]:
+    """Each measure's score by name. None, for unscored, if the reference is silent or the score is not finite."""
+    values = {
+        name: one.score(reference, audio) if one.score and np.ptp(reference) else None for name, one in measures.items()
+    }
+    return {name: float(value) if value is not None and np.isfinite(value) else None for name, value in values.items()}

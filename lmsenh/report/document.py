@@ -1,23 +1,22 @@
-"""What RESULTS.md and the page both say, and results.csv."""
+"""What RESULTS.md and the page both say."""
 
-import csv
-import io
-import math
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
-from lmsenh.report import aurora, chime, table
-from lmsenh.report.estimates import Estimate, lookup, removed
-from lmsenh.report.measures import AUDIO, RECOGNITION
-from lmsenh.report.results import SETS, UNPROCESSED, Results, sentences
-from lmsenh.report.tables import AVERAGE, overview
+from lmsenh.report import plots, summary, table
+from lmsenh.report.layouts.plain import Layout
+from lmsenh.report.recipe import code_version
 
-COLUMNS = ("method", "set", "condition", "measure", "value", "low", "high", "utterances", "unscored", "recogniser")
+PICTURE = "RESULTS.svg"
 SYNTHETIC = "The data are synthetic: these figures show that the recipe runs, not how the methods do on real speech."
 _READING = (
     "Brackets hold 95% bootstrap intervals over sentences, and bold marks the best figure measured. "
     "Unscored utterances have a reference that is silent or too short, and are left out of the mean."
+)
+_ADDED = "Added errors removed is (unprocessed - system) / (unprocessed - unprocessed on clean speech)."
+_REMOVED = "Errors removed is the share of the unprocessed input's errors that are gone."
+_PAIRED = (
+    "Each figure is the system's mean minus the baseline's, on the same utterances. "
+    "Bold marks a difference whose interval excludes zero, and the arrows point the better way."
 )
 
 
@@ -26,32 +25,41 @@ class Document:
     title: str
     command: str
     warnings: list[str]
+    picture: plots.Plot | None  # of the main result
     notes: list[str]
     sections: dict[str, list[table.Table]]
 
 
-def compose(results: Results, recipe: Mapping[str, Any]) -> Document:
-    """`recipe` is the content of data/recipe.json."""
-    protocol = aurora if results.protocol == "aurora" else chime
-    keys = results.data(UNPROCESSED, results.shown_set).tables["utt2condition"]
-    summary = overview(results)
-    if summary:
-        summary[-1] = replace(summary[-1], notes=[*summary[-1].notes, protocol.LEGEND, _READING])
+def _with_notes(tables: list[table.Table], *notes: str) -> list[table.Table]:
+    """The notes stand once, under the last table."""
+    return [*tables[:-1], *(replace(last, notes=[*last.notes, *notes]) for last in tables[-1:])]
+
+
+def compose(layout: Layout) -> Document:
+    results, recipe = layout.results, layout.results.recipe
+    sets, main, utterances = (
+        summary.by_set(results),
+        summary.main_figures(results),
+        results.utterances[results.shown_set],
+    )
+    share = [_ADDED if results.clean else _REMOVED] if layout.recognition else []
+    averages = _with_notes(list(map(summary.averages, sets)), " ".join([layout.legend, *share]), _READING)
     sections = {
-        "Summary": summary,
-        "Findings": chime.findings(results) if protocol is chime else [],
-        "Recognition": protocol.recognition_tables(results),
-        "Signal measures": protocol.signal_tables(results),
+        "Summary": averages + _with_notes([one for shown in sets for one in summary.differences(shown)], _PAIRED),
+        "Findings": layout.findings(),
+        "Recognition": layout.recognition_tables(),
+        "Signal measures": layout.signal_tables(),
     }
     size = (
-        f"The {results.shown_set} set has {len(keys)} utterances: "
-        f"{len(set(sentences(keys)))} sentence(s) in {len(results.conditions)} conditions."
+        f"The {results.shown_set} set has {len(utterances)} utterances: "
+        f"{utterances['sentence'].nunique()} sentence(s) in {len(results.conditions)} conditions."
     )
     return Document(
-        f"Results of {recipe['name']}",
-        recipe["command"],
-        [SYNTHETIC] * recipe["synthetic"] + results.left_out,
-        [*recipe["notes"], size],
+        f"Results of {recipe.name}",
+        recipe.command,
+        [SYNTHETIC] * recipe.synthetic + summary.warnings(results),
+        plots.main_result(main) if main else None,
+        [*recipe.notes, size, f"Code: lmsenh, {code_version()}."],
         {heading: tables for heading, tables in sections.items() if tables},
     )
 
@@ -62,39 +70,9 @@ def markdown(document: Document) -> str:
         "\n".join(f"    {line}" for line in document.command.splitlines()),
         f"# {table.escape(document.title)}",
         *(f"**{table.escape(warning)}**" for warning in document.warnings),
+        f"![{table.escape(document.picture.caption)}]({PICTURE})" if document.picture else "",
         *map(table.escape, document.notes),
     ]
     for heading, tables in document.sections.items():
         blocks += [f"## {heading}", *map(table.markdown, tables)]
-    return "\n\n".join(blocks) + "\n"
-
-
-def _figures(results: Results, system: str, set_name: str, name: str) -> Iterator[tuple[str, str, Estimate | None]]:
-    """A score's condition, measure and figure for each line of results.csv."""
-    single = {condition.name: [condition] for condition in results.conditions}
-    for label, pool in (single | aurora.groups(results) | {AVERAGE: results.conditions}).items():
-        yield label, name, lookup(results, system, set_name, name, pool)
-        if name.removesuffix(AUDIO) in RECOGNITION and any(condition.group != "A" for condition in pool):
-            yield label, f"{name}_errors_removed", removed(results, system, set_name, name, pool)
-
-
-def _text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
-
-
-def results_csv(results: Results) -> str:
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for (system, set_name, name), score in sorted(
-        results.scores.items(), key=lambda item: (results.systems.index(item[0][0]), SETS.index(item[0][1]))
-    ):
-        for condition, measure, estimate in _figures(results, system, set_name, name):
-            if estimate:
-                values = (f"{n:z.4f}" if math.isfinite(n) else "" for n in (estimate.value, *estimate.interval()))
-                counts = estimate.utterances, estimate.unscored
-                writer.writerow(
-                    [_text(system), set_name, _text(condition), measure, *values, *counts, score.recogniser]
-                )
-    return stream.getvalue()
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,16 +1,16 @@
 """Every figure of the report: means over conditions, the share of errors removed, and paired differences."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lmsenh.asr.bootstrap import interval
-from lmsenh.mixing.conditions import Condition
-from lmsenh.report.measures import AUDIO, MEASURES
-from lmsenh.report.results import UNPROCESSED, Results, Score
+from lmsenh.measures import Measure
+from lmsenh.report.results import AUDIO, RECOGNITION, UNPROCESSED, Pool, Results, Score
 
-Pool = Sequence[Condition]
+BETTER, WORSE, NOT_SETTLED = "better", "worse", "not settled"
 
 
 @dataclass(frozen=True)
@@ -32,20 +32,22 @@ def mean(score: Score, pool: Pool) -> Estimate | None:
     The utterances of a group are pooled, and groups weigh as many conditions as they have. So the mean of Aurora 4's
     conditions is (A + 6B + C + 6D) / 14, also in a set that has each sentence once a group.
     """
+    present, scored = ~np.isnan(score.wholes), ~np.isnan(score.parts)
     strata: dict[str, list[int]] = {}
     for condition in pool:
         strata.setdefault(condition.group or condition.name, []).append(score.columns[condition.name])
-    members = [numbers for numbers in strata.values() if score.utterances[numbers].any()]
+    members = [numbers for numbers in strata.values() if present[:, numbers].any()]
     if not members:
         return None
     weights = np.array([len(numbers) for numbers in members]) / sum(map(len, members))
-    counts = np.column_stack([side[:, n].sum(axis=1) for side in (score.parts, score.wholes) for n in members])
+    sides = score.parts, score.wholes
+    counts = np.column_stack([side[:, n].sum(axis=1, where=scored[:, n]) for side in sides for n in members])
 
     def statistic(sums: np.ndarray) -> np.ndarray:
         return sums[:, : len(members)] / sums[:, len(members) :] @ weights
 
     numbers = [score.columns[condition.name] for condition in pool]
-    return _estimate(counts, statistic, int(score.utterances[numbers].sum()), int(score.unscored[numbers].sum()))
+    return _estimate(counts, statistic, int(present[:, numbers].sum()), int((present & ~scored)[:, numbers].sum()))
 
 
 def combine(formula: Callable[..., np.ndarray], *terms: Estimate | None) -> Estimate | None:
@@ -67,26 +69,74 @@ def _estimate(counts: np.ndarray, statistic: Callable, utterances: int, unscored
     return Estimate(value, utterances, unscored, counts, statistic)
 
 
-def lookup(results: Results, system: str, set_name: str, measure: str, pool: Pool) -> Estimate | None:
-    score = results.scores.get((system, set_name, measure))
-    return mean(score, pool) if score else None
+@dataclass(frozen=True)
+class Figures:
+    """The figures of one measure on one set. Without a pool, each is over all conditions."""
 
+    results: Results
+    name: str
+    set_name: str
 
-def removed(results: Results, system: str, set_name: str, measure: str, pool: Pool) -> Estimate | None:
-    """The percentage of the unprocessed input's errors that a system removes.
+    @classmethod
+    def shown(cls, results: Results, name: str) -> "Figures":
+        return cls(results, name, results.set_for(name))
 
-    Under Aurora 4's protocol only the errors that noise and channel add count: those above group A's.
-    The share is NaN where there are none to remove.
-    """
-    plain = measure.removesuffix(AUDIO)
-    own, before = lookup(results, system, set_name, measure, pool), lookup(results, UNPROCESSED, set_name, plain, pool)
-    sign, perfect = (-1, 100.0) if MEASURES[plain].higher_is_better else (1, 0.0)
+    @property
+    def plain(self) -> "Figures":
+        """Those of the systems' main scores, if these are from the audio of systems that have features."""
+        name = self.name.removesuffix(AUDIO)
+        return replace(self, name=name) if name in RECOGNITION else self
 
-    def share(own: np.ndarray, before: np.ndarray, best: np.ndarray | float = perfect) -> np.ndarray:
-        return np.where(sign * (before - best) > 1e-9, 100 * (before - own) / (before - best), np.nan)
+    @property
+    def measure(self) -> Measure:
+        return self.results.measures[self.plain.name]
 
-    if system == UNPROCESSED:
-        return None
-    if results.protocol == "aurora":
-        return combine(share, own, before, lookup(results, UNPROCESSED, set_name, plain, results.group("A")))
-    return combine(share, own, before)
+    @property
+    def title(self) -> str:
+        return f"{self.measure.title}, {self.set_name} set"
+
+    @property
+    def systems(self) -> list[str]:
+        return list(filter(self.score, self.results.systems))
+
+    def score(self, system: str) -> Score | None:
+        return self.results.scores.get((system, self.set_name, self.name))
+
+    def mean(self, system: str, pool: Pool | None = None) -> Estimate | None:
+        score = self.score(system)
+        return mean(score, self.results.conditions if pool is None else pool) if score else None
+
+    def value(self, system: str, pool: Pool | None = None) -> float:
+        estimate = self.mean(system, pool)
+        return estimate.value if estimate else np.nan
+
+    def difference(self, system: str, baseline: str, pool: Pool | None = None) -> Estimate | None:
+        """system - baseline, over the utterances that are scored for both."""
+        first, second = self.score(system), self.score(baseline) or self.plain.score(baseline)
+        if not (first and second) or system == baseline:
+            return None
+        unscored = np.isnan(first.parts + second.parts)
+        pair = (replace(score, parts=np.where(unscored, np.nan, score.parts)) for score in (first, second))
+        return combine(operator.sub, *(mean(score, pool or self.results.conditions) for score in pair))
+
+    def verdict(self, difference: Estimate) -> str:
+        low, high = difference.interval()
+        rounding = 10.0 ** -(self.measure.digits + 2)  # equal scores may differ by this in the bootstrap's float32
+        if low > rounding or high < -rounding:
+            return BETTER if (low > 0) == self.measure.higher_is_better else WORSE
+        return NOT_SETTLED
+
+    def removed(self, system: str, pool: Pool | None = None) -> Estimate | None:
+        """The percentage of the unprocessed input's errors that a system removes.
+
+        Where there is a clean condition, only the errors above its own count. The share is NaN if there are none.
+        """
+        sign, perfect = (-1, 100.0) if self.measure.higher_is_better else (1, 0.0)
+
+        def share(own: np.ndarray, before: np.ndarray, best: np.ndarray | float = perfect) -> np.ndarray:
+            return np.where(sign * (before - best) > 1e-9, 100 * (before - own) / (before - best), np.nan)
+
+        if system == UNPROCESSED:
+            return None
+        clean = [self.plain.mean(UNPROCESSED, self.results.clean)] if self.results.clean else []
+        return combine(share, self.mean(system, pool), self.plain.mean(UNPROCESSED, pool), *clean)

@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import soundfile
 from matplotlib.image import imsave
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.io.audio import open_audio
 from lmsenh.io.source import Source
+from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.results import UNPROCESSED, Results
 from lmsenh.report.searches import Match, Searches
 from lmsenh.report.table import Cell, Table
@@ -32,11 +35,9 @@ class Clip:
 
     @property
     def match_table(self) -> Table:
-        rows = [
-            [Cell(m.corpus_key), *(Cell(f"{time:.2f}") for time in (m.corpus_start, m.start, m.end))]
-            for m in self.matches
-        ]
-        return Table(f"{len(rows)} matched corpus segments", ["Corpus utterance", "at (s)", "From", "To"], rows)
+        times = [[Cell(f"{time:.2f}") for time in (m.corpus_start, m.start, m.end)] for m in self.matches]
+        keys = pd.Index([match.corpus_key for match in self.matches], name="Corpus utterance")
+        return Table(f"{len(keys)} matched corpus segments", pd.DataFrame(times, keys, ["at (s)", "From", "To"]))
 
 
 @dataclass(frozen=True)
@@ -47,37 +48,28 @@ class Example:
     clips: Sequence[Clip]
 
 
-def choose(results: Results, set_name: str) -> list[str]:
-    """The keys of up to three utterances, spread over the set and over its conditions.
-
-    Under Aurora 4's protocol the first has noise alone: the restaurant if there is one, as in the paper's Figure 2.
-    """
-    keys: dict[str, list[str]] = {}
-    for key, name in sorted(results.data(UNPROCESSED, set_name).tables["utt2condition"].items()):
-        keys.setdefault(name, []).append(key)
-    present = [condition for condition in results.conditions if condition.name in keys]
-    if results.protocol == "aurora":
-        noisy = sorted((c for c in present if c.group == "B"), key=lambda c: c.noise != "restaurant")
-        picks = [*noisy[:1], *[c for c in present if c.group == "C"][:1], *[c for c in present if c.group == "D"][-1:]]
-    else:
-        picks = [present[0], present[len(present) // 2], present[-1]]
+def choose(layout: Layout) -> list[str]:
+    """The keys of up to three utterances, spread over the set and over its conditions."""
+    keys = layout.results.utterances[layout.results.shown_set].groupby("condition").groups
+    picks = layout.examples([condition for condition in layout.results.conditions if condition.name in keys])
     return [keys[c.name][len(keys[c.name]) * (2 * n + 1) // 6] for n, c in enumerate(dict.fromkeys(picks))]
 
 
 def opening(source: Source) -> np.ndarray:
-    """(samples,): the first seconds at RATE, with the channels averaged."""
+    """(samples,): the first seconds at RATE, as one channel."""
     with open_audio(source) as reader:
         audio = np.concatenate([block for _, block in zip(range(SECONDS), reader.seconds(), strict=False)])
-        return resample(audio, reader.rate, RATE).mean(axis=1)
+        return one_channel(resample(audio, reader.rate, RATE))
 
 
-def signals(results: Results, set_name: str, key: str) -> dict[str, np.ndarray]:
+def signals(results: Results, key: str) -> dict[str, np.ndarray]:
     """The input, the reference if there is one, and each system's output."""
+    set_name = results.shown_set
     noisy = results.data(UNPROCESSED, set_name)
     sources = {UNPROCESSED: noisy.source(key)}
     if "spk1.scp" in noisy.tables:
         sources[REFERENCE] = noisy.source(key, "spk1.scp")
-    for system in results.main_systems:
+    for system in results.systems:
         if (system, set_name) in results.audio:
             sources[system] = results.data(system, set_name).source(key)
     return {name: opening(source) for name, source in sources.items()}
@@ -95,9 +87,9 @@ def _jpeg(decibels: np.ndarray, top: float) -> bytes:
     return stream.getvalue()
 
 
-def example(results: Results, set_name: str, key: str, searches: Mapping[str, Searches]) -> Example:
+def example(results: Results, key: str, searches: Mapping[str, Searches]) -> Example:
     """All clips share one gain and one colour scale, so that differences of level stay."""
-    audio, tables = signals(results, set_name, key), results.data(UNPROCESSED, set_name).tables
+    audio, tables = signals(results, key), results.data(UNPROCESSED, results.shown_set).tables
     gain = 0.9 / max(1e-6, *(np.abs(samples).max() for samples in audio.values()))
     spectra = {name: 10 * np.log10(power(_STFT.analyse(gain * samples)) + 1e-12) for name, samples in audio.items()}
     top, seconds = float(spectra[UNPROCESSED].max()), len(audio[UNPROCESSED]) / RATE

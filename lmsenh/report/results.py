@@ -1,7 +1,5 @@
 """Reads what the stages of a recipe have left under its directory, and leaves out what is stale."""
 
-import argparse
-import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -9,17 +7,30 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from lmsenh.errors import InputError
+from lmsenh.io.conditions import read_conditions
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
-from lmsenh.jobs.stamps import stale
-from lmsenh.mixing.conditions import Condition
-from lmsenh.report.measures import AUDIO, SIGNAL
+from lmsenh.jobs.records import why_stale
+from lmsenh.measures import Measure
+from lmsenh.measures.registry import signal_measures
+from lmsenh.protocols.conditions import Condition
+from lmsenh.protocols.registry import protocol_class
+from lmsenh.recipe.systems import UNPROCESSED
+from lmsenh.report.recipe import Recipe
 
-UNPROCESSED = "unprocessed"
 SETS = ("test", "dev")
-ITERATION = re.compile(r"(?P<family>lms.*)-it(?P<count>[0-9]+)")
-"""The systems that only serve to plot the error rate against the number of iterations."""
+RECOGNITION = {
+    "keyword_accuracy": Measure("Keyword accuracy (%), clean-condition training", "Keywords %", 1, True),
+    "keyword_accuracy_multi": Measure("Keyword accuracy (%), multi-condition training", "Keywords % multi", 1, True),
+    "wer": Measure("Word error rate (%), clean-condition training", "WER %", 1, False),
+    "wer_multi": Measure("Word error rate (%), multi-condition training", "WER % multi", 1, False),
+}
+AUDIO = "_audio"
+"""Ends the name of a score from the audio of a system whose own features give its main score."""
+
+Pool = Sequence[Condition]
 
 
 @dataclass(frozen=True)
@@ -27,32 +38,36 @@ class Score:
     """One system's measure on one set. A figure is a sum of `parts` over the same sum of `wholes`."""
 
     columns: Mapping[str, int]  # condition -> its place in the arrays
-    parts: np.ndarray  # (sentences, conditions)
-    wholes: np.ndarray  # (sentences, conditions)
-    utterances: np.ndarray  # (conditions,)
-    unscored: np.ndarray  # (conditions,)
+    parts: np.ndarray  # (sentences, conditions): NaN also where the utterance is unscored
+    wholes: np.ndarray  # (sentences, conditions): NaN where the set has no such utterance
     recogniser: str = ""
     from_features: bool = False
+    chance: float | None = None  # the keyword accuracy of guessing, if it is known
 
 
 class Results:
-    def __init__(self, root: Path, systems: Sequence[str], trainings: Sequence[str], paper: bool = False) -> None:
-        self.root = root
+    def __init__(
+        self, root: Path, recipe: Recipe, systems: Sequence[str], trainings: Sequence[str], baseline: str
+    ) -> None:
+        self.root, self.recipe, self.baseline = root.absolute(), recipe, baseline or UNPROCESSED
         self.systems = list(dict.fromkeys([UNPROCESSED, *systems]))
-        self.main_systems = [system for system in self.systems if not ITERATION.fullmatch(system)]
-        self.conditions = [
-            Condition(row["condition"], row["group"], row["noise"], row["channel"] == "True", row["snr"])
-            for row in _rows(root / "data/conditions.tsv", "\t")
-        ]
-        self.protocol = "aurora" if self.conditions[0].group else "chime"
-        self.paper = paper  # whether the paper's figures belong beside these
-        self.audio: dict[tuple[str, str], Path] = {}  # system, set -> its data directory
-        self.scores: dict[tuple[str, str, str], Score] = {}  # by system, set and measure
-        self._stale: dict[int, dict[str, str]] = {}  # stage -> system -> why
+        if self.baseline not in self.systems:
+            raise InputError(f"--baseline {baseline} is not one of the systems: {', '.join(self.systems)}")
         self._inputs = {name: read_data(root / "data" / name) for name in SETS if is_data_dir(root / "data" / name)}
         if not self._inputs:
             raise InputError(f"{root}: has no data/test; run the recipe's stages 0 and 1 first")
         self.shown_set = next(iter(self._inputs))
+        self.protocol = protocol_class(recipe.protocol)
+        self.conditions = read_conditions(root / "data/conditions.tsv")
+        self.clean = list(filter(self.protocol.is_clean, self.conditions))
+        self.groups = {
+            c.group: [one for one in self.conditions if one.group == c.group] for c in self.conditions if c.group
+        }
+        self.measures = RECOGNITION | signal_measures()
+        self.utterances = {name: self._utterances(name) for name in self._inputs}
+        self.audio: dict[tuple[str, str], Path] = {}  # system, set -> its data directory
+        self.scores: dict[tuple[str, str, str], Score] = {}  # by system, set and measure
+        self._stale: dict[int, dict[str, str]] = {}  # stage -> system -> why
         for system in self.systems:
             for set_name in self._inputs:
                 self._read(system, set_name, trainings)
@@ -60,19 +75,16 @@ class Results:
     def data(self, system: str, set_name: str) -> DataDir:
         return self._inputs[set_name] if system == UNPROCESSED else read_data(self.audio[system, set_name])
 
-    def group(self, letters: str) -> list[Condition]:
-        """The conditions of one or more of Aurora 4's groups."""
-        return [condition for condition in self.conditions if condition.group in set(letters)]
+    def systems_with(self, measure: str) -> list[str]:
+        return [system for system in self.systems if (system, self.set_for(measure), measure) in self.scores]
 
-    def systems_with(self, set_name: str, measure: str) -> list[str]:
-        return [system for system in self.main_systems if (system, set_name, measure) in self.scores]
-
-    def has(self, measure: str) -> bool:
-        return any(self.systems_with(set_name, measure) for set_name in SETS)
+    def present(self, *measures: str) -> list[str]:
+        """Those of the measures, or of all, that any system has."""
+        return list(filter(self.systems_with, measures or self.measures))
 
     def set_for(self, measure: str) -> str:
         """The set that the tables show: test, unless only dev has the measure."""
-        return next((set_name for set_name in SETS if self.systems_with(set_name, measure)), SETS[0])
+        return next((name for name in SETS if any((s, name, measure) in self.scores for s in self.systems)), SETS[0])
 
     @property
     def left_out(self) -> list[str]:
@@ -81,8 +93,16 @@ class Results:
             for stage, causes in sorted(self._stale.items())
         ]
 
+    def _utterances(self, set_name: str) -> pd.DataFrame:
+        """The condition of each key, and its sentence: the key of the clean utterance behind it."""
+        conditions = self._inputs[set_name].tables.get("utt2condition", {})
+        if not conditions or set(conditions.values()) - {condition.name for condition in self.conditions}:
+            raise InputError(f"{self.root}/data/{set_name}: needs an utt2condition with the names of conditions.tsv")
+        rows = {key: (key.removesuffix(f"-{name}"), name) for key, name in sorted(conditions.items())}
+        return pd.DataFrame.from_dict(rows, "index", columns=["sentence", "condition"])
+
     def _is_fresh(self, result: Path, system: str, stage: int) -> bool:
-        if cause := stale(result):
+        if cause := why_stale(result):
             nameless = re.sub(r"(?<!\S)/.*?/(?=(?:data|exp)/)", "", cause.replace(f"{self.root}/", ""))
             self._stale.setdefault(stage, {}).setdefault(system, nameless)
         return not cause
@@ -95,10 +115,8 @@ class Results:
         self.audio[system, set_name] = folder
         measures = exp / "measures" / system / f"{set_name}.csv"
         if measures.exists() and self._is_fresh(measures, system, 4):
-            rows = _rows(measures)
-            for name in SIGNAL:
-                values = {r["key"]: (float(r["value"] or 0), bool(r["value"])) for r in rows if r["measure"] == name}
-                self.scores[system, set_name, name] = self._score(measures, set_name, values)
+            for name, rows in _table(measures, "value").groupby("measure", sort=False):
+                self.scores[system, set_name, name] = Score(*self._arrange(measures, set_name, rows["value"], 1))
         for training in trainings:
             model = exp / "asr" / ("clean" if training == "clean" else f"multi-{system}")
             paths = [exp / "scores" / system / f"{set_name}.{training}.{kind}.csv" for kind in ("feats", "audio")]
@@ -109,49 +127,31 @@ class Results:
                         self._read_scores(path, system, set_name, "_multi" * (training == "multi") + AUDIO * number)
 
     def _read_scores(self, path: Path, system: str, set_name: str, suffix: str) -> None:
-        rows = _rows(path)
-        counts = {
-            "wer": {r["key"]: (100 * sum(int(r[n]) for n in ("sub", "del", "ins")), int(r["words"])) for r in rows}
-        }
-        if rows[0]["keywords"]:
-            counts["keyword_accuracy"] = {r["key"]: (100 * int(r["keywords_right"]), int(r["keywords"])) for r in rows}
-        recogniser = json.loads(path.with_suffix(".json").read_bytes())["recogniser"]
-        for name, values in counts.items():
-            self.scores[system, set_name, name + suffix] = self._score(path, set_name, values, recogniser)
+        rows, facts = _table(path, "keywords", "keywords_right"), json.loads(path.with_suffix(".json").read_bytes())
+        counts = {"wer": (rows["sub"] + rows["del"] + rows["ins"], rows["words"])}
+        if rows["keywords"].notna().any():
+            counts["keyword_accuracy"] = rows["keywords_right"].fillna(0), rows["keywords"].fillna(0)
+        source = facts["recogniser"], ".feats." in path.name, facts.get("keyword_chance")
+        for name, (parts, wholes) in counts.items():
+            self.scores[system, set_name, name + suffix] = Score(
+                *self._arrange(path, set_name, 100 * parts, wholes), *source
+            )
 
-    def _score(self, path: Path, set_name: str, values: Mapping[str, tuple[float, int]], recogniser: str = "") -> Score:
-        """Arrange each utterance's part and whole. A signal measure with a whole of 0 is unscored."""
-        conditions = self._inputs[set_name].tables["utt2condition"]
-        if odd := conditions.keys() ^ values.keys():
-            raise InputError(f"{path} and data/{set_name} differ in the utterance {min(odd)}; make the file again")
-        columns = {condition.name: number for number, condition in enumerate(self.conditions)}
-        rows, places = (
-            np.unique(sentences(conditions), return_inverse=True)[1],
-            np.array([columns[n] for n in conditions.values()]),
-        )
-        table = np.zeros((rows.max() + 1, len(columns), 2))
-        table[rows, places] = [values[key] for key in conditions]
-        unscored = places[table[rows, places, 1] == 0] if not recogniser else places[:0]
-        utterances, unscored = (np.bincount(chosen, minlength=len(columns)) for chosen in (places, unscored))
-        return Score(columns, table[..., 0], table[..., 1], utterances, unscored, recogniser, ".feats." in path.name)
+    def _arrange(
+        self, path: Path, set_name: str, parts: pd.Series, wholes: pd.Series | int
+    ) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
+        """From values by key to arrays of sentences and conditions."""
+        utterances, names = self.utterances[set_name], [condition.name for condition in self.conditions]
+        if len(odd := utterances.index.symmetric_difference(parts.index)):
+            raise InputError(f"{path} and data/{set_name} differ in the utterance {odd[0]}; make the file again")
+        wide = utterances.assign(part=parts, whole=wholes).pivot(index="sentence", columns="condition")
+        part, whole = (wide[side].reindex(columns=names).to_numpy(float) for side in ("part", "whole"))
+        return {name: place for place, name in enumerate(names)}, part, whole
 
 
-def sentences(conditions: Mapping[str, str]) -> list[str]:
-    """The key of the clean utterance behind each entry of utt2condition."""
-    return [key.removesuffix(f"-{name}") for key, name in conditions.items()]
-
-
-def _rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file, delimiter=delimiter))
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--methods", default="", help="the systems to show beside the unprocessed input")
-    parser.add_argument("--trainings", default="clean multi", help="the recognisers' trainings to show")
-    parser.add_argument("root", type=Path, help="a recipe's directory, which holds data/ and exp/")
-
-
-def from_arguments(args: argparse.Namespace, paper: bool = False) -> Results:
-    systems, trainings = (words.replace(",", " ").split() for words in (args.methods, args.trainings))
-    return Results(args.root.absolute(), systems, trainings, paper)
+def _table(path: Path, *may_be_empty: str) -> pd.DataFrame:
+    """By key, which stays text even if it reads as a number or as NA."""
+    empty = {column: [""] for column in may_be_empty}
+    return pd.read_csv(path, dtype={"key": str, "measure": str}, keep_default_na=False, na_values=empty).set_index(
+        "key"
+    )

@@ -1,21 +1,69 @@
-"""Print a recipe's averages, from whichever stages have run, and where its audio is."""
+"""What every report opens with: the systems' averages, and their paired differences from the baseline."""
 
-import argparse
+from collections.abc import Sequence
+from dataclasses import replace
 
-from lmsenh.program import run_main
-from lmsenh.report.results import UNPROCESSED, add_arguments, from_arguments
-from lmsenh.report.table import plain
-from lmsenh.report.tables import overview
+from lmsenh.report.estimates import NOT_SETTLED, Figures
+from lmsenh.report.recognition import recogniser_notes, removed_share, too_poor
+from lmsenh.report.results import RECOGNITION, Results
+from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best
 
-
-def run(args: argparse.Namespace) -> int:
-    results = from_arguments(args)
-    for block in [*map(plain, overview(results)), *results.left_out]:
-        print(f"\n{block}")
-    print(f"\nNoisy audio:    {results.audio[UNPROCESSED, results.shown_set]}")
-    print(f"Enhanced audio: {results.root / 'exp/enhanced'}/<system>/{results.shown_set}")
-    return 0
+FEWEST_SENTENCES = 10  # for a bootstrap interval that can be trusted
 
 
-if __name__ == "__main__":
-    raise SystemExit(run_main(add_arguments, run))
+def summarised(results: Results) -> list[Figures]:
+    """Every measure that any system has. Where there are keywords, they stand for the word error rate."""
+    has_keywords = results.present("keyword_accuracy", "keyword_accuracy_multi")
+    names = [name for name in results.present() if not (has_keywords and name in ("wer", "wer_multi"))]
+    return [Figures.shown(results, name) for name in names]
+
+
+def main_figures(results: Results) -> Figures | None:
+    """Those of the recogniser, unless it is too poor, and else of the first signal measure."""
+    return min(summarised(results), key=lambda figures: bool(too_poor(figures)), default=None)
+
+
+def warnings(results: Results) -> list[str]:
+    sentences = results.utterances[results.shown_set]["sentence"].nunique()
+    few = [f"With only {sentences} sentence(s), the intervals are too narrow."] if sentences < FEWEST_SENTENCES else []
+    return [*results.left_out, *filter(None, map(too_poor, summarised(results))), *(few if results.scores else [])]
+
+
+def by_set(results: Results) -> list[list[Figures]]:
+    """The columns of one table, or of two if only the dev set has references."""
+    sets: dict[str, list[Figures]] = {}
+    for figures in summarised(results):
+        sets.setdefault(figures.set_name, []).append(figures)
+    return list(sets.values())
+
+
+def _systems(shown: Sequence[Figures]) -> list[str]:
+    return [system for system in shown[0].results.systems if any(figures.score(system) for figures in shown)]
+
+
+def averages(shown: Sequence[Figures]) -> Table:
+    first, headings = shown[0], [figures.measure.heading for figures in shown]
+    rows = {(system,): [figure(one.mean(system), one.measure) for one in shown] for system in _systems(shown)}
+    cells = frame(["System"], headings, rows)
+    if first.name in RECOGNITION:
+        share = removed_share(first.results)
+        cells.insert(1, share.heading, [figure(first.removed(system), share) for system in _systems(shown)])
+    return Table(f"Mean over all conditions, {first.set_name} set", mark_best(cells), recogniser_notes(shown))
+
+
+def differences(shown: Sequence[Figures]) -> list[Table]:
+    """No table unless the baseline and another system have one of the measures."""
+    baseline = shown[0].results.baseline
+
+    def cell(figures: Figures, system: str) -> Cell:
+        if not (difference := figures.difference(system, baseline)):
+            return Cell(ABSENT)
+        signed = figure(replace(difference, unscored=0), figures.measure, interval=True, sign="+")
+        return replace(signed, bold=figures.verdict(difference) != NOT_SETTLED)
+
+    rows = {(system,): [cell(one, system) for one in shown] for system in _systems(shown) if system != baseline}
+    if all(one.text == ABSENT for row in rows.values() for one in row):
+        return []
+    headings = [f"{one.measure.heading} {'↑' if one.measure.higher_is_better else '↓'}" for one in shown]
+    title = f"Paired differences from {baseline}, {shown[0].set_name} set"
+    return [Table(title, frame(["System"], headings, rows), recogniser_notes(shown))]

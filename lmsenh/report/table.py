@@ -2,9 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+import pandas as pd
+
+from lmsenh.measures import Measure
 from lmsenh.report.estimates import Estimate
 
 ABSENT = "-"
@@ -14,44 +18,61 @@ ABSENT = "-"
 class Cell:
     text: str
     aside: str = ""  # an interval, or a count of unscored utterances
-    value: float | None = None  # None unless it is a measured figure
-    best: bool = False
+    merit: float | None = None  # higher is better; None unless it is a measured figure
+    bold: bool = False
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    cells: pd.DataFrame  # its index holds the words on the left
     notes: Sequence[str] = ()
-    labels: int = 1  # the columns on the left that hold words
     answers: Sequence[str] = ()  # to a title that is a question
 
+    @property
+    def labels(self) -> int:
+        return self.cells.index.nlevels
 
-def number(value: float, digits: int) -> str:
-    return f"{value:z.{digits}f}" if math.isfinite(value) else ABSENT
+    @property
+    def header(self) -> list[str]:
+        return [*self.cells.index.names, *self.cells.columns]
+
+    @property
+    def rows(self) -> list[list[Cell]]:
+        labels = self.cells.index.to_frame().to_numpy()
+        return [[*map(Cell, words), *cells] for words, cells in zip(labels, self.cells.to_numpy(), strict=True)]
 
 
-def figure(estimate: Estimate | None, digits: int, interval: bool = False) -> Cell:
+def frame(labels: Sequence[str], headings: Sequence[str], rows: Mapping[Any, list[Cell]]) -> pd.DataFrame:
+    """`rows` has each row's cells under a tuple of words, one for each of `labels`."""
+    return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(list(rows), names=labels), list(headings))
+
+
+def number(value: float, digits: int, sign: str = "") -> str:
+    return f"{value:{sign}z.{digits}f}" if math.isfinite(value) else ABSENT
+
+
+def figure(estimate: Estimate | None, measure: Measure, interval: bool = False, sign: str = "") -> Cell:
     if estimate is None:
         return Cell(ABSENT)
-    known = math.isfinite(estimate.value)
-    asides = []
+    known, digits, asides = math.isfinite(estimate.value), measure.digits, []
     if interval and known:
         low, high = estimate.interval()
         asides.append(f"[{number(low, digits)}, {number(high, digits)}]")
     if estimate.unscored:
         asides.append(f"({estimate.unscored} unscored)")
-    return Cell(number(estimate.value, digits), " ".join(asides), round(estimate.value, digits) if known else None)
+    merit = round(estimate.value if measure.higher_is_better else -estimate.value, digits) if known else None
+    return Cell(number(estimate.value, digits, sign), " ".join(asides), merit)
 
 
-def mark_best(cells: Sequence[Cell], higher_is_better: bool) -> list[Cell]:
-    """Mark the best of the cells that compete, unless all are equal."""
-    values = {cell.value for cell in cells if cell.value is not None}
-    if len(values) < 2:
-        return list(cells)
-    best = max(values) if higher_is_better else min(values)
-    return [replace(cell, best=cell.value == best) for cell in cells]
+def mark_best(cells: pd.DataFrame) -> pd.DataFrame:
+    """The best of each column in bold, unless all are equal."""
+
+    def marked(column: pd.Series) -> pd.Series:
+        merits = {cell.merit for cell in column} - {None}
+        return column.map(lambda cell: replace(cell, bold=len(merits) > 1 and cell.merit == max(merits)))
+
+    return cells.apply(marked)
 
 
 def escape(text: str) -> str:
@@ -62,7 +83,7 @@ def escape(text: str) -> str:
 
 def markdown(table: Table) -> str:
     def show(cell: Cell) -> str:
-        return f"{f'**{cell.text}**' if cell.best else escape(cell.text)} {cell.aside}".rstrip()
+        return f"{f'**{cell.text}**' if cell.bold else escape(cell.text)} {cell.aside}".rstrip()
 
     rule = ["---" if column < table.labels else "---:" for column in range(len(table.header))]
     lines = [list(map(escape, table.header)), rule, *(list(map(show, row)) for row in table.rows)]

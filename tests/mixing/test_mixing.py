@@ -1,16 +1,21 @@
+import os
+import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
-from core_helpers import contents, read, snr, table, voice, write, write_tables
-from recipe_helpers import call, hiss, write_room, write_speakers
+from core_helpers import contents, lmsenh, read, snr, table, voice, write, write_tables
+from recipe_helpers import hiss, write_room, write_speakers
 
+from lmsenh.cli.mix import parse_snrs
 from lmsenh.errors import InputError
-from lmsenh.mixing import command
-from lmsenh.mixing.acoustics import read_channels, read_room
-from lmsenh.mixing.aurora import AuroraMixer
-from lmsenh.mixing.noise import noise_types, open_noise, write_noise
-from lmsenh.mixing.signals import excerpt, seeded
+from lmsenh.io.acoustics import read_channels, read_room
+from lmsenh.io.noise import open_noise
+from lmsenh.io.source import Source
+from lmsenh.protocols.aurora import Aurora
+from lmsenh.protocols.signals import excerpt, seeded
+from lmsenh.recipe.noise import noise_types, write_noise
+from lmsenh.steps.mix import sets_to_mix
 
 SIX = {name: hiss(seed=seed) for seed, name in enumerate(["car", "babble", "restaurant", "street", "airport", "train"])}
 
@@ -26,8 +31,13 @@ def mix(clean, noise, out, status=0, **changes):
     options = {"protocol": "aurora", "role": "test", "split_noise": "false", "snr": "5 15", "channels": "300-3400:3"}
     options |= {"room": "", "conditions": "", "jobs": 1} | changes
     words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    assert call(command, *words, clean, noise, out) == status
+    assert lmsenh("mix", *words, clean, noise, out) == status
     return out
+
+
+def mixed(protocol, key, speech=None):
+    speech = voice()[:, None] if speech is None else speech
+    return protocol.reference(speech), [protocol.mixture(key, speech, one) for one in protocol.conditions()]
 
 
 def parts(folder, key):
@@ -42,17 +52,17 @@ def clean(tmp_path):
 
 
 def test_six_noises_give_aurora_s_conditions_and_shares():
-    mixer = AuroraMixer(SIX, read_channels("300-3400:3"), [5, 15])
-    assert "".join(condition.group for condition in mixer.choose("a", "test")) == "ABBBBBBCDDDDDD"
-    assert "".join(condition.group for condition in mixer.choose("a", "dev")) == "ABCD"
-    groups = Counter(condition.group for key in range(1600) for condition in mixer.choose(str(key), "train"))
+    protocol = Aurora([5, 15], SIX, read_channels("300-3400:3"))
+    assert "".join(condition.group for condition in protocol.choose("a", "test")) == "ABBBBBBCDDDDDD"
+    assert "".join(condition.group for condition in protocol.choose("a", "dev")) == "ABCD"
+    groups = Counter(condition.group for key in range(1600) for condition in protocol.choose(str(key), "train"))
     assert [groups[group] / 1600 for group in "ABCD"] == pytest.approx([1 / 8, 3 / 8, 1 / 8, 3 / 8], abs=0.04)
 
 
 def test_snrs_spread_over_their_range_and_a_noise_is_the_same_under_the_channel():
-    mixer, snrs = AuroraMixer(SIX, read_channels("300-3400:3"), [5, 15]), []
+    protocol, snrs = Aurora([5, 15], SIX, read_channels("300-3400:3")), []
     for key in "abcdefgh":
-        reference, mixtures = mixer.mix(key, voice()[:, None], mixer.conditions)
+        reference, mixtures = mixed(protocol, key)
         snrs += [snr(reference, mixture) for mixture in mixtures[1:7]]
         np.testing.assert_array_equal(mixtures[0], reference)
         np.testing.assert_allclose(mixtures[8] - mixtures[7], mixtures[1] - reference, atol=1e-12)
@@ -68,8 +78,8 @@ def test_a_filter_passes_its_band():
 
 def test_a_measured_response_keeps_the_speech_in_time(tmp_path):
     write(tmp_path / "a response.wav", np.eye(1, 4800, 300)[0] / 2, 48000)
-    mixer = AuroraMixer({}, read_channels(str(tmp_path)), [10])
-    reference, [_, filtered] = mixer.mix("a", voice()[:, None], mixer.conditions)
+    protocol = Aurora([10], {}, read_channels(str(tmp_path)))
+    reference, [_, filtered] = mixed(protocol, "a")
     assert snr(reference, filtered) == pytest.approx(35, abs=1)
 
 
@@ -82,12 +92,12 @@ def test_a_bad_channel_is_refused(setting):
 @pytest.mark.parametrize("text", ["", "5..15", "nan", "inf", "5 10 15", "900"])
 def test_a_bad_snr_is_refused(text):
     with pytest.raises(InputError, match="--snr"):
-        command.parse_snrs(text, "aurora")
+        Aurora(parse_snrs(text), SIX).conditions()
 
 
 def test_only_a_short_noise_is_looped():
-    assert set(np.diff(excerpt(np.arange(10), 35, seeded("a"))) % 10) == {1}
-    assert all(set(np.diff(excerpt(np.arange(10), 9, seeded(key)))) == {1} for key in "abcdefgh")
+    assert set(np.diff(excerpt("ramp", np.arange(10), 35, seeded("a"))) % 10) == {1}
+    assert all(set(np.diff(excerpt("ramp", np.arange(10), 9, seeded(key)))) == {1} for key in "abcdefgh")
 
 
 def test_noise_types_are_files_and_subfolders_in_any_format(tmp_path):
@@ -95,7 +105,7 @@ def test_noise_types_are_files_and_subfolders_in_any_format(tmp_path):
     write(tmp_path / "in/street/a.ogg", hiss(1))
     write(tmp_path / "in/street/deeper/b.wav", np.pad(0.01 * hiss(1), 16000), subtype="FLOAT")
     write_noise(tmp_path / "noise", noise_types(tmp_path / "in"))
-    noises = open_noise(tmp_path / "noise")
+    noises = {name: open_noise(Source(file)) for name, file in table(tmp_path / "noise/wav.scp").items()}
     assert {name: len(noise) for name, noise in noises.items()} == {"Café_noir": 16000, "street": 32000}
     assert noises["street"][:16000].std() == pytest.approx(noises["street"][16000:].std(), rel=0.01)
 
@@ -105,13 +115,90 @@ def test_noise_types_are_files_and_subfolders_in_any_format(tmp_path):
     [
         ({"quiet": np.zeros(16000)}, "quiet.wav: the noise is silent"),
         ({"offset": np.full(16000, 0.1)}, "offset.wav: the noise is silent"),
-        ({"clean": hiss()}, "'clean' would stand for two things"),
-        ({"car": hiss(), "car_ch": hiss()}, "'car_ch' would stand for two things"),
     ],
 )
 def test_unusable_noise_is_named(tmp_path, noises, message):
     with pytest.raises(InputError, match=message):
         store(tmp_path, **noises)
+
+
+@pytest.mark.parametrize("names", [["clean"], ["B"], ["average"], ["car", "car_ch"]])
+def test_a_noise_whose_name_the_tables_use_is_refused(clean, tmp_path, capsys, names):
+    mix(clean, store(tmp_path, **dict.fromkeys(names, hiss())), tmp_path / "out", status=1)
+    assert f"'{names[-1]}' would stand for two things" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("noise", "changes", "message"),
+    [
+        (np.zeros(48000), {}, "hum.wav: the noise is silent"),
+        (np.full(48000, 0.1), {}, "hum.wav: the noise is silent"),
+        (np.pad(hiss(), (0, 32000)), {"split_noise": "true"}, "silent from 3.0 to 4.0 s, the part for test"),
+        (np.pad(hiss(0.1), (0, 1600000)), {}, "the noise hum is silent in the 1.5 s"),
+        (np.pad(hiss(0.1), (0, 1600000)), {"protocol": "chime"}, "the noise hum is silent in the 1.5 s"),
+    ],
+)
+def test_silence_is_never_mixed_in_as_noise(clean, tmp_path, capsys, noise, changes, message):
+    noises = write_tables(tmp_path / "noise", wav_scp=f"hum {write(tmp_path / 'hum.wav', noise)}")
+    out = mix(clean, noises, tmp_path / "out", status=1, room=write_room(tmp_path / "room.sofa"), **changes)
+    assert message in capsys.readouterr().err and not (out / "wav.scp").exists()
+
+
+def test_channels_of_opposite_polarity_do_not_cancel(tmp_path):
+    speech = np.stack([voice(), -voice()], axis=1)
+    assert snr(mixed(Aurora([5], {}, [np.ones(1)]), "a")[0], Aurora([5], {}).reference(speech)) > 40
+    noise = store(tmp_path, car=np.stack([hiss(), -hiss()], axis=1))
+    assert np.corrcoef(read(noise / "wav/car.wav"), hiss())[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("role", ["test", "dev", "train"])
+def test_a_noise_costs_only_its_own_conditions(tmp_path, role):
+    def files_after(**noises):
+        """Each mixture's two files, as written: a file that was mixed again has another time."""
+        shutil.rmtree(tmp_path / "recordings", ignore_errors=True)
+        out = mix(clean, store(tmp_path, **noises), tmp_path / "out", role=role, snr=-5)
+        lists = [table(out / name) for name in ("wav.scp", "spk1.scp")]
+        return {key: [(one[key], os.stat(one[key]).st_mtime_ns) for one in lists] for key in lists[0]}
+
+    def changed(before, after):
+        return {key.rpartition("-")[2].removesuffix("_ch") for key in after if before.get(key) != after[key]}
+
+    clean, noises = write_speakers(tmp_path / "clean", 12), {"car": hiss(), "fan": hiss(seed=1)}
+    bangs = 0.01 * hiss() + 0.9 * (np.arange(32000) % 4000 == 0)  # their mixtures would clip
+    first, added = files_after(**noises), files_after(**noises, bangs=bangs)
+    assert changed(first, added) == {"bangs"} and any("scaled" in files[1][0] for files in added.values())
+    altered = files_after(**noises, bangs=hiss(seed=2))
+    assert changed(added, altered) == {"bangs"} and altered.keys() == added.keys()
+    removed = files_after(**noises)
+    assert removed.keys() == first.keys() and all(removed[key] == altered[key] for key in removed.keys() & altered)
+
+
+def test_the_noises_of_a_dev_set_have_even_shares():
+    drawn = Counter(Aurora([5], SIX).choose(str(key), "dev")[1].name for key in range(600))
+    assert list(drawn.values()) == pytest.approx([100] * 6, abs=30)
+
+
+def test_a_protocol_heeds_only_its_own_options_and_the_corpus_no_noise(clean, tmp_path):
+    noise, room = store(tmp_path, car=hiss()), write_room(tmp_path / "room.sofa")
+    for options, other in (
+        ({}, {"room": room}),
+        ({"protocol": "chime", "room": room, "role": "corpus"}, {"channels": "?"}),
+    ):
+        out = mix(clean, noise, tmp_path / options.get("role", "test"), **options)
+        record = (out / ".lmsenh/record.json").stat().st_mtime_ns
+        if options:
+            store(tmp_path, bus=hiss(seed=1))
+        assert (mix(clean, noise, out, **options, **other) / ".lmsenh/record.json").stat().st_mtime_ns == record
+
+
+def test_the_sets_of_stage_1():
+    def results(*options):
+        return [result for *_, result in sets_to_mix(*options)]
+
+    assert results("aurora", True, False) == ["dev", "test"] and results("aurora", False, True) == []
+    assert results("aurora", True, True) == ["train_multi", "dev", "test"]
+    assert results("chime", True, True) == ["train", "train_noise", "train_multi", "dev", "test"]
+    assert sets_to_mix("chime", False, True) == [("train", "train", "train_noise", "train_multi")]
 
 
 def test_an_utterance_s_bytes_depend_on_nothing_but_its_id(clean, tmp_path):
@@ -146,7 +233,7 @@ def test_ids_stay_text_and_silent_speech_is_named(tmp_path, capsys):
     write(audio, np.zeros(16000))
     mix(data, noise, out, status=1)
     assert "a.wav: the speech is silent" in capsys.readouterr().err
-    assert not (out / "wav.scp").exists()
+    assert len(table(out / "wav.scp")) == len(list((out / "wav").iterdir())) == 4
 
 
 @pytest.mark.parametrize("protocol", ["aurora", "chime"])

@@ -1,7 +1,7 @@
 import pytest
 from report_tree import CHIME, COMMAND, Tree
 
-from lmsenh.mixing.conditions import aurora_conditions
+from lmsenh.protocols.aurora import aurora_conditions
 
 ODD = '<b>x</b>"&amp;$a$|*{{1}}*'
 FORMULA = "=1+1,<i>"
@@ -40,9 +40,11 @@ def aurora(tmp_path_factory):
 def test_the_page_is_whole_and_fetches_nothing(browser, aurora):
     page, faults = visit(browser, aurora)
     assert page.locator("pre").inner_text() == COMMAND
-    assert "synthetic" in page.locator(".warning").inner_text()
+    assert "synthetic" in page.locator(".warning").first.inner_text()
     assert page.locator("section.table").count() == aurora.markdown.count("\n### ")
     assert page.locator("tbody tr").nth(1).locator("td").all_inner_texts()[:3] == ["lms", "0.0", "100"]
+    assert page.locator("figure, table").first.inner_text().startswith("Word error rate")
+    assert page.locator("figure").first.bounding_box()["y"] < 400
     captions = " ".join(page.locator("figcaption").all_inner_texts())
     assert all(name in captions for name in ("Figure 2", "Figure 3", "Figures 4 and 5", "Figure 6"))
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -54,14 +56,21 @@ def test_the_page_is_whole_and_fetches_nothing(browser, aurora):
 def test_a_click_on_a_spectrogram_plays_that_clip_alone_from_there(browser, aurora):
     page, faults = visit(browser, aurora)
     example = page.locator(".example").first
-    assert example.locator("h4").all_inner_texts() == ["unprocessed", "clean reference", "lms", "wiener"]
+    assert example.locator("h4").all_inner_texts() == [
+        "unprocessed",
+        "clean reference",
+        "lms",
+        "wiener",
+        "lms-it1",
+        "lms-it2",
+    ]
     page.wait_for_function("[...document.querySelectorAll('audio')].every(audio => audio.duration === 1)")
     page.evaluate("document.querySelectorAll('audio').forEach(audio => audio.loop = true)")
     for number in (0, 2):
         example.locator(".picture").nth(number).click()
         page.wait_for_function(f"document.querySelectorAll('audio')[{number}].played.length")
     state = example.locator("audio").evaluate_all("all => all.map(audio => audio.paused)")
-    assert state == [True, True, False, True]
+    assert state == [True, True, False, True, True, True]
     assert example.locator(".cursor").nth(2).is_visible() and not faults
 
 
@@ -94,12 +103,12 @@ def test_a_chime_page_without_references_or_searches(browser, tmp_path):
     tree.report("dolphin-conv dolphin")
     page, faults = visit(browser, tree)
     assert page.locator("nav a").all_inner_texts()[:2] == ["Summary", "Findings"]
-    assert page.locator("figure").count() == 2 and page.locator("audio").count() == 3 * 3 and not faults
+    assert page.locator("figure").count() == 3 and page.locator("audio").count() == 3 * 3 and not faults
 
 
 def test_a_page_before_any_result(browser, tmp_path):
     tree = Tree(tmp_path, CHIME).add_set()
     tree.report("lms")
     page, faults = visit(browser, tree)
-    assert "Run stage 3 again" in page.locator(".warning").inner_text()
+    assert "Run stage 3 again" in page.locator(".warning").first.inner_text()
     assert page.locator("table").count() == 0 and page.locator("audio").count() == 3 * 2 and not faults

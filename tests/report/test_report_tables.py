@@ -5,11 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from core_helpers import contents
 from report_tree import AURORA, CHIME, COMMAND, Tree, table
 
+from lmsenh.cli import main
 from lmsenh.io.audio import write_audio
-from lmsenh.program import run_main
-from lmsenh.report import page, paper, searches, summary
+from lmsenh.jobs.step import Step
+from lmsenh.protocols.conditions import Condition
+from lmsenh.report import page, plots, recipe, searches
+from lmsenh.report.layouts import printed
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -18,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def no_page(monkeypatch):
     """Drawing is most of the cost, and test_report_page.py covers it."""
     monkeypatch.setattr(page, "render", lambda *_: "")
+    monkeypatch.setattr(plots, "main_result", lambda figures: plots.Plot(figures.name, b"<svg/>"))
 
 
 def by_group(*values):
@@ -30,7 +35,7 @@ def value(rows, *key):
 
 def terminal(tree, methods, capsys):
     capsys.readouterr()
-    assert run_main(summary.add_arguments, summary.run, ["--methods", methods, str(tree.root)]) == 0
+    assert main(["report", "--summary", "--methods", methods, str(tree.root)]) == 0
     return capsys.readouterr().out
 
 
@@ -130,7 +135,7 @@ def test_iterations_have_a_table_of_their_own(aurora):
         ["lms", "A and B", "70.0", "10.0"],
         ["lms", "C and D", "80.0", "20.0"],
     ]
-    assert "lms-it" not in markdown
+    assert [row[0] for row in table(markdown, "Mean over")[2:]] == ["lms-it3", "lms-it1", "lms"]
 
 
 def test_the_lms_papers_figures_stand_beside_results_on_its_corpus(tmp_path):
@@ -144,9 +149,11 @@ def test_the_lms_papers_figures_stand_beside_results_on_its_corpus(tmp_path):
 
 
 def test_the_papers_averages_follow_from_their_conditions():
-    rows = [row for measures in paper.FIGURES.values() for systems in measures.values() for row in systems.values()]
+    rows = [
+        row for measures in (printed.LMS, printed.DOLPHIN) for systems in measures.values() for row in systems.values()
+    ]
     for row in (row for row in rows if "average" in row):
-        parts = [float(row[c.name]) for c in (AURORA if "A" in row else CHIME)]
+        parts = [float(row[c.name]) for c in AURORA] if "A" in row else [float(row[f"{c.snr} dB"]) for c in CHIME]
         assert np.mean(parts) == pytest.approx(float(row["average"]), abs=0.1)
 
 
@@ -197,11 +204,15 @@ def test_results_of_changed_audio_are_left_out_and_their_stage_is_named(aurora, 
     markdown, rows = aurora.report("lms")
     assert {key[0] for key in rows} == {"unprocessed"}
     for text in (markdown, terminal(aurora, "lms", capsys)):
-        assert re.findall(r"Results of lms are left out, as exp/enhanced/lms/test has .* stage (\d)", text) == [
-            "4",
-            "6",
-        ]
+        assert re.search(r"Results of lms are left out, as exp/enhanced/lms/test/wav.scp has changed .* stage 3", text)
     assert str(aurora.root) not in markdown
+
+
+def test_scores_of_audio_that_was_enhanced_again_are_left_out(aurora):
+    Step(
+        aurora.folder("lms", "test"), "data", {}, [], lambda work: work.write_data(aurora.tables("test", "noisy.wav"))
+    ).run()
+    assert re.findall(r"Results of [^*]*lms are left out[^*]* stage (\d)", aurora.report("lms")[0]) == ["4", "6"]
 
 
 def test_new_input_makes_everything_stale(aurora):
@@ -210,12 +221,101 @@ def test_new_input_makes_everything_stale(aurora):
     assert not rows and "Run stage 3 again" in markdown and "|" not in markdown
 
 
-def test_a_failure_leaves_no_older_report(aurora):
+def test_a_failure_leaves_the_older_report(aurora):
     aurora.report("lms")
+    before = contents(aurora.root / "exp/report", "[!.]*.*s*")
     (aurora.root / "data/test/wav.scp").unlink()
     result = subprocess.run([ROOT / "steps/make_report.sh", aurora.root], capture_output=True, text=True)
     assert result.returncode == 1 and "stages 0 and 1" in result.stderr
-    assert not list(aurora.root.glob("exp/report/[!.]*"))
+    assert {"results.csv", "RESULTS.svg"} <= before.keys()
+    assert contents(aurora.root / "exp/report", "[!.]*.*s*") == before
+
+
+def test_paired_differences_from_the_chosen_baseline(tmp_path):
+    hard = np.random.default_rng(0).integers(0, 4, 40)
+    tree = Tree(tmp_path, CHIME, sentences=40).add_set()
+    errors = {"unprocessed": hard + 5, "lms": hard + 1, "lms-big": hard + np.arange(40) % 2, "NA": hard + 1}
+    for system, counts in errors.items():
+        tree.score(system, lambda number, _, counts=counts: counts[number])
+    markdown, rows = tree.report("lms lms-big NA")
+    assert table(markdown, "Paired differences from unprocessed")[1] == ["lms", "-40.0 [-40.0, -40.0]"]
+    assert rows["unprocessed", "test", "average", "wer"]["difference"] == ""
+    markdown, rows = tree.report("lms lms-big NA", "--baseline", "lms")
+    row = rows["lms-big", "test", "average", "wer"]
+    reach = 1.96 * 5 / np.sqrt(40)  # the sentences' own spread, which is twice as wide, cancels
+    assert (row["baseline"], row["difference"]) == ("lms", "-5.0000")
+    assert [float(row["difference_low"]), float(row["difference_high"])] == pytest.approx(
+        [-5 - reach, -5 + reach], abs=0.3
+    )
+    assert "| lms-big | **-5.0** [" in markdown and "| NA | +0.0 [0.0, 0.0] |" in markdown
+
+
+def test_a_difference_leaves_out_what_either_system_has_unscored(tmp_path):
+    tree = Tree(tmp_path, AURORA).add_set()
+    tree.measure("unprocessed", lambda number, _: 1 if number else 100)
+    tree.measure("wiener", lambda number, _: 3 if number else "")
+    assert tree.report("wiener")[1]["wiener", "test", "average", "stoi"]["difference"] == "2.0000"
+
+
+def test_a_baseline_must_be_one_of_the_systems(aurora, capsys):
+    assert main(["report", "--methods", "lms", "--baseline", "lsm", str(aurora.root)]) == 1
+    assert "--baseline lsm is not one of the systems: unprocessed, lms" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("conditions", "errors", "chance", "warning"),
+    [
+        (AURORA, by_group(5, 8, 6, 9), None, "on clean speech, the best system's word error rate is 50.0%"),
+        (AURORA, by_group(1, 9, 9, 9), None, None),
+        (CHIME, lambda *_: 9, 7.0, "keyword accuracy is 10.0%, and guessing gives 7.0%"),
+        (CHIME, lambda *_: 4, 50.0, "keyword accuracy is 60.0%, and guessing gives 50.0%"),
+        (CHIME, lambda *_: 1, 50.0, None),
+        (CHIME, lambda _, condition: 6 if condition.snr == "9" else 9, 7.0, None),
+    ],
+)
+def test_a_poor_recogniser_is_called_so_and_gives_up_the_picture(tmp_path, capsys, conditions, errors, chance, warning):
+    tree = Tree(tmp_path, conditions).add_set()
+    tree.score("unprocessed", errors, keywords=bool(chance), keyword_chance=chance)
+    tree.measure("unprocessed", lambda *_: 2)
+    opening = tree.report("")[0].split("## ")[0]
+    for text in (opening, terminal(tree, "", capsys)):
+        assert warning in text if warning else "too poor" not in text
+    assert ("![pesq_nb](RESULTS.svg)" in opening) == bool(warning)
+
+
+def test_the_recipe_is_recorded_with_its_protocol(aurora, capsys):
+    (aurora.root / "data/recipe.json").unlink()
+    assert main(["report", str(aurora.root)]) == 1 and "give --name and --protocol" in capsys.readouterr().err
+    facts = ["--name=mine", "--protocol=aurora", "--synthetic=true", "--command=./run.sh", "--note=One.", "--note=-2"]
+    markdown, _ = aurora.report("lms", *facts)
+    assert all(text in markdown for text in ("# Results of mine", "synthetic", "One.\n\n-2", recipe.code_version()))
+    assert aurora.report("lms")[0] == markdown
+
+
+def test_conditions_that_no_paper_has_are_shown_one_by_one(tmp_path):
+    tree = Tree(tmp_path, [Condition("bus"), Condition("2")], prefix="").add_set()
+    (tmp_path / "data/conditions.tsv").write_bytes(b"\xef\xbb\xbfcondition\r\nbus\r\n\r\n2")
+    tree.score("unprocessed", lambda _, condition: len(condition.name))
+    assert table(tree.report("")[0], "Word error")[:2] == [
+        ["System", "bus", "2", "Average", "Errors removed %"],
+        ["unprocessed", "30.0", "10.0", "20.0 [20.0, 20.0]", "-"],
+    ]
+
+
+def test_the_commit_is_recorded_and_whether_the_code_was_modified(tmp_path, need):
+    def git(*words):
+        identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+        return subprocess.check_output([need("git"), *identity, *words], cwd=tmp_path, text=True).strip()
+
+    (tmp_path / "installed").mkdir()
+    for name in ("code.py", "RESULTS.md"):
+        (tmp_path / name).write_text("1")
+    git("init", "-q"), git("add", "."), git("commit", "-qm", "First")
+    (tmp_path / "RESULTS.md").write_text("2")
+    assert recipe.code_version(tmp_path) == f"commit {git('rev-parse', 'HEAD')[:12]}"
+    (tmp_path / "code.py").write_text("2")
+    assert recipe.code_version(tmp_path).endswith(", modified")
+    assert recipe.code_version(tmp_path / "installed").startswith("release 0.")
 
 
 def test_the_terminal_table_after_stage_4_and_after_stage_6(tmp_path, capsys):

@@ -10,17 +10,22 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.folder import audio_files
-from lmsenh.mixing.aurora import band_pass
-from lmsenh.mixing.chime import Room
+from lmsenh.protocols.room import Room
+from lmsenh.protocols.signals import band_pass
 from lmsenh.samples import resample
 
 AHEAD = 10  # degrees: the talker is at most this far from straight ahead
 ASIDE = 20  # and noise at least this far from the talker
 
 
+def response_files(setting: str) -> list[Path]:
+    """The files that an option names: itself, or the audio in its folder. None if it is no path."""
+    return audio_files(Path(setting)) if os.path.isdir(setting) else [Path(setting)] * os.path.isfile(setting)
+
+
 def read_channels(setting: str) -> list[np.ndarray]:
     """(taps,) responses: the first channel of each audio file, or filters such as "300-3400:3 500-7000:1"."""
-    files = audio_files(Path(setting)) if os.path.isdir(setting) else [Path(setting)] * os.path.isfile(setting)
+    files = response_files(setting)
     if not files:
         return [_filter(word) for word in setting.replace(",", " ").split() or [""]]
     responses = [read_audio(file, RATE)[0][:, 0] for file in files]

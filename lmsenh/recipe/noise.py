@@ -3,20 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from scipy.io import wavfile
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
-from lmsenh.io.atomic import file_name
+from lmsenh.io.atomic import atomic, file_name
 from lmsenh.io.audio import file_source, read_audio, write_blocks
 from lmsenh.io.datadir import is_data_dir, read_data, write_data
 from lmsenh.io.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.io.source import Source
-from lmsenh.mixing.conditions import aurora_conditions
-from lmsenh.mixing.signals import at_level, headroom
+from lmsenh.protocols.signals import at_level, headroom
 
 MAX_TYPES = 100
 MAX_HOURS = 24  # of one type: a WAV file holds 37
@@ -44,20 +44,20 @@ def noise_types(path: Path) -> dict[str, list[Source]]:
 
 def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
     """Join each type's recordings, at one level and without their digital silence."""
-    aurora_conditions(list(types))  # refuses names that clash
     paths = {name: folder.absolute() / "wav" / f"{file_name(name)}.wav" for name in types}
     for source in (source for sources in types.values() for source in sources):
         if Path(source.location).resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{source.location}: keep the recordings outside {folder}, which is written from them")
-    for name, sources in types.items():
-        write_blocks(paths[name], _sounds(name, sources), RATE)
+    with ExitStack() as written:  # no type replaces its old recording before all are whole
+        for name, sources in types.items():
+            write_blocks(written.enter_context(atomic(paths[name])), _sounds(name, sources), RATE)
     write_data(folder, {"wav.scp": paths, "utt2spk": {name: name for name in types}})
 
 
 def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:
     samples = 0
     for source in sources:
-        audio = read_audio(source, RATE)[0].mean(axis=1)
+        audio = one_channel(read_audio(source, RATE)[0])
         blocks = audio[: len(audio) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
         swing = np.ptp(blocks, axis=1)
         sound = blocks[swing > max(2 * _STEP * swing.max(initial=0), 1e-7)].ravel()
@@ -67,16 +67,3 @@ def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:
             raise InputError(f"the noise {name} lasts longer than the limit of {MAX_HOURS} hours")
         sound = at_level(sound)
         yield sound * headroom(sound)
-
-
-def open_noise(folder: Path) -> dict[str, np.ndarray]:
-    """Each type's samples, memory-mapped."""
-    noises = {}
-    for utterance in read_data(folder).utterances:
-        try:
-            rate, noises[utterance.key] = wavfile.read(utterance.source.location, mmap=True)
-        except (OSError, ValueError):
-            rate = 0
-        if rate != RATE or noises[utterance.key].ndim != 1:
-            raise InputError(f"{utterance.source.location}: not a noise as local/noise.py writes it")
-    return noises

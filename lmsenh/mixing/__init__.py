@@ -1,1 +1,0 @@
-"""Noisy test and training conditions, made from clean speech."""

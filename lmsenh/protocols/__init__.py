@@ -1,0 +1,71 @@
+"""A protocol makes noisy test and training conditions from clean speech. registry.py lists the protocols."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from lmsenh.dsp.channels import one_channel
+from lmsenh.protocols.conditions import CLEAN, Condition
+from lmsenh.protocols.room import Room
+from lmsenh.protocols.signals import at_level, draw
+
+SetToMix = tuple[str, str, str, str]
+"""A role, and the names below data/ of the speech, the noise and the result."""
+
+
+@dataclass(frozen=True)
+class Protocol(ABC):
+    """Audio is at RATE, and speech is (samples, channels). Every random choice is seeded by the utterance's key."""
+
+    snrs: Sequence[float]
+    noises: Mapping[str, np.ndarray]  # type -> (samples,): the part of it that this set may use
+    channels: Sequence[np.ndarray] = ()  # impulse responses, (taps,) each
+    room: Room | None = None
+    # In place of `noises` where the option `room` is left empty: length -> (length, channels), as recorded there.
+    recorded_noise: Callable[[int, np.random.Generator], np.ndarray] | None = None
+
+    options: ClassVar[tuple[str, ...]] = ()  # which of `channels` and `room` it uses
+    room_roles: ClassVar[tuple[str, ...]] = ()  # the roles of `unmixed`
+    keeps_noise_apart: ClassVar[bool] = False  # whether noise is trained on even without multi-condition training
+    layout: ClassVar[str] = "plain"  # of its report
+
+    @classmethod
+    def sets(cls, mix: bool, multi: bool) -> list[SetToMix]:
+        """Stage 1's work. `mix` is false for a corpus that comes mixed; `multi` asks for multi-condition training."""
+        training = [("train", "train", "noise", "train_multi")] if multi else []
+        return [*training, *((name, f"{name}_clean", "noise", name) for name in ("dev", "test"))] if mix else []
+
+    @abstractmethod
+    def conditions(self) -> list[Condition]:
+        """All conditions, in the order of the tables."""
+
+    @abstractmethod
+    def mixture(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
+        """(samples,) or (samples, channels): an utterance in one condition, at the level of its reference."""
+
+    def reference(self, speech: np.ndarray) -> np.ndarray:
+        """(samples,): what the mixtures are measured against."""
+        return at_level(one_channel(speech))
+
+    def choose(self, key: str, role: str) -> list[Condition]:
+        """The conditions of one utterance: all in a dev or test set, and one for training."""
+        conditions = {condition.name: condition for condition in self.conditions()}
+        return [conditions[draw(conditions, key)]] if role == "train" else list(conditions.values())
+
+    def noises_in(self, condition: Condition) -> list[str]:
+        """The noises that a condition is made from. It is mixed again when one of them changes."""
+        if condition.noise in self.noises:
+            return [condition.noise]
+        return [] if self.is_clean(condition) else list(self.noises)
+
+    def unmixed(self, key: str, speech: np.ndarray, role: str) -> np.ndarray:
+        """An utterance of a set that has no conditions, for one of `room_roles`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def is_clean(condition: Condition) -> bool:
+        """Whether a condition is the reference itself."""
+        return condition.name == CLEAN

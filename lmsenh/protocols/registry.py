@@ -1,0 +1,14 @@
+"""The table of protocols."""
+
+from lmsenh.protocols import Protocol
+from lmsenh.registry import look_up
+
+PROTOCOLS = {
+    "aurora": "lmsenh.protocols.aurora:Aurora",
+    "chime": "lmsenh.protocols.chime:Chime",
+}
+DEFAULT = "aurora"
+
+
+def protocol_class(name: str) -> type[Protocol]:
+    return look_up(PROTOCOLS, name, "protocol")

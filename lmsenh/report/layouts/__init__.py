@@ -1,0 +1,17 @@
+"""A layout chooses a report's tables and plots. A protocol names its layout, and `plain` suits any."""
+
+from lmsenh.registry import look_up
+from lmsenh.report.layouts.plain import Layout
+from lmsenh.report.results import Results
+
+LAYOUTS = {
+    "plain": "lmsenh.report.layouts.plain:Layout",
+    "lms_paper": "lmsenh.report.layouts.lms_paper:LmsPaper",
+    "dolphin_paper": "lmsenh.report.layouts.dolphin_paper:DolphinPaper",
+}
+
+
+def layout_of(results: Results) -> Layout:
+    """A corpus that comes mixed may have conditions of its own, which a paper's tables cannot hold."""
+    kind = look_up(LAYOUTS, results.protocol.layout, "layout")
+    return kind(results) if all(map(kind.can_show, results.conditions)) else Layout(results)

@@ -1,0 +1,124 @@
+"""Mixing in jobs. Each mixture is an item of its own, so that a noise costs only its own conditions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lmsenh.dsp import RATE
+from lmsenh.errors import InputError
+from lmsenh.io.acoustics import read_channels, read_room, response_files
+from lmsenh.io.atomic import file_name
+from lmsenh.io.audio import read_audio, write_audio
+from lmsenh.io.conditions import write_conditions
+from lmsenh.io.datadir import DataDir, Utterance, read_data
+from lmsenh.io.noise import open_noise, recorded_noise
+from lmsenh.io.source import Source
+from lmsenh.jobs.contents import fingerprint
+from lmsenh.jobs.step import Work
+from lmsenh.jobs.task import Item, Output, Task
+from lmsenh.jobs.utterances import estimated_seconds
+from lmsenh.protocols import Protocol
+from lmsenh.protocols.conditions import Condition, check_names
+from lmsenh.protocols.registry import protocol_class
+from lmsenh.protocols.signals import headroom
+
+Settings = Mapping[str, Any]  # as steps/mix.py makes them
+
+
+def _noises(settings: Settings) -> list[Utterance]:
+    return read_data(Path(settings["noise"])).utterances if "noise" in settings else []
+
+
+def open_protocol(settings: Settings) -> Protocol:
+    kind, noises = protocol_class(settings["protocol"]), _noises(settings)
+    channels = read_channels(settings["channels"]) if "channels" in settings else []
+    if settings.get("room") == "":
+        return kind(settings["snr"], {}, channels, recorded_noise=partial(recorded_noise, noises))
+    room = read_room(Path(settings["room"])) if "room" in settings else None
+    return kind(settings["snr"], {one.key: open_noise(one.source, settings["part"]) for one in noises}, channels, room)
+
+
+def _speech(source: Source) -> np.ndarray:
+    speech = read_audio(source, RATE)[0]
+    if not np.ptp(speech, axis=0).any():
+        raise InputError(f"{source.location}: the speech is silent, so it has no SNR")
+    return speech
+
+
+class MixTask(Task):
+    """An item is an utterance's mixture in a condition. Without one, it is the reference or the unmixed audio."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.protocol = open_protocol(settings)
+        self.speech = lru_cache(1)(_speech)  # the items of an utterance follow each other
+
+    def run(self, item: Any, output: Output) -> dict[str, Any]:
+        """Returns the length in seconds, and the names of the files by the table that lists them."""
+        key, source, condition = item[0], Source(*item[1]), item[2] and Condition(*item[2])
+        speech, role = self.speech(source), self.settings["role"]
+        name = f"{file_name(f'{key}-{condition.name}' if condition else key)}.wav"
+        if role in self.protocol.room_roles:
+            signals = {f"wav/{name}": self.protocol.unmixed(key, speech, role)}
+        elif not condition:
+            signals = {f"spk1/{name}": self.protocol.reference(speech)}
+        else:
+            signals = {f"wav/{name}": self.protocol.mixture(key, speech, condition)}
+            reference = self.protocol.reference(speech)
+            if headroom(*signals.values(), reference) < 1:  # turned down, with a reference of its own
+                signals[f"spk1/scaled/{name}"] = reference
+        gain = headroom(*signals.values())
+        for file, signal in signals.items():
+            write_audio(output(file), gain * signal, RATE)
+        return {"seconds": len(speech) / RATE, "files": list(signals)}
+
+
+def _items(work: Work, settings: Settings, protocol: Protocol, speech: DataDir) -> Iterator[Item]:
+    """An item's key is the utterance's, a space, and the name of any condition."""
+    noises = {one.key: work.identity(one.source) for one in _noises(settings)}
+    files = [file for name in protocol.options for file in response_files(settings[name])]
+    acoustics = [work.identity(Source(str(file))) for file in files]
+    is_unmixed = settings["role"] in protocol.room_roles
+    heard: dict[Condition | None, Any] = {None: noises if is_unmixed else {}}
+    for one in protocol.conditions():
+        heard[one] = noises if protocol.recorded_noise else {name: noises[name] for name in protocol.noises_in(one)}
+    depends = {condition: fingerprint([own, acoustics]) for condition, own in heard.items()}
+    for utterance in sorted(speech.utterances, key=lambda one: astuple(one.source)):
+        key, source = utterance.key, utterance.source
+        identity, seconds = work.identity(source), estimated_seconds(source)
+        for condition in [None, *([] if is_unmixed else protocol.choose(key, settings["role"]))]:
+            value = [key, astuple(source), condition and astuple(condition)]
+            yield Item(f"{key} {condition.name}" if condition else key, value, seconds, [identity, depends[condition]])
+
+
+def _tables(speech: DataDir, results: Mapping[str, Any], role: str, out: Path) -> dict[str, dict[str, object]]:
+    tables: dict[str, dict[str, object]] = defaultdict(dict)
+    for item, result in results.items():
+        (source, _, condition), (file, *own_reference) = item.partition(" "), result["files"]
+        if not file.startswith("wav/"):
+            continue
+        key = f"{source}-{condition}" if condition else source
+        if key in tables["wav.scp"]:
+            raise InputError(f"two mixtures would have the key {key}; rename the utterance {source}, or the noise")
+        tables["wav.scp"][key], tables["utt2dur"][key] = out / file, result["seconds"]
+        tables["utt2spk"][key] = speech.tables["utt2spk"][source] if role != "noise" else "room"
+        if "text" in speech.tables and role != "noise":
+            tables["text"][key] = speech.tables["text"][source]
+        if condition:
+            tables["utt2condition"][key] = condition
+            tables["spk1.scp"][key] = out / (own_reference or results[source]["files"])[0]
+    return tables
+
+
+def mix_set(work: Work, settings: Settings, speech: Path, out: Path, conditions: Path | None) -> None:
+    clean, protocol = read_data(speech), open_protocol(settings)
+    check_names(protocol.conditions())
+    results = work.map(MixTask, settings, list(_items(work, settings, protocol, clean)), "mix", "file")
+    work.write_data(_tables(clean, results, settings["role"], out.resolve()))
+    if conditions:
+        write_conditions(conditions, protocol.conditions())
