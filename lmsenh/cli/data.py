@@ -84,7 +84,7 @@ def _subset(args: argparse.Namespace) -> None:
 
 def _split(args: argparse.Namespace) -> None:
     """write N parts of about equal duration to DATA/splitN/1 to N"""
-    from lmsenh.jobs.utterances import estimated_seconds
+    from lmsenh.io.audio import estimated_seconds
     from lmsenh.jobs.work import balance
 
     data = read_data(args.data)

@@ -25,7 +25,14 @@ _HINTS = {
 _NOT_AUDIO = re.compile(r"concat|dash|hls|imf|sdp|rtp|rtsp|sap|vobsub|webm_dash_manifest|image2.*|.*_pipe|amr[nw]b")
 _FORMATS = ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name)))
 _TAG = re.compile(b"ID3|TAG")  # between joined files, and after the last
-_FULL_SCALES = {"u8": 2.0**7, "s16": 2.0**15, "s32": 2.0**31}
+_SAMPLE_FORMATS = {  # the type, zero and full scale of each
+    "u8": ("u1", 128, 2.0**7),
+    "s16": ("i2", 0, 2.0**15),
+    "s32": ("i4", 0, 2.0**31),
+    "s64": ("i8", 0, 2.0**63),
+    "flt": ("f4", 0, 1.0),
+    "dbl": ("f8", 0, 1.0),
+}
 
 
 class NoSoundError(Exception):
@@ -99,7 +106,7 @@ def open_decoder(file: Span, suffix: str) -> Iterator[Decoder]:
 
 def _sound_track(container: InputContainer) -> av.AudioStream:
     """The track that a player would choose: one marked as the default, and then the one with most channels."""
-    tracks = [track for track in container.streams.audio if track.codec_context and "s64" not in str(track.name)]
+    tracks = [track for track in container.streams.audio if track.codec_context]
     if not tracks:
         raise NoSoundError("FFmpeg has no decoder for its audio" if container.streams.audio else "has no sound track")
     chosen = max(tracks, key=lambda track: (bool(track.disposition & Disposition.default), track.channels))
@@ -112,11 +119,15 @@ def _sound_track(container: InputContainer) -> av.AudioStream:
 
 def samples_of(frame: av.AudioFrame) -> np.ndarray:
     """(samples, channels) float32 on the scale ±1."""
-    kind, values = frame.format.packed.name, frame.to_ndarray()
-    audio = (values.T if frame.format.is_planar else values.reshape(frame.samples, -1)).astype(np.float32, order="C")
-    if kind in _FULL_SCALES:
-        audio /= _FULL_SCALES[kind]
-    return audio - 1 if kind == "u8" else audio
+    dtype, zero, full_scale = _SAMPLE_FORMATS[frame.format.name.removesuffix("p")]
+    if frame.format.is_planar:
+        audio = np.empty((frame.samples, frame.layout.nb_channels), np.float32)
+        for channel, plane in enumerate(frame.planes):
+            audio[:, channel] = np.frombuffer(bytes(plane), dtype, frame.samples)
+    else:
+        values = np.frombuffer(bytes(frame.planes[0]), dtype, frame.samples * frame.layout.nb_channels)
+        audio = values.reshape(frame.samples, -1).astype(np.float32)
+    return (audio - zero if zero else audio) / full_scale
 
 
 def plays(file: Span, suffix: str) -> bool | None:

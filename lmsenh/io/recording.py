@@ -106,9 +106,7 @@ class Recording:
         if containers.lacks_end(link):
             self.doubt = _ABRUPT
         if containers.has_unlisted_samples(link):
-            self._warnings.add(
-                "holds more than its header states, which is not read; `ffmpeg -ignore_length 1` reads it"
-            )
+            self._warnings.add("holds more than its header states; only `ffmpeg -ignore_length 1` reads the rest")
 
     def _check_length(self, seconds: float) -> None:
         if seconds > MAX_SECONDS:
@@ -188,7 +186,7 @@ class Recording:
         """Each block after its rate."""
         seconds = 0.0
         with self._open(link) as decoder:
-            left = ogg.last_page(link).granule if decoder.is_vorbis_file else -1
+            left = ogg.last_page(link).granule if decoder.is_vorbis_file else -1  # the last frame is padded past it
             for frame in decoder.frames():
                 yield frame.rate, samples_of(frame)[: left if left > 0 or (left == 0 and seconds) else None]
                 seconds, left = seconds + frame.samples / frame.rate, left - frame.samples
@@ -197,11 +195,8 @@ class Recording:
     def _check_end(self, link: Span, decoder: Decoder, seconds: float) -> None:
         """Judge a link that has been decoded to its end."""
         shortfall = f"holds {seconds:.3f} of the {decoder.stated_seconds:.3f} s in its header"
-        is_short, ends_abruptly = (
-            seconds < decoder.stated_seconds - 1.5 / self.rate,
-            decoder.bad_at_end or decoder.has_stopped,
-        )
-        last = decoder.last
+        is_short = seconds < decoder.stated_seconds - 1.5 / self.rate
+        ends_abruptly, last = decoder.bad_at_end or decoder.has_stopped, decoder.last
         if decoder.bad + decoder.bad_at_end > decoder.good:
             raise self._error("damaged: most of its packets do not decode")
         if decoder.has_stopped and last and link.size - (last.pos or 0) - last.size > _MOST_AFTER_END:

@@ -1,19 +1,15 @@
 """The resumable map for the utterances of a data directory."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
-from lmsenh.errors import InputError
-from lmsenh.io.audio import duration
+from lmsenh.io.audio import estimated_seconds
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.source import Source
 from lmsenh.jobs.task import Item, Output, Task
 from lmsenh.jobs.work import Work
-
-_BYTES_A_SECOND = 32000
 
 
 class UtteranceTask(Task):
@@ -29,18 +25,6 @@ def unpack(fields: Sequence[Any]) -> Utterance:
     """The inverse of `dataclasses.astuple`."""
     key, source, speaker = fields
     return Utterance(key, Source(*source), speaker)
-
-
-def estimated_seconds(source: Source) -> float:
-    """Good enough for balancing: no command is run, and bad files are left for their job to report."""
-    if source.end >= 0:
-        return source.end - source.start
-    if source.is_command:
-        return max([os.path.getsize(path) / _BYTES_A_SECOND for path in source.files()], default=1.0)
-    try:
-        return duration(source)
-    except InputError:
-        return 0.0
 
 
 def map_utterances(

@@ -124,6 +124,11 @@ def test_samples_with_no_header_or_no_size(made, tmp_path, name):
     assert audio.std() == pytest.approx(voice(SECONDS).std(), rel=0.05)
 
 
+def test_many_channels_that_decode_to_planes(tmp_path):
+    path = write(tmp_path / "a.ogg", np.outer(voice(0.3), np.linspace(-1, 1, 12)))
+    assert snr(read(path), read_audio(path)[0]) > 80
+
+
 def test_amr(tmp_path):
     frames = np.random.default_rng(0).integers(0, 256, (50, 32), np.uint8)
     frames[:, 0] = 7 << 3 | 4  # 12.2 kbit/s, and undamaged
@@ -229,6 +234,13 @@ def test_a_stream_that_ends_abruptly_is_read_with_a_warning_and_is_not_valid(mad
     data = write_tables(tmp_path / "data", wav_scp=f"u {path}\n", utt2spk="u u\n", spk2utt="u u\n")
     assert lmsenh("data", "validate", "--audio", data) == 1
     assert f"u: {path}: may be cut short" in capsys.readouterr().err
+
+
+def test_flac_that_ffmpeg_copied_in_part_keeps_a_stale_length(made, tmp_path, caplog):
+    whole, part = put(tmp_path / "a.flac", made("a.flac")), tmp_path / "part.flac"
+    subprocess.run(["ffmpeg", "-v", "error", "-i", whole, "-t", "2", "-c", "copy", part], check=True)
+    assert np.array_equal(read_audio(part)[0], played(part))
+    assert "may be cut short" in caplog.text
 
 
 def test_the_default_sound_track_is_read_and_the_others_are_named(made, tmp_path, caplog):
