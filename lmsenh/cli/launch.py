@@ -46,9 +46,7 @@ def run(args: argparse.Namespace) -> int:
         if args.where == "slurm":
             failures = slurm.run_jobs(jobs, _task(args), _sbatch_options(options, jobs, args.root), poll)
         else:
-            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            limit = options.get("max-jobs-run") or cores // int(options.get("num-threads", 1)) or 1
-            failures = local.run_jobs(jobs, int(limit), poll)
+            failures = local.run_jobs(jobs, int(options.get("max-jobs-run", 0)) or None, poll)
         local.check(jobs, failures)
     finally:
         if received:  # dying of the signal, unlike any exit status, makes a calling shell stop as well

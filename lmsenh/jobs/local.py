@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,14 +18,14 @@ class Job(NamedTuple):
     threads: int = 1
 
 
-def run_jobs(jobs: Mapping[int, Job], limit: int, poll: Callable[[], None]) -> dict[int, str]:
-    """Run `limit` jobs at a time, and say how each failed one ended. No job is left when this returns or raises."""
-    cancelled, polling, running = threading.Event(), threading.Lock(), threading.Semaphore(limit)
+def run_jobs(jobs: Mapping[int, Job], limit: int | None, poll: Callable[[], None]) -> dict[int, str]:
+    """Run `limit` jobs at a time, or else fill the cores, and say how each failed one ended. None outlives the call."""
+    cancelled, polling, running = threading.Event(), threading.Lock(), threading.Semaphore(len(jobs))
 
     def poll_in_turn() -> None:
         with polling:
             if cancelled.is_set():
-                raise CancelledError
+                raise InterruptedError
             poll()
 
     def run(job: Job) -> int:
@@ -37,13 +36,14 @@ def run_jobs(jobs: Mapping[int, Job], limit: int, poll: Callable[[], None]) -> d
     if len(jobs) < 2:  # as in each task of a Slurm array, which is spared the import of joblib and numpy
         codes = [run(job) for job in jobs.values()]
     else:
-        from joblib import Parallel, delayed
+        from joblib import Parallel, cpu_count, delayed
 
+        limit = limit or cpu_count() // jobs[min(jobs)].threads or 1
         try:
             codes = Parallel(min(limit, len(jobs)), "threading", batch_size=1)(map(delayed(run), jobs.values()))
         finally:  # joblib neither stops its threads nor waits for them
             cancelled.set()
-            for _ in range(limit):
+            for _ in jobs:
                 running.acquire()
     hints = {128 + signal.SIGKILL: " (killed, perhaps for want of memory)"}
     return {n: f"ended with code {code}{hints.get(code, '')}" for n, code in zip(jobs, codes, strict=True) if code}
