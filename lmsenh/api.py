@@ -14,7 +14,7 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.model import read_arrays, read_manifest
 from lmsenh.method import Method, NoSettings, registry
-from lmsenh.pieces import enhance_seconds
+from lmsenh.pieces import enhance_seconds, keeps_channels
 from lmsenh.samples import check_samples, check_shape
 
 
@@ -26,17 +26,22 @@ class Enhancer:
     preset: str
     method: Method
 
-    def enhance(self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None) -> np.ndarray:
+    def enhance(
+        self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None, output_channels: str | None = None
+    ) -> np.ndarray:
         """(samples,) or (samples, channels) -> (samples,) float32, at the same rate and level.
 
-        Floats have a full scale of 1, to which int16 and int32 samples are converted.
+        With `output_channels="same"` the result has the input's shape. Floats have a full scale of 1, to which int16
+        and int32 samples are converted. Audio within full scale stays within it, and is scaled down if need be.
         """
         samples, rate = _as_samples(np.asarray(audio)), int(rate)
         check_shape(rate, samples.shape[1], f"audio of shape (samples, channels) = {samples.shape}")
         check_samples(samples, "audio")
+        keep = keeps_channels(output_channels, default=False) and np.ndim(audio) == 2
         seconds = (samples[start : start + rate] for start in range(0, len(samples), rate))
         with threadpool_limits(1):  # sums split over threads would round differently from the command's
-            return np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker)))
+            enhanced = np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker, keep_channels=keep)))
+        return enhanced / np.abs(enhanced).max(initial=1) if np.abs(samples).max() <= 1 else enhanced
 
 
 def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings: Any) -> Enhancer:

@@ -1,20 +1,27 @@
-"""Audio of any length and rate through a method, in overlapping pieces and bounded memory."""
+"""Audio of any length, rate and number of channels through a method, in overlapping pieces and bounded memory."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import UNRELATED, Downmix
+from lmsenh.dsp.transfer import transfer
+from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method
-from lmsenh.samples import prepare, resample
+from lmsenh.samples import centre, prepare, resample
 
 # Whole seconds, so that a piece starts on a sample at every rate, and on one of Kaldi's frames.
 LONGEST = 30
 LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
 _FRAMES_A_SECOND = 100
+# Channels share one gain if they hold one scene. Those of a call are less coherent, or hold under 1.4 copies of a talker.
+_COPY_COHERENCE, _SHARED_WEIGHT = 0.9, 0.7
+_SHARED_DELAY = 0.002  # seconds: a small part of a frame of that gain
 
 
 @dataclass
@@ -34,24 +41,91 @@ class Findings:
         self.details.append((start, result.details))
 
 
+def keeps_channels(output_channels: str | None, default: bool) -> bool:
+    """Whether a choice of "same", "one" or None gives an output with the input's channels."""
+    if output_channels not in (None, "same", "one"):
+        raise InputError(f"the output's channels are `same` or `one`, not `{output_channels}`")
+    return output_channels == "same" if output_channels else default
+
+
 def enhance_seconds(
-    method: Method, seconds: Iterable[np.ndarray], rate: int, speaker: str | None, findings: Findings | None = None
+    method: Method,
+    seconds: Iterable[np.ndarray],
+    rate: int,
+    speaker: str | None,
+    findings: Findings | None = None,
+    keep_channels: bool = False,
 ) -> Iterator[np.ndarray]:
-    """Turn blocks of one second, (rate, channels), into blocks of one channel with the same total length."""
+    """Turn blocks of one second, (rate, channels), into blocks with the same total length.
+
+    They are (samples,), or (samples, channels) with `keep_channels`.
+    """
     overlap = OVERLAP * rate
     tail = None
     for start, blocks, is_last in _pieces(seconds):
-        result = method.enhance(prepare(blocks, rate), speaker)
-        if not np.isfinite(result.audio).all():
-            raise FloatingPointError(f"the method gave samples that are not finite in the piece at {start} s")
+        piece = _Piece(method, speaker, blocks, rate, start)
+        audio = piece.each_channel() if keep_channels and blocks[0].shape[1] > 1 else piece.one_channel()
         if findings:
-            findings.add(result, start, is_last)
-        audio = resample(result.audio.astype(np.float32), RATE, rate, sum(map(len, blocks)))
+            findings.add(piece.result, start, is_last)
         if tail is not None:
-            rise = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32)) ** 2
+            rise = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32))[:, None] ** 2
             audio[:overlap] = tail + rise * (audio[:overlap] - tail)
         tail = audio[-overlap:]
-        yield audio if is_last else audio[:-overlap]
+        audio = audio if is_last else audio[:-overlap]
+        yield audio if keep_channels else audio[:, 0]
+
+
+@dataclass
+class _Piece:
+    method: Method
+    speaker: str | None
+    blocks: list[np.ndarray]
+    rate: int
+    start: int  # seconds
+    combine_first: bool = False  # the method is given one channel
+
+    @cached_property
+    def prepared(self) -> np.ndarray:
+        return prepare(self.blocks, self.rate)
+
+    @cached_property
+    def downmix(self) -> Downmix:
+        return Downmix.of(self.prepared)
+
+    @cached_property
+    def result(self) -> Enhanced:
+        audio = self.downmix(self.prepared)[:, None] if self.combine_first else self.prepared
+        result = self.method.enhance(audio, self.speaker)
+        if not np.isfinite(result.audio).all():
+            raise FloatingPointError(f"the method gave samples that are not finite in the piece at {self.start} s")
+        return result
+
+    def one_channel(self) -> np.ndarray:
+        """(samples, 1), with the whole band."""
+        if self.rate <= RATE:
+            return self._enhanced()[:, None]
+        source = self.downmix(self._centred(), self.rate)
+        return transfer(source[:, None], source, self._enhanced(), self.rate)
+
+    def each_channel(self) -> np.ndarray:
+        """(samples, channels). The channels of one scene get one gain; any others are enhanced one by one."""
+        downmix, count = self.downmix, self.blocks[0].shape[1]
+        least = UNRELATED if np.abs(downmix.weights).max() < _SHARED_WEIGHT else _COPY_COHERENCE
+        if downmix.coherence < least or np.ptp(downmix.delays) > _SHARED_DELAY:
+            alone = (replace(self, blocks=[block[:, [index]] for block in self.blocks]) for index in range(count))
+            return np.hstack([piece.one_channel() for piece in alone])
+        self.combine_first = not self.method.beamforms(count)
+        channels = self._centred()
+        return transfer(channels, downmix(channels, self.rate), self._enhanced(), self.rate)
+
+    def _centred(self) -> np.ndarray:
+        audio = np.concatenate(self.blocks)
+        for channel in audio.T:
+            centre(channel, self.rate)
+        return audio
+
+    def _enhanced(self) -> np.ndarray:
+        return resample(self.result.audio.astype(np.float32), RATE, self.rate, sum(map(len, self.blocks)))
 
 
 def _pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], bool]]:

@@ -48,11 +48,17 @@ def prepare(blocks: Sequence[np.ndarray], rate: int) -> np.ndarray:
     return np.stack([_prepare_channel(channel, rate) for channel in channels], axis=1)
 
 
-def _prepare_channel(audio: np.ndarray, rate: int) -> np.ndarray:
+def centre(audio: np.ndarray, rate: int) -> np.ndarray:
+    """Remove the DC offset of (samples,) audio in place, and set its digital silence to 0. Returns where that is."""
     silent = _silence(audio, min(round(_SILENT_RUN * rate), len(audio)))
     if not silent.all():
         audio -= np.float32(audio[~silent].mean(dtype=np.float64))
     audio[silent] = 0
+    return silent
+
+
+def _prepare_channel(audio: np.ndarray, rate: int) -> np.ndarray:
+    silent = centre(audio, rate)
     audio = resample(audio, rate, RATE)
     if rate < RATE:
         audio += _upper_band(audio, rate)

@@ -53,10 +53,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _enhance_file(args: argparse.Namespace) -> None:
     from lmsenh.api import open_enhancer
-    from lmsenh.io.audio import open_audio, output_format
-    from lmsenh.jobs.work import progress_bar
-    from lmsenh.pieces import LONGEST, enhance_seconds
-    from lmsenh.steps.enhance_tasks import warn_of_clipping, write_output
+    from lmsenh.io.audio import output_format
+    from lmsenh.steps.enhance_tasks import enhance_file
 
     out = Path(args.output)
     if out.is_dir() or args.output.endswith("/"):
@@ -66,9 +64,5 @@ def _enhance_file(args: argparse.Namespace) -> None:
     output_format(out)
     if os.path.lexists(out) and not args.overwrite:
         raise InputError(f"{out}: exists; name a new file, or give --overwrite")
-    with open_audio(args.input) as reader:
-        method = open_enhancer(args.model, args.preset, parse_changes(args.set)).method
-        seconds = -(-reader.samples // reader.rate)
-        bar = progress_bar("enhance", seconds, "s", shown=seconds > LONGEST, iterable=reader.seconds())
-        blocks = enhance_seconds(method, bar, reader.rate, args.speaker)
-        warn_of_clipping({str(out): write_output(out, blocks, reader, for_kaldi=False)})
+    method = open_enhancer(args.model, args.preset, parse_changes(args.set)).method
+    enhance_file(method, args.input, out, args.speaker, args.output_channels)

@@ -3,15 +3,16 @@
 import json
 import re
 import shlex
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from lmsenh.api import open_enhancer
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
 from lmsenh.io.audio import Reader, open_audio, write_blocks
@@ -22,7 +23,8 @@ from lmsenh.io.source import Source, end_of
 from lmsenh.jobs.contents import Contents
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
-from lmsenh.pieces import Findings, enhance_seconds
+from lmsenh.method import Method
+from lmsenh.pieces import LONGEST, Findings, enhance_seconds, keeps_channels
 from lmsenh.processes import guarded, shell
 from lmsenh.samples import resample
 
@@ -35,11 +37,26 @@ def findings_path(key: str, suffix: str) -> str:
     return f"{PRIVATE}/findings/{file_name(key)}.{suffix}"
 
 
-def write_output(path: Path, blocks: Iterable[np.ndarray], reader: Reader, for_kaldi: bool) -> dict[str, Any]:
-    """Kaldi reads only 16 bits; other outputs keep the input's depth. Returns the length and the clipped samples."""
+def enhance_file(method: Method, source: Path, out: Path, speaker: str | None, output_channels: str | None) -> None:
+    """One file into one file, with a progress bar if it is long."""
+    with open_audio(source) as reader:
+        count = -(-reader.samples // reader.rate)
+        seconds = tqdm(reader.seconds(), "enhance", count, unit="s", disable=None if count > LONGEST else True)
+        keep = keeps_channels(output_channels, _stays_stereo(method, reader))
+        _write(out, enhance_seconds(method, seconds, reader.rate, speaker, None, keep), reader, keep, False)
+
+
+def _stays_stereo(method: Method, reader: Reader) -> bool:
+    return reader.channels == 2 and not method.beamforms(2)
+
+
+def _write(
+    path: Path, blocks: Iterable[np.ndarray], reader: Reader, keep: bool, for_kaldi: bool
+) -> dict[str, Any]:
+    """Kaldi reads only 16 bits; other outputs keep the input's depth and tags."""
     subtype = "PCM_16" if for_kaldi else _DEEPER.get(reader.subtype, "PCM_16")
-    write_blocks(path, blocks, reader.rate, 1, subtype, like=None if for_kaldi else reader)
-    return {"seconds": reader.samples / reader.rate, "clipped": 0}
+    write_blocks(path, blocks, reader.rate, reader.channels if keep else 1, subtype, like=None if for_kaldi else reader)
+    return {"seconds": reader.samples / reader.rate}
 
 
 def _cut_reference(extra: dict[str, Any], output: Output) -> None:
@@ -60,10 +77,13 @@ class EnhanceByMethod(UtteranceTask):
             raise InputError(f"{model}: was trained again while this run was using it")
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, Any]:
-        findings = Findings() if extra["for_kaldi"] else None
+        for_kaldi = extra["for_kaldi"]
+        findings = Findings() if for_kaldi else None
         with open_audio(utterance.source) as reader:
-            blocks = enhance_seconds(self.method, reader.seconds(), reader.rate, utterance.speaker, findings)
-            result = write_output(output(extra["name"]), blocks, reader, extra["for_kaldi"])
+            stereo = not for_kaldi and _stays_stereo(self.method, reader)
+            keep = keeps_channels(self.settings.get("output_channels"), stereo)
+            blocks = enhance_seconds(self.method, reader.seconds(), reader.rate, utterance.speaker, findings, keep)
+            result = _write(output(extra["name"]), blocks, reader, keep, for_kaldi)
         _cut_reference(extra, output)
         if findings:
             lines = ({"key": utterance.key, "start": start, "details": found} for start, found in findings.details)
@@ -95,26 +115,21 @@ class EnhanceByCommand(UtteranceTask):
                 outcome = f"failed with status {status}" if status else "wrote no {out}"
                 raise InputError(f"command `{command}` {outcome}: {end_of(log)}")
             with open_audio(paths["out"]) as enhanced:
-                result = write_output(output(extra["name"]), _fitted(enhanced, reader), reader, extra["for_kaldi"])
+                stereo = not extra["for_kaldi"] and reader.channels == enhanced.channels == 2
+                keep = keeps_channels(self.settings.get("output_channels"), stereo)
+                audio = _fitted(enhanced, reader, keep)
+            result = _write(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])
         _cut_reference(extra, output)
         return result
 
 
-def _fitted(enhanced: Reader, original: Reader) -> Iterator[np.ndarray]:
-    """The mean of the program's channels, at the input's rate and of exactly its length."""
+def _fitted(enhanced: Reader, original: Reader, keep: bool) -> np.ndarray:
+    """The program's output at the input's rate and of exactly its length, with one channel or as many as the input."""
     seconds, wanted = enhanced.samples / enhanced.rate, original.samples / original.rate
     if abs(seconds - wanted) > _LENGTH_SLACK:
         raise InputError(f"the command turned {wanted:.2f} s of audio into {seconds:.2f} s")
-    audio = np.concatenate([block.mean(axis=1) for block in enhanced.seconds()])
+    audio = np.concatenate(list(enhanced.seconds()))
+    if not keep or enhanced.channels != original.channels:
+        audio = np.tile(one_channel(audio, enhanced.rate)[:, None], original.channels if keep else 1)
     audio = resample(audio, enhanced.rate, original.rate)[: original.samples]
-    yield audio
-    yield np.zeros(original.samples - len(audio), np.float32)
-
-
-def warn_of_clipping(results: dict[str, dict[str, Any]]) -> None:
-    if clipped := {key: result["clipped"] for key, result in results.items() if result["clipped"]}:
-        worst = max(clipped, key=clipped.__getitem__)
-        print(
-            f"{len(clipped)} output(s) clipped, {worst} most: {clipped[worst]} samples",
-            file=sys.stderr,
-        )
+    return np.pad(audio, [(0, original.samples - len(audio)), (0, 0)])
