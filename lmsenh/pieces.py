@@ -19,7 +19,7 @@ LONGEST = 30
 LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
 _FRAMES_A_SECOND = 100
-# Channels share one gain if they hold one scene. Those of a call are less coherent, or hold under 1.4 copies of a talker.
+# Channels share one gain if they hold one scene: if they are copies, or related and all but averaged by their downmix.
 _COPY_COHERENCE, _SHARED_WEIGHT = 0.9, 0.7
 _SHARED_DELAY = 0.002  # seconds: a small part of a frame of that gain
 

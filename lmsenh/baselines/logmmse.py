@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import exp1
 
+from lmsenh.baselines.settings import DecisionDirectedSettings
 from lmsenh.baselines.spectral import SpectralMethod, decision_directed
 
 # The exponential integral would be most of the cost, so exp(E1(v) / 2) is read from a table over ln v.
@@ -18,6 +19,7 @@ def _rule(prior: np.ndarray, snr: np.ndarray) -> np.ndarray:
 class LogMmse(SpectralMethod):
     """gain = w exp(E1(w snr) / 2) with w = prior / (1 + prior), held to 1 so that silence stays silent."""
 
-    @staticmethod
-    def gains(powers: np.ndarray, noises: np.ndarray) -> np.ndarray:
-        return decision_directed(powers / noises, _rule)
+    enhance_settings = DecisionDirectedSettings
+
+    def gains(self, powers: np.ndarray, noises: np.ndarray) -> np.ndarray:
+        return decision_directed(powers / noises, _rule, self.settings)

@@ -2,11 +2,8 @@
 
 import numpy as np
 
-QUIET_SHARE = 0.15  # of the frames: the quietest give the first estimate
-SPEECH_SNR = 10**1.5  # the a priori SNR that is assumed wherever speech is present
-NOISE_MEMORY = 0.8
-PRESENCE_MEMORY = 0.9
-STUCK = 0.99
+from lmsenh.baselines.settings import SpectralSettings
+
 _SILENCE = 1e-10  # of the loudest frame's power
 
 
@@ -22,30 +19,31 @@ def audible(powers: np.ndarray) -> np.ndarray:
     return whole if whole.any() else sounding
 
 
-def first_estimate(powers: np.ndarray) -> np.ndarray:
+def first_estimate(powers: np.ndarray, quiet_share: float) -> np.ndarray:
     """(frames, bins) -> (bins,): the mean of the quietest frames, wherever they lie in the recording."""
     order = np.argsort(np.log(powers).mean(axis=1), kind="stable")
-    return powers[order[: max(round(QUIET_SHARE * len(powers)), 1)]].mean(axis=0)
+    return powers[order[: max(round(quiet_share * len(powers)), 1)]].mean(axis=0)
 
 
-def track(powers: np.ndarray) -> np.ndarray:
-    """(frames, bins) positive powers at a 16 ms hop -> the noise's power in each.
+def track(powers: np.ndarray, settings: SpectralSettings) -> np.ndarray:
+    """(frames, bins) positive powers -> the noise's power in each.
 
     Gerkmann and Hendriks's (2012) estimator: a bin updates the noise as far as speech is unlikely in it, with
 
-        P(speech) = 1 / (1 + (1 + SPEECH_SNR) exp(-power / noise * SPEECH_SNR / (1 + SPEECH_SNR))).
+        P(speech) = 1 / (1 + (1 + speech_snr) exp(-power / noise * speech_snr / (1 + speech_snr))).
 
     The estimate stands still in digital silence.
     """
     usable = audible(powers)
-    noise = first_estimate(powers[usable])
+    noise = first_estimate(powers[usable], settings.quiet_share)
+    speech_snr, cap = 10 ** (settings.speech_snr_db / 10), settings.presence_cap
     mean_presence = np.zeros_like(noise)
     tracked = np.empty_like(powers)
     for frame, power in enumerate(powers):
-        if usable[frame]:
-            presence = 1 / (1 + (1 + SPEECH_SNR) * np.exp(power / noise * (-SPEECH_SNR / (1 + SPEECH_SNR))))
-            mean_presence += (1 - PRESENCE_MEMORY) * (presence - mean_presence)
-            presence[(mean_presence > STUCK) & (presence > STUCK)] = STUCK  # or a rise in the noise is never followed
-            noise += (1 - NOISE_MEMORY) * (1 - presence) * (power - noise)
+        if usable[frame] and settings.track_noise:
+            presence = 1 / (1 + (1 + speech_snr) * np.exp(power / noise * (-speech_snr / (1 + speech_snr))))
+            mean_presence += (1 - settings.presence_memory) * (presence - mean_presence)
+            presence[(mean_presence > cap) & (presence > cap)] = cap  # or a rise in the noise is never followed
+            noise += (1 - settings.noise_memory) * (1 - presence) * (power - noise)
         tracked[frame] = noise
     return tracked

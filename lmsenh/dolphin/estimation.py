@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import log_expit
 
 from lmsenh.dolphin.logmax import Source, log_joint, speech_dominance
-from lmsenh.dolphin.priors import MfccGm, MfccGmm, Quadratic, Regression
+from lmsenh.dolphin.priors import MfccGm, MfccGmm, Quadratic
+from lmsenh.dolphin.regression import Regression
 
 _HALVINGS = 4
 

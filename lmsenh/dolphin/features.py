@@ -52,13 +52,6 @@ class Frames:
             spectra *= np.float32(np.exp(-level(power(spectra).mean(axis=(1, 2))) / 2))
         return cls(spectra, live)
 
-    def resynthesise(self, audio: np.ndarray, weights: np.ndarray, gain: np.ndarray) -> np.ndarray:
-        """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
-        audio, peak = to_unit_peak(audio)
-        previous_live = np.maximum(np.cumsum(self.live) - 1, 0)
-        spectrum = beamform(STFT.analyse(audio), weights) * gain[previous_live].astype(np.float32)
-        return STFT.synthesise(spectrum, len(audio)) * peak
-
 
 def to_unit_peak(audio: np.ndarray) -> tuple[np.ndarray, np.float32]:
     """Scaled audio and its former peak. Powers of very quiet or loud audio would leave float32's range."""

@@ -5,8 +5,9 @@ The noise and the location enter through `share`: in equation 8 summed over d, i
 """
 
 import numpy as np
-from numba import njit
 from scipy.special import ndtr
+
+from lmsenh.dsp.simd import inline, kernel
 
 _REACH, _STEPS = 6, 64  # the tables cover so many deviations on each side, in so many steps a deviation
 _GRID = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
@@ -16,13 +17,13 @@ _HAZARD = _DENSITY / _BELOW
 _NEGLIGIBLE = 0.01  # of a frame's largest posterior
 
 
-@njit(cache=True, inline="always")
+@inline
 def _cell(z: np.float32) -> np.uint32:
     middle = np.float32(_REACH * _STEPS)
     return np.uint32(min(max(z * np.float32(_STEPS), -middle), middle) + middle + np.float32(0.5))
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def log_likelihoods(observed: np.ndarray, share: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Equation 9's first factor: (frames, Gaussians), up to a constant a frame. `means` are (Gaussians, bands)."""
     means, scales = means.T.copy(), scales.T.copy()
@@ -39,7 +40,7 @@ def log_likelihoods(observed: np.ndarray, share: np.ndarray, means: np.ndarray, 
     return scores
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel
 def moments(
     observed: np.ndarray, share: np.ndarray, means: np.ndarray, scales: np.ndarray, posteriors: np.ndarray
 ) -> np.ndarray:

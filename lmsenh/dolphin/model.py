@@ -5,14 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh.dolphin.priors import Regression
+from lmsenh.dolphin.regression import Regression
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.method import Arrays
-
-
-def named(prefix: str, part: Gmm | Regression) -> dict[str, np.ndarray]:
-    """The arrays under which `Model` finds a part again."""
-    return {f"{prefix}_{field.name}": getattr(part, field.name) for field in fields(part)}
 
 
 @dataclass(frozen=True)
@@ -21,6 +16,7 @@ class Model:
 
     arrays: Arrays
     speaker: int = -1
+    channels: np.ndarray | None = None  # those of the training set that the input has; by default all
 
     def _part(self, prefix: str, kind: type, rows: slice = slice(None)) -> Any:
         return kind(*(np.array(self.arrays[f"{prefix}_{field.name}"][rows]) for field in fields(kind)))
@@ -68,7 +64,9 @@ class Model:
     def noise_spectra(self) -> Gmm | None:
         return self._part("noise_spectra", Gmm) if "noise_spectra_means" in self.arrays else None
 
-    def location(self, source: str, channels: int) -> np.ndarray | None:
-        """(bins, channels, channels) for "speech" or "noise", if it was trained with so many channels."""
+    def location(self, source: str) -> np.ndarray | None:
+        """(bins, channels, channels) for "speech" or "noise", if that was trained."""
         found = self.arrays.get(f"{source}_location")
-        return np.asarray(found) if found is not None and found.shape[-1] == channels else None
+        if found is None or self.channels is None:
+            return found
+        return np.asarray(found)[:, self.channels[:, None], self.channels]

@@ -1,41 +1,10 @@
-"""What is known of a source before the observation: priors on its MFCCs, and the regressions to its spectrum."""
+"""What is known of a source before the observation: priors on its MFCCs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp.gmm import normalise_log
-
-
-@dataclass(frozen=True)
-class Regression:
-    """Equations 5 and 15: a log-spectrum is Gaussian about g(c) = Ac + b, independently at each frequency."""
-
-    matrix: np.ndarray  # (frequencies, cepstra): A
-    offset: np.ndarray  # (frequencies,): b
-    variance: np.ndarray  # (frequencies,): xi
-
-    @staticmethod
-    def statistics(cepstra: np.ndarray, spectra: np.ndarray) -> np.ndarray:
-        """Sums over frames that `from_statistics` needs; they add up over recordings."""
-        inputs = np.column_stack([cepstra, np.ones(len(cepstra))])
-        both = np.hstack([inputs, spectra])
-        return np.vstack([inputs.T @ both, (both**2).sum(axis=0)])
-
-    @classmethod
-    def from_statistics(cls, statistics: np.ndarray) -> "Regression":
-        """Footnotes 1 and 2: least squares, and the mean squared error at each frequency."""
-        inputs = len(statistics) - 1
-        gram, cross, squares = statistics[:-1, :inputs], statistics[:-1, inputs:], statistics[-1, inputs:]
-        solution = np.linalg.lstsq(gram, cross, rcond=1e-10)[0]
-        variance = np.maximum((squares - (solution * cross).sum(axis=0)) / gram[-1, -1], 0.01)
-        return cls(*(part.astype(np.float32) for part in (solution[:-1].T, solution[-1], variance)))
-
-    def __call__(self, cepstra: np.ndarray) -> np.ndarray:
-        return cepstra @ self.matrix.T + self.offset
-
-    def shifted(self, shift: np.ndarray) -> "Regression":
-        return replace(self, offset=self.offset + shift)
+from lmsenh.dsp.gmm import density_weights, normalise_log, powers
 
 
 @dataclass(frozen=True)
@@ -62,9 +31,7 @@ class MfccGmm:
 
     def posteriors(self, cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation 13's Z (frames, Gaussians), and log p(c) (frames,)."""
-        precisions = 1 / self.variances
-        constant = (np.log(2 * np.pi * self.variances) + self.means**2 * precisions).sum(axis=1)
-        scores = cepstra @ (self.means * precisions).T - 0.5 * (cepstra**2 @ precisions.T + constant)
+        scores = powers(cepstra, np.float64) @ density_weights(self.means, self.variances, np.float64).T
         scores += self.log_weights
         return scores, normalise_log(scores)
 

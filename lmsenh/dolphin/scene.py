@@ -7,13 +7,16 @@ import numpy as np
 from scipy.special import expit
 
 from lmsenh.dolphin import location
-from lmsenh.dolphin.features import SPREAD, Frames, Observation, beamform, delay_and_sum
+from lmsenh.dolphin.covariances import covariance, delays, normalised
+from lmsenh.dolphin.features import SPREAD, STFT, Frames, Observation, beamform, delay_and_sum, to_unit_peak
+from lmsenh.dolphin.microphones import Microphones
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.settings import TrainSettings
+from lmsenh.dolphin.settings import DolphinSettings, LocationSettings, StartSettings
 from lmsenh.dolphin.start import Start, find_start
+from lmsenh.dolphin.train_settings import TrainSettings
+from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.sparing import spared
 from lmsenh.method import Enhanced, Method
-
-_BAND_WEIGHT, _BIN_WEIGHT = 3, 0.8  # of the adapted location's log-odds: a band pools the evidence of many bins
 
 
 @dataclass(frozen=True)
@@ -31,39 +34,48 @@ class Scene:
         observed = Observation.of(beamform(spectra, weights))
         return cls(weights, observed, np.zeros_like(observed.bins), np.zeros_like(observed.bands))
 
-    def start(self, model: Model, passes: int = 5) -> Start:
-        return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, passes)
+    def start(self, model: Model, settings: StartSettings) -> Start:
+        return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, settings)
 
 
-def observe(spectra: np.ndarray, model: Model, use_location: bool, adapt: bool = False) -> Scene:
-    """Section 4's delay-and-sum, and section 3's location where the model and the input allow it."""
-    channels = spectra.shape[1]
-    speech, noise = model.location("speech", channels), model.location("noise", channels)
-    if speech is None or not location.differ(spectra):
-        return Scene.plain(spectra, delay_and_sum(np.zeros(channels)))
-    scene = Scene.plain(spectra, delay_and_sum(location.delays(speech)))
-    if not use_location:
-        return scene
-    if adapt or noise is None:
-        dominance = scene.start(model, passes=2).dominance @ SPREAD
-        prior = location.noise_guess(spectra, dominance) if noise is None else noise
-        if adapt:
-            return _adapted(spectra, speech, prior, dominance)
-        noise = location.learn_noise(spectra, speech, prior, dominance)
-    odds = location.log_odds(spectra, speech, noise)
-    return replace(scene, bin_odds=odds, band_odds=location.pooled(odds, scene.observed.bins), location="trained")
+def locate(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: LocationSettings) -> Scene:
+    """Section 4's delay-and-sum, and section 3's location. `speech` is the talker's trained covariance."""
+    scene, noise = Scene.plain(spectra, delay_and_sum(delays(speech))), model.location("noise")
+    if noise is None:
+        dominance = _dominance(scene, model, settings)
+        noise = location.learn_noise(
+            spectra, speech, location.noise_guess(spectra, dominance, settings), dominance, settings
+        )
+    odds = location.log_odds(spectra, speech, noise, settings)
+    band_odds = location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
+    return replace(scene, bin_odds=odds, band_odds=band_odds, location="trained")
 
 
-def _adapted(spectra: np.ndarray, trained: np.ndarray, prior: np.ndarray, dominance: np.ndarray) -> Scene:
-    """Location models fitted to the input, and a minimum-variance beamformer against its noise."""
-    moved = location.moved_talker(spectra, trained, prior, dominance)
+def adapt(spectra: np.ndarray, trained: np.ndarray, model: Model, settings: DolphinSettings) -> Scene:
+    """`locate` with location models fitted to the input, and a minimum-variance beamformer against its noise."""
+    dominance = _dominance(Scene.plain(spectra, delay_and_sum(delays(trained))), model, settings)
+    prior = model.location("noise")
+    if prior is None:
+        prior = location.noise_guess(spectra, dominance, settings)
+    moved = location.moved_talker(spectra, trained, prior, dominance, settings) if settings.find_talker else None
     speech = trained if moved is None else moved
-    odds = location.log_odds(spectra, speech, location.learn_noise(spectra, speech, prior, dominance))
-    noise = location.normalised(location.covariance(spectra, expit(-odds)))
-    weights = location.minimum_variance(speech, noise, delay_and_sum(location.delays(speech)))
+    odds = location.log_odds(
+        spectra, speech, location.learn_noise(spectra, speech, prior, dominance, settings), settings
+    )
+    weights = delay_and_sum(delays(speech))
+    if settings.minimum_variance:
+        noise = normalised(covariance(spectra, expit(-odds)))
+        weights = location.minimum_variance(speech, noise, weights, settings.distortion_weight)
     observed = Observation.of(beamform(spectra, weights))
-    band_odds = _BAND_WEIGHT * location.pooled(odds, observed.bins)
-    return Scene(weights, observed, _BIN_WEIGHT * odds, band_odds, "trained" if moved is None else "learnt")
+    band_odds = settings.band_odds_weight * location.pooled(odds, observed.bins, settings.band_posterior_floor)
+    return Scene(
+        weights, observed, settings.bin_odds_weight * odds, band_odds, "trained" if moved is None else "learnt"
+    )
+
+
+def _dominance(scene: Scene, model: Model, settings: LocationSettings) -> np.ndarray:
+    """(frames, bins): the speech's D, found without location."""
+    return scene.start(model, replace(settings, start_passes=settings.dominance_passes)).dominance @ SPREAD
 
 
 class GainMethod(Method):
@@ -72,17 +84,40 @@ class GainMethod(Method):
     train_settings = TrainSettings
 
     @abstractmethod
-    def gain(self, spectra: np.ndarray, model: Model) -> tuple[Scene, np.ndarray]:
-        """The scene, and a (frames, bins) gain for it, from (frames, channels, bins) spectra at level 1."""
+    def gain(self, scene: Scene, model: Model) -> np.ndarray:
+        """(frames, bins), for a scene at level 1."""
+
+    def beamforms(self, channels: int) -> bool:
+        return self.settings.location and channels == self.info["channels"] > 1
+
+    def located(self, spectra: np.ndarray, speech: np.ndarray, model: Model) -> Scene:
+        """The scene, where `beamforms` holds."""
+        return locate(spectra, speech, model, self.settings)
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
-        if audio.shape[1] != self.info["channels"]:
-            audio = audio.mean(axis=1, keepdims=True)
-        frames, speakers = Frames.of(audio), self.info["speakers"]
+        speakers, channels = self.info["speakers"], audio.shape[1]
+        microphones = Microphones.of(audio if channels == self.info["channels"] else one_channel(audio)[:, None])
+        frames = Frames.of(microphones.audio)
         if not frames.live.any():
             return Enhanced(np.zeros(len(audio), np.float32))
-        scene, gain = self.gain(
-            frames.spectra, Model(self.arrays, speakers.index(speaker) if speaker in speakers else -1)
-        )
+        if len(microphones.channels) > 1 and not location.differ(frames.spectra):
+            return self.enhance(microphones.combined[:, None], speaker)
+        model = Model(self.arrays, speakers.index(speaker) if speaker in speakers else -1, microphones.channels)
+        speech = model.location("speech")
+        if speech is None or len(microphones.channels) == 1:
+            scene = Scene.plain(frames.spectra, delay_and_sum(np.zeros(1)))
+        elif self.beamforms(channels):
+            scene = self.located(frames.spectra, speech, model)
+        else:
+            steering = delays(speech) if microphones.delays is None else microphones.delays
+            scene = Scene.plain(frames.spectra, delay_and_sum(steering))
+        gain = self.gain(scene, model)[np.maximum(np.cumsum(frames.live) - 1, 0)]
+        enhanced = _resynthesised(microphones.audio, scene.weights, gain)
         details = {"location": scene.location, "own_prior": speaker in speakers}
-        return Enhanced(frames.resynthesise(audio, scene.weights, gain), details=details)
+        return Enhanced(spared(microphones.combined, enhanced, self.settings.spared_seconds), details=details)
+
+
+def _resynthesised(audio: np.ndarray, weights: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
+    audio, peak = to_unit_peak(audio)
+    return STFT.synthesise(beamform(STFT.analyse(audio), weights) * gain.astype(np.float32), len(audio)) * peak

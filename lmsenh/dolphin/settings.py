@@ -1,45 +1,97 @@
-"""The settings of DOLPHIN and its comparison systems."""
+"""The settings with which DOLPHIN and its comparison systems enhance. Log-powers are in nats."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
-from lmsenh.errors import InputError
+from lmsenh.method.settings import Between, setting
 
-
-def _setting(default: Any, description: str) -> Any:
-    return field(default=default, metadata={"help": description})
-
-
-def _check(holds: bool, message: str) -> None:
-    if not holds:
-        raise InputError(message)
+_SHARE, _PASSES, _VARIANCE = Between(0, 1), Between(1, 100), Between(1e-3, 100)
+_WEIGHT, _FRAMES, _PRECISION = Between(0, 100), Between(0.01, 1e6), Between(0, 1e6)
 
 
 @dataclass(frozen=True)
-class TrainSettings:
-    gaussians: int = _setting(256, "Gaussians in each speaker's mixture, and in the noise's")
+class GainSettings:
+    """What all three methods have: the first guess of the noise and the channel."""
 
-    def __post_init__(self) -> None:
-        _check(1 <= self.gaussians <= 1024, f"gaussians={self.gaussians}: must be from 1 to 1024")
+    noise_quantile: float = setting(0.3, "each band's noise is first guessed at this quantile of its frames", _SHARE)
+    level_subtraction: float = setting(2.0, "the speech's level is that of what exceeds so many noises", _WEIGHT)
+    weak_bands: bool = setting(True, "lower the first channel in bands that never reach the prior's loud speech")
+    loud_quantile: float = setting(0.98, "that loud speech, as a quantile over the Gaussians", _SHARE)
+    click_frames: int = setting(4, "a band must stay loud for longer than this, which a click does not", _WEIGHT)
+    usual_lack: float = setting(3.5, "a band may lack so much and not be lowered, as without a sibilant", _WEIGHT)
+    lack_ramp: float = setting(2.0, "with so much more lack it is lowered in full", _VARIANCE)
+    spared_seconds: float = setting(0.3, "audio up to this long is left as it is; 0 spares none", Between(0, 10))
 
 
 @dataclass(frozen=True)
-class LocationSettings:
-    location: bool = _setting(True, "use the location models, if the input has the training set's two or more channels")
+class VtsSettings(GainSettings):
+    passes: int = setting(8, "EM passes on the noise and the speech's level", _PASSES, main=True)
+    fit_level: bool = setting(True, "fit the speech's level; false keeps the first guess")
+    first_noise_variance: float = setting(0.5, "the noise's variance before the first pass", _VARIANCE)
+    least_noise_variance: float = setting(0.05, "the floor on it", _VARIANCE)
 
 
 @dataclass(frozen=True)
-class DolphinSettings(LocationSettings):
-    steps: int = _setting(3, "MAP steps; 0 gives the start alone")
-    noise: str = _setting("gm", "the noise's prior: gm (a Gaussian fitted to the input) or gmm (trained on noise)")
-    start: str = _setting("hmm", "hmm (LogMax over all Gaussians) or paper (the input; with location, dolphin-conv)")
-    refine: bool = _setting(True, "build equation 15's spectra on the mel estimates, not on their 13 MFCCs alone")
-    adapt: bool = _setting(True, "with location: fit the location models and the beamformer to the input")
+class StartSettings(GainSettings):
+    """LogMax in the mel domain."""
 
-    def __post_init__(self) -> None:
-        _check(0 <= self.steps <= 1000, f"steps={self.steps}: must be from 0 to 1000")
-        for name, choices in (("noise", ("gm", "gmm")), ("start", ("hmm", "paper"))):
-            _check(getattr(self, name) in choices, f"{name}={getattr(self, name)}: must be {' or '.join(choices)}")
+    start_passes: int = setting(5, "EM passes of the start", _PASSES)
+    likelihood_exponent: float = setting(0.12, "on a frame's likelihood: its bands are far from independent", _SHARE)
+    markov_chain: bool = setting(True, "the speech's Gaussians form a Markov chain; false takes each frame alone")
+    first_noise_variance: float = setting(1.0, "the noise's variance before the first pass", _VARIANCE)
+    least_noise_variance: float = setting(0.1, "the floor on it", _VARIANCE)
+    most_noise_variance: float = setting(1.5, "its ceiling: a wider noise would explain the speech too", _VARIANCE)
+    mean_acceleration: float = setting(10.0, "the most that the noise mean's EM step is lengthened by", Between(1, 100))
+    variance_acceleration: float = setting(2.0, "the same for its variance; 1 is plain EM", Between(1, 100))
+    fit_channel: bool = setting(True, "fit the speech's level and channel; false keeps the first guess")
+    channel_flatness: float = setting(100.0, "the prior's precision on a band's offset from the level", _PRECISION)
+    channel_smoothness: float = setting(300.0, "the same on the difference of neighbouring bands", _PRECISION)
+
+
+@dataclass(frozen=True)
+class LocationSettings(StartSettings):
+    location: bool = setting(True, "use location, if the input has the training set's two or more channels", main=True)
+    noise_leak: float = setting(0.01, "the share of noise in a bin that the speech dominates", _SHARE)
+    band_posterior_floor: float = setting(1e-3, "the floor on a source's share of a band", Between(1e-6, 0.5))
+    dominance_passes: int = setting(2, "EM passes of the start that tells where the noise's location shows", _PASSES)
+    noise_guess_exponent: float = setting(8.0, "on the noise's dominance, in the first guess of its location", _WEIGHT)
+    noise_share_exponent: float = setting(2.0, "the same in the EM passes", _WEIGHT)
+    location_passes: int = setting(3, "EM passes on a location; 0 keeps the trained one", Between(0, 100))
+    noise_prior_frames: float = setting(10.0, "frames that the noise's trained location counts for", _FRAMES)
+
+
+@dataclass(frozen=True)
+class ConventionalSettings(LocationSettings):
+    conventional_passes: int = setting(3, "EM passes of conventional DOLPHIN", _PASSES)
+
+
+@dataclass(frozen=True)
+class DolphinSettings(ConventionalSettings):
+    steps: int = setting(3, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
+    noise: str = setting("gm", "the noise's prior: gm (fitted to the input) or gmm (trained)", ("gm", "gmm"), main=True)
+    start: str = setting("hmm", "hmm (LogMax over all Gaussians) or the paper's start", ("hmm", "paper"), main=True)
+    refine: bool = setting(True, "build equation 15's spectra on the mel estimates, not on 13 MFCCs alone", main=True)
+    adapt: bool = setting(True, "with location: fit the location models and the beamformer to the input", main=True)
+    covariance_floor: float = setting(0.3, "the floor on the eigenvalues of the MFCC-GM's covariance", _VARIANCE)
+
+    error_variance_scale: float = setting(6.0, "refine: a factor on xi, since the errors are correlated", _VARIANCE)
+    start_share: float = setting(0.5, "refine: the start's share beside the MAP estimate", _SHARE)
+    mel_detail: bool = setting(True, "refine: add what the speech's mel estimate holds beyond its MFCCs")
+    fine_structure: bool = setting(True, "refine: give the noise the fine structure seen where it dominates")
+    flat_prior_frames: float = setting(5.0, "refine: frames that a flat fine structure counts for", _FRAMES)
+    most_fine_excess: float = setting(3.0, "refine: a bin counts as at most so far above the noise", Between(0, 50))
+
+    minimum_variance: bool = setting(True, "adapt: a minimum-variance beamformer; false keeps delay-and-sum")
+    distortion_weight: float = setting(4.0, "adapt: its cost of distorted diffuse speech, against noise", _WEIGHT)
+    band_odds_weight: float = setting(3.0, "adapt: a factor on a band's log-odds, which pool many bins", _WEIGHT)
+    bin_odds_weight: float = setting(0.8, "adapt: a factor on a bin's log-odds", _WEIGHT)
+    find_talker: bool = setting(True, "adapt: look for a talker who is not where the training set had them")
+    moved_threshold: float = setting(0.077, "adapt: what a new location must gain, a speech bin and parameter", _WEIGHT)
+    heavy_noise_leak: float = setting(0.2, "adapt: `noise_leak` at a low SNR, which is no sign of a move", _SHARE)
+    least_dominance: float = setting(0.02, "adapt: the floor on the speech's dominance there", Between(1e-6, 0.5))
+    most_dominance: float = setting(0.9, "adapt: the ceiling on it", Between(0.5, 0.9999))
+    speech_prior_frames: float = setting(5.0, "adapt: frames that the talker's trained location counts for", _FRAMES)
+    smoothing_bins: int = setting(5, "adapt: bins over which the talker's new location is averaged", _PASSES)
+    diffuse_share: float = setting(0.03, "adapt: the share of a moved talker's power that is diffuse", _SHARE)
 
 
 PAPER = {"steps": 10, "start": "paper", "refine": False, "adapt": False}

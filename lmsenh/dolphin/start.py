@@ -13,15 +13,11 @@ from scipy.special import expit
 from lmsenh.dolphin.features import BANDS, band_level
 from lmsenh.dolphin.lattice import log_likelihoods, moments
 from lmsenh.dolphin.logmax import Source
+from lmsenh.dolphin.settings import GainSettings, StartSettings
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.hmm import context_probabilities
 
-_EVIDENCE = 0.12  # the weight of a frame's log-likelihood: bands and overlapping frames are far from independent
-_NOISE_VARIANCES = 0.1, 1.5  # a wider noise would explain the speech as well
-_CLICK = 4  # frames over which a click, or the cut at either end, fills every band
-_USUAL_LACK = 3.5  # nats: an utterance without a sibilant may lack so much
 _SLOPES = np.diff(np.eye(BANDS), axis=0)
-_CHANNEL_PRECISION = 100 * (np.eye(BANDS) - 1 / BANDS) + 300 * _SLOPES.T @ _SLOPES  # any level; flat and smooth
 
 
 @dataclass(frozen=True)
@@ -33,50 +29,61 @@ class Start:
     weights: np.ndarray  # (frames, Gaussians): each Gaussian's probability given the other frames
 
 
-def first_guess(observed: np.ndarray, prior: Gmm) -> tuple[np.ndarray, np.ndarray]:
+def first_guess(observed: np.ndarray, prior: Gmm, settings: GainSettings) -> tuple[np.ndarray, np.ndarray]:
     """The noise's mean from each band's quiet frames, and the speech's channel.
 
     That is the level of what lies above the noise, but lower in bands that never come near the prior's loud speech,
     as above 4 kHz in telephone audio. No speech could hide there, so all of it would be taken for noise.
     """
-    noise = np.quantile(observed, 0.3, axis=0)
-    loud = sliding_window_view(observed, min(_CLICK + 1, len(observed)), axis=0).min(axis=2).max(axis=0)
-    level = band_level(observed + np.log(np.maximum(1 - 2 * np.exp(noise - observed), 0.01)))
-    lack = level + np.quantile(prior.means + np.sqrt(prior.variances), 0.98, axis=0) - loud
-    return noise, level - lack * np.clip((lack - _USUAL_LACK) / 2, 0, 1)
+    noise = np.quantile(observed, settings.noise_quantile, axis=0)
+    above = np.maximum(1 - settings.level_subtraction * np.exp(noise - observed), 0.01)
+    level = band_level(observed + np.log(above))
+    loud = sliding_window_view(observed, min(settings.click_frames + 1, len(observed)), axis=0).min(axis=2).max(axis=0)
+    lack = level + np.quantile(prior.means + np.sqrt(prior.variances), settings.loud_quantile, axis=0) - loud
+    return noise, level - settings.weak_bands * lack * np.clip((lack - settings.usual_lack) / settings.lack_ramp, 0, 1)
 
 
-def find_start(observed: np.ndarray, location: np.ndarray, prior: Gmm, transitions: np.ndarray, passes: int) -> Start:
+def find_start(
+    observed: np.ndarray, location: np.ndarray, prior: Gmm, transitions: np.ndarray, settings: StartSettings
+) -> Start:
     """`observed` and the log-odds `location` are (frames, bands); `prior` is a mixture of log-mel spectra."""
-    noise_mean, guess = first_guess(observed, prior)
-    noise = Source(observed, noise_mean, np.ones(BANDS))
+    noise_mean, guess = first_guess(observed, prior, settings)
+    noise = Source(observed, noise_mean, np.full(BANDS, settings.first_noise_variance))
     channel = guess
     scales = prior.variances**-0.5
-    for _ in range(passes):
+    if not settings.markov_chain:
+        transitions = np.broadcast_to(prior.weights, transitions.shape)
+    for _ in range(settings.start_passes):
         share = expit(np.clip(location - noise.log_hazard, -12, 12)).astype(np.float32)
         means = (prior.means + channel).astype(np.float32)
-        scores = _EVIDENCE * log_likelihoods(observed, share, means, scales)
+        scores = settings.likelihood_exponent * log_likelihoods(observed, share, means, scales)
         likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
         weights = context_probabilities(likelihoods, prior.weights, transitions)
         dominance, speech, slope, curvature = moments(observed, share, means, scales, weights * likelihoods)
-        channel = channel + _channel_step(channel - guess, slope.sum(axis=0), curvature.sum(axis=0))
-        expected, noise = noise.expected(1 - dominance), _refit_noise(noise, dominance)
+        if settings.fit_channel:
+            channel = channel + _channel_step(channel - guess, slope.sum(axis=0), curvature.sum(axis=0), settings)
+        expected, noise = noise.expected(1 - dominance), _refit_noise(noise, dominance, settings)
     return Start(speech, expected.astype(np.float32), dominance, channel.astype(np.float32), weights)
 
 
-def _refit_noise(noise: Source, hidden: np.ndarray) -> Source:
-    """The M-step, lengthened by the share of the information that the speech hides: plain EM would creep."""
+def _refit_noise(noise: Source, hidden: np.ndarray, settings: StartSettings) -> Source:
+    """The M-step, lengthened by the share of the information that the speech hides, which slows plain EM."""
     depth = noise.observed - noise.mean_below
     expected = noise.expected(1 - hidden)
     unknown = (hidden * np.maximum(1 - noise.hazard * depth, 0)).mean(axis=0)
     variance = expected.var(axis=0) + unknown * noise.variance + (hidden * (1 - hidden) * depth**2).mean(axis=0)
-    stretch = 1 / np.maximum(1 - unknown, 0.1)
+    stretch = 1 / np.maximum(1 - unknown, 1 / settings.mean_acceleration)
     mean = noise.mean + stretch * (expected.mean(axis=0) - noise.mean)
-    variance = noise.variance * (variance / noise.variance) ** np.minimum(stretch, 2)
-    return Source(noise.observed, mean, np.clip(variance, *_NOISE_VARIANCES))
+    variance = noise.variance * (variance / noise.variance) ** np.minimum(stretch, settings.variance_acceleration)
+    return Source(noise.observed, mean, np.clip(variance, settings.least_noise_variance, settings.most_noise_variance))
 
 
-def _channel_step(change: np.ndarray, slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """A bounded Newton step for the channel, under a prior on its `change` from the first guess."""
-    hessian = _CHANNEL_PRECISION + np.diag(curvature + 0.01)
-    return np.clip(np.linalg.solve(hessian, slope - _CHANNEL_PRECISION @ change), -2, 2)
+def _channel_step(change: np.ndarray, slope: np.ndarray, curvature: np.ndarray, settings: StartSettings) -> np.ndarray:
+    """A bounded Newton step for the channel, under a prior on its `change` from the first guess.
+
+    The prior allows any level, and prefers a flat and smooth shape.
+    """
+    precision = settings.channel_flatness * (np.eye(BANDS) - 1 / BANDS)
+    precision += settings.channel_smoothness * _SLOPES.T @ _SLOPES
+    hessian = precision + np.diag(curvature + 0.01)
+    return np.clip(np.linalg.solve(hessian, slope - precision @ change), -2, 2)

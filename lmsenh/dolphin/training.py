@@ -1,34 +1,30 @@
-"""Training. The shards do the signal processing; one round then fits each mixture to a bounded sample of frames."""
+"""Training. The shards do the signal processing; each mixture is then fitted to a bounded sample of frames."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from lmsenh.dolphin import location
+from lmsenh.dolphin import covariances
 from lmsenh.dolphin.features import BANK, STFT, Frames, Observation, beamform, cepstra, delay_and_sum
-from lmsenh.dolphin.model import named
-from lmsenh.dolphin.priors import Regression
+from lmsenh.dolphin.microphones import Microphones
+from lmsenh.dolphin.regression import Regression
+from lmsenh.dolphin.train_settings import TrainSettings
 from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import Gmm, fit, powers
 from lmsenh.errors import InputError
 from lmsenh.method import Arrays, Recording, Trained, Trainer
 
-_FRAMES_A_GAUSSIAN = 40  # the least that a Gaussian is given
-_SAMPLE = 400  # frames a Gaussian: more are not read
-_SPECTRA_SAMPLE = 80
-_SPECTRA_STEP = 2  # of high-resolution frames only every second is kept
-_CEPSTRAL_FLOOR, _SPECTRAL_FLOOR = 0.02, 0.5  # on variances
+_SHARED, _NOISE = "shared", "noise"  # parts; a speaker's is "speaker-" and their place among the sorted names
 
 
 @dataclass(frozen=True)
 class _Piece:
     """One recording's part of a memory-mapped shard."""
 
-    speaker: str
     cepstra: np.ndarray
     spectra: np.ndarray  # may have no rows
 
@@ -42,18 +38,23 @@ class DolphinTrainer(Trainer):
         rows: dict[str, list[Any]] = defaultdict(list)
         sums: dict[str, Any] = defaultdict(float)
         for recording in recordings:
-            frames, channels = Frames.of(recording.audio), recording.audio.shape[1]
+            microphones = Microphones.of(recording.audio, recording.is_noise)
+            is_whole = len(microphones.channels) == recording.audio.shape[1]
+            audio = microphones.audio if is_whole else microphones.combined[:, None]
+            frames, channels = Frames.of(audio), audio.shape[1]
             if not frames.live.any():
                 continue
             steering = delay_and_sum(np.zeros(channels))
             if channels > 1:
-                covariance = location.overall(frames.spectra)
+                covariance = covariances.overall(frames.spectra)
                 sums[f"location{channels}"] += covariance * len(frames.spectra)
                 if not recording.is_noise:
-                    steering = delay_and_sum(location.delays(covariance))
+                    steering = delay_and_sum(covariances.delays(covariance))
             observed = Observation.of(beamform(frames.spectra, steering))
             features = cepstra(observed.bands)
-            spectra = observed.bins[::_SPECTRA_STEP] if self.keeps_spectra(channels) else observed.bins[:0]
+            spectra = (
+                observed.bins[:: self.settings.spectra_step] if self.keeps_spectra(channels) else observed.bins[:0]
+            )
             sums["bands"] += Regression.statistics(features, observed.bands)
             sums["bins"] += Regression.statistics(features, observed.bins)
             rows["cepstra"].append(features)
@@ -63,78 +64,117 @@ class DolphinTrainer(Trainer):
             rows["is_noise"].append([recording.is_noise])
         return {**{name: np.concatenate(parts) for name, parts in rows.items()}, **sums}
 
-    def accumulate(self, state: Arrays, shard: Arrays) -> Arrays:
-        return {}
+    def parts(self, state: Arrays, shards: Sequence[Arrays]) -> list[str]:
+        """Each speaker's mixture, the shared one, and the noise's."""
+        speech, noise = _speech_and_noise(shards)
+        frames = _frames_by_speaker(speech)
+        own = self._speakers(frames) if len(frames) > 1 else []  # the shared mixture is a lone speaker's own
+        return [f"speaker-{index}" for index in range(len(own))] + [_SHARED] + [_NOISE] * bool(noise)
+
+    def fit(self, part: str, state: Arrays, shards: Sequence[Arrays]) -> Arrays:
+        settings, (speech, noise) = self.settings, _speech_and_noise(shards)
+        if part == _NOISE:
+            pieces = _pieces(noise)
+            gmm = _mfcc_gmm(pieces, settings)
+            spectra = _named("noise_spectra", _spectral_gmm(pieces, gmm, settings)) if _has_spectra(noise) else {}
+            return _named("noise", gmm) | spectra
+        speakers = self._speakers(_frames_by_speaker(speech))
+        pieces = _pieces(speech, None if part == _SHARED else speakers[int(part.removeprefix("speaker-"))])
+        mixtures = {"speech": (gmm := _mfcc_gmm(pieces, settings))}
+        if _has_spectra(speech):
+            has_own = any(len(piece.spectra) for piece in pieces)
+            mixtures["spectra"] = _spectral_gmm(pieces if has_own else _pieces(speech), gmm, settings)
+        arrays = {"transitions": _transitions(pieces, gmm, settings).ravel()}
+        for prefix, mixture in mixtures.items():
+            arrays |= _named(prefix, mixture) | {f"{prefix}_sizes": np.array([len(mixture.weights)])}
+        return arrays
 
     def update(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Trained:
-        speech = [shard for shard in shards if "cepstra" in shard and not shard["is_noise"][0]]
-        noise = [shard for shard in shards if "cepstra" in shard and shard["is_noise"][0]]
-        if not speech:
-            raise InputError("the training speech is all digital silence")
-        arrays, info, notes = self._speech_priors(_pieces(speech))
+        speech, noise = _speech_and_noise(shards)
+        priors = stats[:-1] if noise else stats
+        arrays: dict[str, Any] = {name: [prior[name] for prior in priors] for name in priors[0]}
+        arrays |= stats[-1] if noise else {}
         for name in ("bands", "bins"):
-            arrays |= named(name, Regression.from_statistics(reduce(np.add, (shard[name] for shard in speech))))
-        if noise:
-            pieces = _pieces(noise)
-            gmm = _mfcc_gmm(pieces, self.settings.gaussians)
-            arrays |= named("noise", gmm)
-            if any(len(piece.spectra) for piece in pieces):
-                arrays |= named("noise_spectra", _spectral_gmm(pieces, gmm))
-        sizes = np.concatenate([shard["sizes"] for shard in speech])
-        info["channels"] = channels = int(np.bincount(sizes[:, 2], sizes[:, 0]).argmax())
+            arrays |= _named(name, Regression.from_statistics(reduce(np.add, (shard[name] for shard in speech))))
+        frames, sizes = _frames_by_speaker(speech), np.concatenate([shard["sizes"] for shard in speech])
+        notes = self._notes_on_size(frames, int(priors[-1]["speech_sizes"][0]))
+        channels = int(np.bincount(sizes[:, 2], sizes[:, 0]).argmax())
         if (sizes[:, 2] != channels).any():
-            notes.append(f"the speech files differ in their number of channels: the model is for {channels}")
+            notes.append(f"the speech files differ in their number of live channels: the model is for {channels}")
         for source, group in (("speech", speech), ("noise", noise)):
             found = [shard[f"location{channels}"] for shard in group if f"location{channels}" in shard]
             if found:
-                arrays[f"{source}_location"] = location.normalised(reduce(np.add, found))
+                arrays[f"{source}_location"] = covariances.normalised(reduce(np.add, found))
             elif group and channels > 1:
                 notes.append(f"no noise file has {channels} channels: its location will be learnt from each input")
+        info = {"speakers": self._speakers(frames), "seconds": _seconds(frames.total()), "channels": channels}
         return Trained(arrays, info, notes)
 
-    def _speech_priors(self, pieces: list[_Piece]) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
-        wanted = self.settings.gaussians
-        by_speaker = defaultdict(list)
-        for piece in pieces:
-            by_speaker[piece.speaker].append(piece)
-        least = wanted * _FRAMES_A_GAUSSIAN // 4
-        speakers = sorted(name for name, own in by_speaker.items() if _frames(own) >= least)
-        groups = [by_speaker[name] for name in speakers if len(by_speaker) > 1] + [pieces]  # a lone speaker's is both
-        arrays: dict[str, Any] = defaultdict(list)
-        for group in groups:
-            gmm = _mfcc_gmm(group, wanted)
-            mixtures = {"speech": gmm}
-            if any(len(piece.spectra) for piece in pieces):
-                own = any(len(piece.spectra) for piece in group)
-                mixtures["spectra"] = _spectral_gmm(group if own else pieces, gmm)
-            arrays["transitions"].append(_transitions(group, gmm).ravel())
-            for prefix, mixture in mixtures.items():
-                for name, array in named(prefix, mixture).items():
-                    arrays[name].append(array)
-                arrays[f"{prefix}_sizes"].append(np.array([len(mixture.weights)]))
-        notes = []
-        if _frames(pieces) < wanted * _FRAMES_A_GAUSSIAN:
-            notes.append(f"the corpus is small: {arrays['speech_sizes'][-1][0]} Gaussians instead of {wanted}")
-        if len(by_speaker) > max(len(speakers), 1):
+    @property
+    def _speaker_frames(self) -> int:
+        return self.settings.gaussians * self.settings.speaker_frames
+
+    def _speakers(self, frames: Counter[str]) -> list[str]:
+        """Those who get a prior of their own."""
+        enough = (name for name, count in frames.items() if count >= self._speaker_frames)
+        return sorted(enough) if self.settings.speaker_priors else []
+
+    def _notes_on_size(self, frames: Counter[str], gaussians: int) -> list[str]:
+        notes, wanted, short = [], self.settings.gaussians, len(frames) - len(self._speakers(frames))
+        if frames.total() < wanted * self.settings.least_frames:
+            notes.append(f"the corpus is small: {gaussians} Gaussians instead of {wanted}")
+        if short and len(frames) > 1 and self.settings.speaker_priors:
             notes.append(
-                f"{len(by_speaker) - len(speakers)} of {len(by_speaker)} speakers have under {_seconds(least):.0f} s"
+                f"{short} of {len(frames)} speakers have under {_seconds(self._speaker_frames):.0f} s"
                 " of speech: they get the speaker-independent prior"
             )
-        info = {"speakers": speakers, "seconds": _seconds(_frames(pieces))}
-        return dict(arrays), info, notes
+        return notes
 
 
-def _pieces(shards: Sequence[Arrays]) -> list[_Piece]:
-    pieces: list[_Piece] = []
+class ConventionalTrainer(DolphinTrainer):
+    def keeps_spectra(self, channels: int) -> bool:
+        return True
+
+
+class VtsTrainer(DolphinTrainer):
+    def keeps_spectra(self, channels: int) -> bool:
+        return False
+
+
+def _named(prefix: str, part: Gmm | Regression) -> dict[str, np.ndarray]:
+    """The arrays under which `Model` finds a part again."""
+    return {f"{prefix}_{field.name}": getattr(part, field.name) for field in fields(part)}
+
+
+def _speech_and_noise(shards: Sequence[Arrays]) -> tuple[list[Arrays], list[Arrays]]:
+    audible = [shard for shard in shards if "cepstra" in shard]
+    speech = [shard for shard in audible if not shard["is_noise"][0]]
+    if not speech:
+        raise InputError("the training speech is all digital silence")
+    return speech, [shard for shard in audible if shard["is_noise"][0]]
+
+
+def _has_spectra(shards: Sequence[Arrays]) -> bool:
+    return any(len(shard["spectra"]) for shard in shards)
+
+
+def _frames_by_speaker(shards: Sequence[Arrays]) -> Counter[str]:
+    frames: Counter[str] = Counter()
     for shard in shards:
-        ends = np.cumsum(shard["sizes"][:-1], axis=0)
-        parts = np.split(shard["cepstra"], ends[:, 0]), np.split(shard["spectra"], ends[:, 1])
-        pieces += map(_Piece, shard["speakers"].tolist(), *parts)
+        for speaker, count in zip(shard["speakers"].tolist(), shard["sizes"][:, 0].tolist(), strict=True):
+            frames[speaker] += count
+    return frames
+
+
+def _pieces(shards: Sequence[Arrays], speaker: str | None = None) -> list[_Piece]:
+    """One speaker's, or by default all."""
+    pieces = []
+    for shard in shards:
+        starts = np.cumsum(shard["sizes"], axis=0) - shard["sizes"]
+        for index in range(len(starts)) if speaker is None else np.flatnonzero(shard["speakers"] == speaker):
+            first, last = starts[index], starts[index] + shard["sizes"][index]
+            pieces.append(_Piece(shard["cepstra"][first[0] : last[0]], shard["spectra"][first[1] : last[1]]))
     return pieces
-
-
-def _frames(pieces: Sequence[_Piece]) -> int:
-    return sum(len(piece.cepstra) for piece in pieces)
 
 
 def _seconds(frames: int) -> float:
@@ -151,28 +191,32 @@ def _sample(parts: Sequence[np.ndarray], count: int) -> np.ndarray:
     )
 
 
-def _mfcc_gmm(pieces: Sequence[_Piece], wanted: int) -> Gmm:
-    frames = _sample([piece.cepstra for piece in pieces], wanted * _SAMPLE)
-    gmm = fit(frames, min(wanted, max(len(frames) // _FRAMES_A_GAUSSIAN, 1)), _CEPSTRAL_FLOOR, least=4)
-    for _ in range(4):
-        gmm = Gmm.from_statistics(gmm.statistics(frames), _CEPSTRAL_FLOOR, least=4)
+def _mfcc_gmm(pieces: Sequence[_Piece], settings: TrainSettings) -> Gmm:
+    floor, least = settings.cepstral_floor, settings.least_occupancy
+    frames = _sample([piece.cepstra for piece in pieces], settings.gaussians * settings.most_frames)
+    count = min(settings.gaussians, max(len(frames) // settings.least_frames, 1))
+    gmm = fit(frames, count, floor, settings.split_passes, least)
+    for _ in range(settings.final_passes):
+        gmm = Gmm.from_statistics(gmm.statistics(frames), floor, least)
     return gmm
 
 
-def _spectral_gmm(pieces: Sequence[_Piece], start: Gmm) -> Gmm:
+def _spectral_gmm(pieces: Sequence[_Piece], start: Gmm, settings: TrainSettings) -> Gmm:
     """A GMM of high-resolution spectra, by EM from the classes of an MFCC-GMM."""
-    frames = _sample([piece.spectra for piece in pieces], len(start.weights) * _SPECTRA_SAMPLE)
+    floor, least = settings.spectral_floor, settings.least_occupancy
+    frames = _sample([piece.spectra for piece in pieces], len(start.weights) * settings.spectra_frames)
     classes = start.posteriors(cepstra(np.log(np.exp(frames) @ BANK.T)))[0]
-    gmm = Gmm.from_statistics(classes.T @ powers(frames), _SPECTRAL_FLOOR, least=4)
-    for _ in range(2):
-        gmm = Gmm.from_statistics(gmm.statistics(frames), _SPECTRAL_FLOOR, least=4)
+    gmm = Gmm.from_statistics(classes.T @ powers(frames), floor, least)
+    for _ in range(settings.spectra_passes):
+        gmm = Gmm.from_statistics(gmm.statistics(frames), floor, least)
     return gmm
 
 
-def _transitions(pieces: Sequence[_Piece], gmm: Gmm) -> np.ndarray:
+def _transitions(pieces: Sequence[_Piece], gmm: Gmm, settings: TrainSettings) -> np.ndarray:
     """Expected counts of neighbouring Gaussians, smoothed with the mixture weights so that any may follow any."""
-    counts = np.tile(gmm.weights, (len(gmm.weights), 1))
-    for piece in pieces[:: max(_frames(pieces) // (len(gmm.weights) * _SAMPLE), 1)]:
+    counts, smoothing = np.tile(gmm.weights, (len(gmm.weights), 1)), settings.transition_smoothing
+    frames = sum(len(piece.cepstra) for piece in pieces)
+    for piece in pieces[:: max(frames // (len(gmm.weights) * settings.most_frames), 1)]:
         posteriors = gmm.posteriors(piece.cepstra)[0] + np.float32(1e-9)  # smaller products would be slow denormals
         counts += posteriors[:-1].T @ posteriors[1:]
-    return 0.99 * counts / counts.sum(axis=1, keepdims=True) + 0.01 * gmm.weights
+    return (1 - smoothing) * counts / counts.sum(axis=1, keepdims=True) + smoothing * gmm.weights

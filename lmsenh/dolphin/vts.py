@@ -5,12 +5,11 @@ from scipy.special import expit
 
 from lmsenh.dolphin.features import SPREAD
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.scene import GainMethod, Scene, observe
+from lmsenh.dolphin.scene import GainMethod, Scene
+from lmsenh.dolphin.settings import VtsSettings
 from lmsenh.dolphin.start import first_guess
-from lmsenh.dolphin.training import DolphinTrainer
+from lmsenh.dolphin.training import VtsTrainer
 from lmsenh.dsp.gmm import Gmm
-
-_PASSES = 8
 
 
 def noisy_mixture(speech: Gmm, noise_mean: np.ndarray, noise_variance: np.ndarray) -> tuple[Gmm, np.ndarray]:
@@ -20,22 +19,23 @@ def noisy_mixture(speech: Gmm, noise_mean: np.ndarray, noise_variance: np.ndarra
     return Gmm(speech.weights, np.logaddexp(speech.means, noise_mean), variances), slopes
 
 
-def log_gain(observed: np.ndarray, prior: Gmm) -> np.ndarray:
+def log_gain(observed: np.ndarray, prior: Gmm, settings: VtsSettings) -> np.ndarray:
     """(frames, bands): the MMSE estimate of s - x, after EM on the noise's Gaussian and the speech's level."""
-    noise_mean, channel = first_guess(observed, prior)
-    noise_variance = np.full_like(noise_mean, 0.5)
-    for _ in range(_PASSES):
+    noise_mean, channel = first_guess(observed, prior, settings)
+    noise_variance = np.full_like(noise_mean, settings.first_noise_variance)
+    for _ in range(settings.passes):
         speech = Gmm(prior.weights, prior.means + channel, prior.variances)
         noisy, slopes = noisy_mixture(speech, noise_mean, noise_variance)
         posteriors = noisy.posteriors(observed)[0].astype(np.float64)
         counts, sums = posteriors.sum(axis=0)[:, None], posteriors.T @ observed
         errors = sums - counts * noisy.means
         squares = posteriors.T @ observed**2 - noisy.means * (sums + errors)
-        channel += _mean_step(slopes, noisy.variances, counts, errors, axis=None)
+        if settings.fit_level:
+            channel += _mean_step(slopes, noisy.variances, counts, errors, axis=None)
         noise_mean = noise_mean + _mean_step(1 - slopes, noisy.variances, counts, errors, axis=0)
         regression = (1 - slopes) * noise_variance / noisy.variances  # of n on x
         change = (regression**2 * (squares - counts * noisy.variances)).sum(axis=0) / len(observed)
-        noise_variance = np.maximum(noise_variance + change, 0.05)
+        noise_variance = np.maximum(noise_variance + change, settings.least_noise_variance)
     return posteriors @ (speech.means - noisy.means)
 
 
@@ -47,14 +47,12 @@ def _mean_step(
     return np.clip(step, -1, 1)
 
 
-class VtsTrainer(DolphinTrainer):
-    def keeps_spectra(self, channels: int) -> bool:
-        return False
-
-
 class Vts(GainMethod):
     trainer = VtsTrainer
+    enhance_settings = VtsSettings
 
-    def gain(self, spectra: np.ndarray, model: Model) -> tuple[Scene, np.ndarray]:
-        scene = observe(spectra, model, use_location=False)
-        return scene, np.exp(log_gain(scene.observed.bands, model.speech_bands) / 2) @ SPREAD
+    def beamforms(self, channels: int) -> bool:
+        return False
+
+    def gain(self, scene: Scene, model: Model) -> np.ndarray:
+        return np.exp(log_gain(scene.observed.bands, model.speech_bands, self.settings) / 2) @ SPREAD

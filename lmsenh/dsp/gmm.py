@@ -20,16 +20,21 @@ def normalise_log(scores: np.ndarray) -> np.ndarray:
     return (peak + np.log(total))[..., 0]
 
 
-def powers(frames: np.ndarray) -> np.ndarray:
+def powers(frames: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """(frames, n) -> (frames, 1 + 2n) holding 1, x and x squared: a Gaussian's log-density is linear in these."""
-    return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames**2], dtype=np.float32)
+    return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames**2], dtype=dtype)
 
 
-def density_weights(means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+def density_weights(means: np.ndarray, variances: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """(Gaussians, 1 + 2n), such that `powers(frames) @ weights.T` is each Gaussian's log-density."""
+    constants, linear, quadratic = _density_terms(means, variances)
+    return np.hstack([constants.sum(axis=1, keepdims=True), linear, quadratic], dtype=dtype)
+
+
+def _density_terms(means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """a, b and c of log N(x; mean, variance) = a + b x + c x², for each Gaussian and dimension."""
     precisions = 1 / variances
-    constant = -0.5 * (np.log(2 * np.pi * variances) + means**2 * precisions).sum(axis=1, keepdims=True)
-    return np.hstack([constant, means * precisions, -0.5 * precisions], dtype=np.float32)
+    return -0.5 * (np.log(2 * np.pi * variances) + means**2 * precisions), means * precisions, -0.5 * precisions
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,11 @@ class Gmm:
     def log_densities(self, frames: np.ndarray) -> np.ndarray:
         """(frames, Gaussians), without the mixture weights."""
         return powers(frames) @ self._density_weights.T
+
+    def weighted_log_densities(self, frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The same with each dimension's term multiplied by its (frames, n) weight."""
+        constants, linear, quadratic = _density_terms(self.means, self.variances)
+        return weights @ constants.T + (weights * frames) @ linear.T + (weights * frames**2) @ quadratic.T
 
     def posteriors(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each Gaussian's posterior (frames, Gaussians), and each frame's log-likelihood (frames,)."""

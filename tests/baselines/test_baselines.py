@@ -2,21 +2,26 @@ import numpy as np
 import pytest
 from scipy import linalg, signal, special
 
-from lmsenh.baselines import klt, noise
+from lmsenh.baselines import noise
 from lmsenh.baselines.klt import Klt
 from lmsenh.baselines.logmmse import LogMmse
 from lmsenh.baselines.mband import MultiBand
-from lmsenh.baselines.spectral import STFT
+from lmsenh.baselines.settings import SpectralSettings
 from lmsenh.baselines.wiener import Wiener
 from lmsenh.dsp import RATE
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import Stft, power
 from lmsenh.method import NoSettings
 
+STFT = Stft(512, 256, 512)
 every_method = pytest.mark.parametrize("method", [LogMmse, Wiener, Klt, MultiBand])
 
 
-def enhance(method, audio):
-    return method({}, {}, NoSettings(), NoSettings()).enhance(np.float32(audio).reshape(len(audio), -1)).audio
+def made(method, **settings):
+    return method({}, {}, NoSettings(), method.enhance_settings(**settings))
+
+
+def enhance(method, audio, **settings):
+    return made(method, **settings).enhance(np.float32(audio).reshape(len(audio), -1)).audio
 
 
 def syllables(seconds=3):
@@ -56,12 +61,12 @@ def test_decision_directed_gains_follow_the_equations(method, spectra):
             if method is LogMmse:
                 gain = min(gain * np.exp(special.exp1(gain * gamma) / 2), 1)
             expected[frame, band], previous = gain, gain**2 * gamma
-    np.testing.assert_allclose(method.gains(powers, noises), expected, rtol=1e-3)
+    np.testing.assert_allclose(made(method).gains(powers, noises), expected, rtol=1e-3)
 
 
 def test_multi_band_gains_follow_the_equations(spectra):
     powers, noises = spectra
-    gains = MultiBand.gains(powers, noises)
+    gains = made(MultiBand).gains(powers, noises)
     for frame in range(1, len(powers) - 1):
         before, now, after = np.sqrt(powers[frame - 1 : frame + 2])
         smoothed = (before / 4 + now / 2 + after / 4) ** 2
@@ -75,8 +80,8 @@ def test_multi_band_gains_follow_the_equations(spectra):
 
 
 def test_subspace_gains_are_the_estimator_applied_to_every_signal_vector(spectra):
-    order, impulse = klt.ORDER, np.eye(STFT.size)[100]
-    for gains, *frame in zip(Klt.gains(*spectra), *spectra, strict=True):
+    order, impulse = 32, np.eye(STFT.size)[100]
+    for gains, *frame in zip(made(Klt).gains(*spectra), *spectra, strict=True):
         noisy, background = (linalg.toeplitz(np.fft.irfft(part)[:order]) for part in frame)
         values, vectors = linalg.eigh(noisy - background, background)
         values = np.maximum(values, 0)
@@ -90,7 +95,7 @@ def test_subspace_gains_are_the_estimator_applied_to_every_signal_vector(spectra
 
 def tracked_decibels(audio):
     """The tracked noise of each frame, against that of `hiss`."""
-    tracked = noise.track(power(STFT.analyse(audio)).astype(float) + 1e-20)
+    tracked = noise.track(power(STFT.analyse(audio)).astype(float) + 1e-20, SpectralSettings())
     return 10 * np.log10(np.median(tracked, axis=1) / (0.015**2 * (STFT.window**2).sum()))
 
 
@@ -141,6 +146,6 @@ def test_the_level_does_not_matter(method, gain):
     ids=["silence", "constant", "one sample", "100 samples", "click", "tone", "silent ends", "narrow band"],
 )
 def test_odd_signals_keep_their_length_and_do_not_grow(method, audio):
-    enhanced = enhance(method, audio)
+    enhanced = enhance(method, audio, spared_seconds=0)
     assert enhanced.shape == audio.shape and enhanced.dtype == np.float32
     assert (enhanced**2).sum() <= 1.01 * (audio**2).sum()

@@ -8,6 +8,7 @@ from scipy.signal import butter, lfilter, sosfiltfilt
 
 from lmsenh.dolphin.model import Model
 from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.method import Recording, registry
 
@@ -48,7 +49,7 @@ def snr(clean, audio):
 def train(name, *shards, gaussians=8):
     trainer = registry.method_class(name).trainer(registry.train_settings(name, "default", {"gaussians": gaussians}))
     shards = [trainer.extract(shard) for shard in shards]
-    result = trainer.update({}, shards, [trainer.accumulate({}, shard) for shard in shards])
+    result = trainer.update({}, shards, [trainer.fit(part, {}, shards) for part in trainer.parts({}, shards)])
     arrays = {key: np.concatenate(value) if isinstance(value, list) else value for key, value in result.arrays.items()}
     return arrays, result.info, result.notes
 
@@ -112,9 +113,9 @@ def test_an_unseen_speaker_gets_the_shared_prior():
 
 
 @every_system
-def test_channels_without_a_location_are_averaged(name, preset):
+def test_channels_without_a_location_are_combined(name, preset):
     for noisy in (np.tile(mixture(1)[1], 2), mixture(3)[1]):
-        result, mono = (enhance(audio, name, preset) for audio in (noisy, noisy.mean(axis=1, keepdims=True)))
+        result, mono = (enhance(audio, name, preset) for audio in (noisy, one_channel(noisy)[:, None]))
         assert result.details["location"] == "none"
         assert snr(mono.audio, result.audio) > 25
 
@@ -131,7 +132,7 @@ def test_any_level(name, preset, gain):
 def test_a_few_samples_and_silence(name, preset, channels):
     for samples in (1, 2, 100):
         audio = mixture(channels)[1][4000 : 4000 + samples]
-        output = enhance(audio, name, preset).audio
+        output = enhance(audio, name, preset, spared_seconds=0).audio
         assert (output.shape, output.dtype) == ((samples,), np.float32)
         assert np.abs(output).max() < 2 * np.abs(audio).max()
     assert not enhance(np.zeros((5000, channels), np.float32), name, preset).audio.any()

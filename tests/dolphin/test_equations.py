@@ -12,7 +12,9 @@ from lmsenh.dolphin import lattice
 from lmsenh.dolphin.conventional import index_scores
 from lmsenh.dolphin.estimation import Auxiliary, Estimate, log_objective, map_step
 from lmsenh.dolphin.logmax import Source, log_joint, speech_dominance
-from lmsenh.dolphin.priors import MfccGm, MfccGmm, Regression
+from lmsenh.dolphin.priors import MfccGm, MfccGmm
+from lmsenh.dolphin.regression import Regression
+from lmsenh.dolphin.settings import StartSettings
 from lmsenh.dolphin.start import find_start
 from lmsenh.dolphin.vts import noisy_mixture
 from lmsenh.dsp.gmm import Gmm
@@ -140,7 +142,9 @@ def test_the_start_finds_the_level_and_noise_of_data_drawn_from_its_model():
     prior = Gmm(np.full(6, 1 / 6, "f4"), means.astype("f4"), np.full((6, 40), 0.3, "f4"))
     speech = rng.normal(means[rng.integers(6, size=400)] + 2, 0.3**0.5)
     observed = np.maximum(speech, rng.normal(-1, 0.5, speech.shape)).astype(np.float32)
-    start = find_start(observed, np.zeros_like(observed), prior, np.full((6, 6), 1 / 6, "f4"), passes=8)
+    start = find_start(
+        observed, np.zeros_like(observed), prior, np.full((6, 6), 1 / 6, "f4"), StartSettings(start_passes=8)
+    )
     assert start.channel.mean() == pytest.approx(2, abs=0.3)
     assert start.noise.mean() == pytest.approx(-1, abs=0.2)
     assert np.mean((start.speech - speech) ** 2) < 0.5 * np.mean((observed - speech) ** 2)
