@@ -1,3 +1,5 @@
+from dataclasses import fields
+
 import numpy as np
 import pytest
 from scipy import linalg, signal, special
@@ -149,3 +151,12 @@ def test_odd_signals_keep_their_length_and_do_not_grow(method, audio):
     enhanced = enhance(method, audio, spared_seconds=0)
     assert enhanced.shape == audio.shape and enhanced.dtype == np.float32
     assert (enhanced**2).sum() <= 1.01 * (audio**2).sum()
+
+
+@every_method
+def test_every_setting_changes_the_output(method):
+    noisy = syllables(1)[:9000] + hiss(9000)
+    plain = enhance(method, noisy)
+    for field in fields(method.enhance_settings):
+        value = not field.default if field.type is bool else field.type(field.default / 2)
+        assert not np.array_equal(enhance(method, noisy, **{field.name: value}), plain), field.name

@@ -8,6 +8,7 @@ from scipy import signal
 
 from lmsenh import load
 from lmsenh.method.registry import METHODS
+from lmsenh.samples import resample
 
 NOISY = voice(1.5) + np.random.default_rng(0).normal(0, 0.01, 24000).astype(np.float32)
 
@@ -32,9 +33,44 @@ def test_level_and_offset_change_nothing(enhance, plain, gain, offset):
     assert snr(plain, enhance(gain * NOISY + offset) / gain) > 30
 
 
-@pytest.mark.parametrize("gains", [[1, 1], [1] * 8])
-def test_channels_are_averaged(enhance, plain, gains):
-    assert snr(np.mean(gains) * plain, enhance(NOISY[:, None] * gains)) > 30
+@pytest.mark.parametrize("gains", [[1, 1], [1] * 8, [0, 1], [1, -1], [0.1, 1], [0, 0, 1, 0, 0, 0]])
+def test_no_channel_cancels_or_dilutes_another(enhance, plain, gains):
+    assert snr(plain, enhance(NOISY[:, None] * gains)) > 30
+
+
+@pytest.mark.parametrize("gains", [[1, -1], [0, 1], [1, 0.2]])
+def test_stereo_keeps_its_image(enhance, plain, gains):
+    assert snr(plain[:, None] * gains, enhance(NOISY[:, None] * gains, output_channels="same")) > 30
+
+
+def test_both_talkers_of_a_call_are_kept(enhance):
+    other = 0.3 * voice(1.8, pitch=133)[4800:]
+    call = np.stack([NOISY, other + np.random.default_rng(1).normal(0, 0.001, 24000)], axis=1)
+    both = enhance(call, output_channels="same")
+    assert min(snr(voice(1.5), both[:, 0]), snr(other, both[:, 1])) > 8
+    levels = np.linalg.lstsq(np.stack([voice(1.5), other], axis=1), enhance(call))[0]
+    assert levels.min() > 0.6
+
+
+def test_the_band_above_8_khz_is_kept(enhance):
+    time, rng = np.arange(72000) / 48000, np.random.default_rng(0)
+    high = signal.butter(8, 9000, "high", fs=48000, output="sos")
+    breath = signal.sosfiltfilt(high, rng.normal(0, 0.02, 72000)) * np.sin(5 * time) ** 4
+    output = enhance(voice(1.5, 48000) + breath + rng.normal(0, 0.003, 72000), 48000)
+    assert snr(breath, signal.sosfiltfilt(high, output)) > 10
+
+
+def test_a_tenth_of_a_second_of_clean_speech_is_spared(enhance):
+    vowel = voice(1.5)[4200:5800]
+    assert snr(vowel, enhance(vowel)) > 15
+
+
+def test_band_limited_audio_that_is_cut_and_muted_does_not_click(enhance):
+    audio = voice(3)[5000:45000].copy()  # nothing above 3 kHz; both ends and the gap lie in syllables
+    audio[10000:19500] = 0
+    output = enhance(audio)
+    assert np.abs(output).max() < 1.2 * np.abs(audio).max()
+    assert np.abs(np.diff(output)).max() < 1.5 * np.abs(np.diff(audio)).max()
 
 
 @pytest.mark.parametrize("level", [0.0, 0.1])
@@ -54,11 +90,14 @@ def test_speech_from_the_first_sample_is_kept(enhance):
     assert snr(voice(1.5)[start:][:2000], enhance(NOISY[start:])[:2000]) > 8
 
 
-def test_telephone_speech_is_kept(enhance):
+@pytest.mark.parametrize("rate", [16000, 48000])
+def test_telephone_speech_is_kept_at_any_rate(enhance, rate):
     band = signal.butter(8, [300, 3400], "bandpass", fs=8000, output="sos")
     clean = signal.sosfilt(band, voice(1.25, 8000))
     noisy = clean + signal.sosfilt(band, np.random.default_rng(0).normal(0, 0.003, len(clean)))
-    assert snr(clean, enhance(noisy, 8000)) > 6
+    own = snr(clean, enhance(noisy, 8000))
+    assert own > 6
+    assert snr(resample(clean, 8000, rate), enhance(resample(noisy, 8000, rate), rate)) > own - 1
 
 
 @pytest.mark.parametrize(("samples", "rate"), [(1, 16000), (100, 16000), (401, 16000), (1, 48000), (101, 44100)])

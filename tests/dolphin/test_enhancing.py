@@ -1,5 +1,6 @@
 """The three methods from training to audio, on generated voices in a room of pure delays."""
 
+from dataclasses import fields, replace
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from scipy.signal import butter, lfilter, sosfiltfilt
 
 from lmsenh.dolphin.model import Model
+from lmsenh.dolphin.train_settings import TrainSettings
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
@@ -46,8 +48,10 @@ def snr(clean, audio):
     return 10 * np.log10(np.sum(clean**2) / (np.sum((clean - audio) ** 2) + 1e-20))
 
 
-def train(name, *shards, gaussians=8):
-    trainer = registry.method_class(name).trainer(registry.train_settings(name, "default", {"gaussians": gaussians}))
+def train(name, *shards, gaussians=8, **settings):
+    trainer = registry.method_class(name).trainer(
+        registry.train_settings(name, "default", {"gaussians": gaussians, **settings})
+    )
     shards = [trainer.extract(shard) for shard in shards]
     result = trainer.update({}, shards, [trainer.fit(part, {}, shards) for part in trainer.parts({}, shards)])
     arrays = {key: np.concatenate(value) if isinstance(value, list) else value for key, value in result.arrays.items()}
@@ -121,6 +125,57 @@ def test_channels_without_a_location_are_combined(name, preset):
 
 
 @every_system
+@pytest.mark.parametrize("gains", [[1, -1], [1, 0.001], [0, 1]], ids=["inverted", "quiet", "dead"])
+def test_a_faulty_microphone_costs_no_speech(name, preset, gains):
+    clean, noisy = mixture(2)
+    assert snr(clean, enhance(noisy * np.float32(gains), name, preset).audio) > snr(clean, noisy[:, 0])
+
+
+def test_the_other_microphones_keep_their_location():
+    clean, noisy = mixture(3)
+    result = enhance(noisy * np.float32([1, 1, 0]), trained=model("dolphin", 3))
+    assert result.details["location"] == "trained"
+    assert snr(clean, result.audio) > snr(clean, noisy[:, 1]) + 6
+
+
+@every_system
+def test_a_call_is_not_taken_for_an_array(name, preset):
+    talkers = np.stack([voice("low", 99), np.roll(voice("high", 98), 4000)], axis=1)
+    result = enhance(talkers.astype(np.float32), name, preset, speaker=None)
+    assert result.details["location"] == "none"
+    assert np.linalg.lstsq(talkers, result.audio)[0].min() > 0.6
+
+
+def test_without_location_a_clear_delay_is_followed():
+    clean = voice("low", 99)
+    assert (
+        snr(
+            clean,
+            enhance(
+                placed(clean, 3, 9).astype("f4") + 0.1 * hum(0, 3).astype("f4"), "vts", trained=model("vts", 3)
+            ).audio,
+        )
+        > 12
+    )
+
+
+def test_only_location_turns_stereo_into_one_channel():
+    def beamforms(name, channels=2, **settings):
+        chosen = registry.enhance_settings(name, "default", settings)
+        return registry.method_class(name)(*model(name), None, chosen).beamforms(channels)
+
+    assert beamforms("dolphin") and beamforms("dolphin-conv")
+    assert not (beamforms("vts") or beamforms("dolphin", location=False) or beamforms("dolphin", 3))
+
+
+@pytest.mark.parametrize("gains", [[1, -1], [0, 1]])
+def test_training_loses_no_speech_to_a_faulty_microphone(gains):
+    faulty = [replace(each, audio=each.audio * np.float32(gains)) for each in talk("low", 3)]
+    found, expected = (Model(train("vts", each, gaussians=2)[0]).speech.means for each in (faulty, talk("low", 3)))
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+@every_system
 @pytest.mark.parametrize("gain", [1e-20, 100, 1e15])
 def test_any_level(name, preset, gain):
     noisy = mixture(2)[1]
@@ -188,3 +243,39 @@ def test_one_frame_of_training_speech_gives_a_usable_model(name, preset):
     noisy = mixture(2)[1]
     trained = train(name, [Recording("a", "a", noisy[4000:4100])])[:2]
     assert np.isfinite(enhance(noisy, name, preset, trained).audio).all()
+
+
+def changed(field):
+    """Another value that the setting allows."""
+    if field.type is str:
+        return next(word for word in field.metadata["allowed"] if word != field.default)
+    return not field.default if field.type is bool else field.type(field.default / 2)
+
+
+@pytest.mark.parametrize("name", ["dolphin", "vts"])
+def test_every_setting_changes_the_output(name):
+    """On a short telephone-band piece by a talker who has moved, so that every ingredient is at work."""
+    band = butter(4, 3400, fs=RATE, output="sos")
+    noisy, trained = sosfiltfilt(band, mixture(3, step=3)[1][:9000], axis=0).astype("f4"), model(name, 3, noise=False)
+    needs = {"conventional_passes": {"start": "paper"}, "moved_threshold": {}, "heavy_noise_leak": {}}
+    idle = []
+    for field in fields(registry.method_class(name).enhance_settings):
+        if field.name != "noise":
+            base = needs.get(field.name, {})
+            one, two = (
+                enhance(noisy, name, trained=trained, **base, **own) for own in ({}, {field.name: changed(field)})
+            )
+            idle += [field.name] * np.array_equal(one.audio, two.audio)
+    assert not idle
+
+
+def test_every_training_setting_changes_the_model():
+    shards = talk("low", 2, 2), talk("high", 1, 2)
+    base = {"gaussians": 8, "speaker_frames": 12, "least_frames": 30, "most_frames": 30, "spectra_frames": 8}
+    base |= {"least_occupancy": 20, "cepstral_floor": 2}
+    plain, idle = train("dolphin", *shards, **base)[0], []
+    for field in fields(TrainSettings):
+        value = type(field.default)(base[field.name] / 2) if field.name in base else changed(field)
+        arrays = train("dolphin", *shards, **base | {field.name: value})[0]
+        idle += [field.name] * all(np.array_equal(arrays[name], plain[name]) for name in plain)
+    assert not idle

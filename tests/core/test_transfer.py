@@ -1,0 +1,114 @@
+"""A method that knows one channel at 16 kHz gives the whole band and every channel back."""
+
+import numpy as np
+import pytest
+import soundfile
+from core_helpers import lmsenh, read, snr, table, voice, write
+from scipy import signal
+
+from lmsenh import InputError, load
+from lmsenh.api import Enhancer
+from lmsenh.method import Enhanced, Method
+
+
+class Scaled(Method):
+    """A user's method, which takes a plain mean."""
+
+    def enhance(self, audio, speaker=None):
+        return Enhanced(audio.mean(axis=1) * self.settings)
+
+
+def scaled(gain):
+    return Enhancer("scaled", "default", Scaled({}, {}, None, gain)).enhance
+
+
+def hiss(*shape, level=0.1, seed=0):
+    noise = np.random.default_rng(seed).normal(0, level, shape).astype(np.float32)
+    return noise - noise.mean(axis=0)
+
+
+def above(hertz, audio, rate):
+    return signal.sosfiltfilt(signal.butter(8, hertz, "high", fs=rate, output="sos"), audio, axis=0)
+
+
+@pytest.mark.parametrize("rate", [16001, 22050, 44100, 48000, 192000])
+@pytest.mark.parametrize("gain", [1, 0.3])
+def test_the_crossover_has_no_hole_and_no_bump(rate, gain):
+    noise = hiss(rate)
+    before, after = (signal.welch(each, nperseg=rate // 100)[1] for each in (noise, scaled(gain)(noise, rate)))
+    assert np.abs(10 * np.log10(after / before) - 20 * np.log10(gain)).max() < 1
+
+
+def test_the_upper_band_opens_with_the_speech():
+    rate, time = 48000, np.arange(96000) / 48000
+    speech = voice(2, rate) + hiss(2 * rate, level=0.03) * np.sin(5 * time) ** 4
+    noisy = speech + hiss(2 * rate, level=0.004, seed=1)
+    clean, before, after = (above(9000, each, rate) for each in (speech, noisy, load("wiener").enhance(noisy, rate)))
+    pause = np.abs(np.sin(5 * time)) < 0.2
+    assert after[pause].std() < 0.2 * before[pause].std()
+    assert snr(clean, after) > snr(clean, before)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+@pytest.mark.parametrize("gains", [[1, 1], [1, -1], [0, 1], [1, 0.05], [0.5, -1, 0.2]])
+def test_copies_come_back_as_copies(rate, gains):
+    noisy = voice(1, rate) + hiss(rate, level=0.003)
+    output = scaled(0.5)(noisy[:, None] * gains, rate, output_channels="same")
+    assert snr(scaled(0.5)(noisy, rate)[:, None] * gains, output) > 50
+
+
+@pytest.mark.parametrize("delay", [0, 9, 700])
+def test_the_image_is_kept(delay):
+    speech = np.stack([voice(2), 0.5 * np.roll(voice(2), delay)], axis=1)
+    noisy = speech + hiss(32000, 2, level=0.01)
+    output = load("logmmse").enhance(noisy, output_channels="same")
+    kept = (output * speech).sum(axis=0) / (speech**2).sum(axis=0)
+    assert kept[0] == pytest.approx(kept[1], rel=0.03 if delay < 32 else 0.1)
+    for index in range(2):
+        assert snr(speech[:, index], output[:, index]) > snr(speech[:, index], noisy[:, index]) + 2
+
+
+def test_long_stereo_audio_joins_to_the_input():
+    stereo = hiss(31 * 22050, 2)
+    assert snr(stereo, scaled(1)(stereo, 22050, output_channels="same")) > 35
+
+
+def test_the_choice_of_channels():
+    enhance = scaled(1)
+    assert enhance(hiss(100, 2)).shape == enhance(hiss(100), output_channels="same").shape == (100,)
+    assert enhance(hiss(100, 1), output_channels="same").shape == (100, 1)
+    with pytest.raises(InputError, match="`same` or `one`"):
+        enhance(hiss(100, 2), output_channels="both")
+
+
+@pytest.mark.parametrize(
+    ("channels", "options", "expected"),
+    [
+        (2, [], 2),
+        (3, [], 1),
+        (2, ["--output-channels", "one"], 1),
+        (3, ["--output-channels", "same"], 3),
+        (2, ["--data-dir"], 1),
+        (2, ["--data-dir", "--output-channels", "same"], 2),
+    ],
+)
+@pytest.mark.parametrize("method", [["wiener"], ["--outside", "cp {in} {out}"]])
+def test_the_command_s_channels(tmp_path, method, channels, options, expected):
+    source = write(tmp_path / "in/a.wav", voice()[:, None] * [1, -1, 1][:channels])
+    assert lmsenh("enhance", *method, source.parent, tmp_path / "out", *options) == 0
+    outputs = [table(tmp_path / "out/wav.scp")["a"] if "--data-dir" in options else tmp_path / "out/a.wav"]
+    if method == ["wiener"] and "--data-dir" not in options:
+        assert lmsenh("enhance", *method, source, tmp_path / "b.wav", *options) == 0
+        outputs.append(tmp_path / "b.wav")
+    for path in outputs:
+        assert soundfile.info(path).channels == expected
+        assert snr(voice(), read(path).reshape(16000, -1)[:, 0]) > 12
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT"])
+def test_the_api_and_the_command_scale_an_overshoot_alike(tmp_path, subtype):
+    source = write(tmp_path / "in.wav", np.clip(20 * voice(2) + hiss(32000), -1, 1), subtype=subtype)
+    assert lmsenh("enhance", "wiener", source, tmp_path / "out.wav") == 0
+    output = load("wiener").enhance(read(source))
+    assert np.count_nonzero(np.abs(output) >= 1) == 1
+    np.testing.assert_allclose(read(tmp_path / "out.wav"), output, atol=2**-14)
