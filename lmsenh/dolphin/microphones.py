@@ -9,8 +9,8 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import UNRELATED, Downmix
 
 _DEAD_SHARE = 0.03  # of the loudest channel's power
-_MEAN_LOSS = 1.4  # the amplitude that the channels' mean may lose, as it does in a reverberant room
-_ONE_SOURCE = 0.6  # at this coherence, the delays are those of a source far above all others
+_MEAN_LOSS = 1.5  # the amplitude that the channels' mean may lose, as it does in a reverberant room
+_ONE_SOURCE = 0.85  # at this coherence, the delays are those of a source far above all others
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ UNRELATED = 0.12  # channels with less coherence have no source in common
 _FRAME_SECONDS = 0.128
 _MAX_DELAY = 0.05  # seconds
 _LAGS_A_SECOND = 6 * RATE
-_ACTIVE_RATIO = 8  # a bin is active at this many times its median power, which steady noise reaches in 1 of 256 frames
+_ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power, which steady noise never reaches
 _STEADY_RISE = 2.5  # the power of a channel of steady noise stays under this many times its median
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
-_ALIGNMENT_MARGIN = 1.7  # a delay or an inversion must divide 1 - coherence by this: a noise from one side does less
+_ALIGNMENT_MARGIN = 2.5  # a delay or an inversion must divide 1 - coherence by this: a noise from one side does less
 _IN_PHASE_EXPONENT = 16  # a frame's vote on the weights falls with this power of the share that adds up in phase
 _MEAN_TOLERANCE = 1.2  # the plain mean is kept if no weight exceeds its weight by more than this factor
 
@@ -88,7 +88,7 @@ def _active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]
     sounding = powers[powers.any(axis=1)] if powers.any() else powers
     ratios = powers / (np.median(sounding, axis=0) + np.float32(1e-7 * powers.mean() + 1e-30))
     rise = uniform_filter1d(ratios.mean(axis=1), 2).max()
-    return spectrum * np.clip(ratios / _ACTIVE_RATIO, 0.05, 1) ** 3, float(rise)
+    return spectrum * np.clip(ratios / _ACTIVE_RATIO, 0.01, 1) ** 3, float(rise)
 
 
 def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
@@ -98,11 +98,11 @@ def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, floa
     followed only if there is next to no coherence without it, or if it is a plain inversion.
     """
     one, two = (each / (np.sqrt(np.abs(each)) + np.float32(1e-15)) for each in (spectrum, reference))
-    scale = np.sqrt(power(one).sum(axis=0, dtype=float) * power(two).sum(axis=0, dtype=float)) + 1e-30
-    cross = (one * two.conj()).sum(axis=0) / np.sqrt(scale)
+    cross = (one * two.conj()).sum(axis=0, dtype=complex)
+    scale = np.sqrt(np.abs(spectrum).sum(dtype=float) * np.abs(reference).sum(dtype=float))
     size, reach = round(_FRAME_SECONDS * _LAGS_A_SECOND), round(_MAX_DELAY * _LAGS_A_SECOND)
     lags = np.r_[: reach + 1, -reach:0]
-    coherences = fft.ifft(cross, size, norm="forward").real[lags] / np.sqrt(scale).sum()
+    coherences = fft.ifft(cross, size, norm="forward").real[lags] / (scale + 1e-30)
     best = np.abs(coherences).argmax()
     peak, unaligned = abs(float(coherences[best])), float(coherences[0])
     is_lone = peak > UNRELATED and not 0.1 < abs(unaligned) / peak < 0.8 and unaligned < 0.1 * peak

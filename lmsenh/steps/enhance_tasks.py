@@ -50,9 +50,7 @@ def _stays_stereo(method: Method, reader: Reader) -> bool:
     return reader.channels == 2 and not method.beamforms(2)
 
 
-def _write(
-    path: Path, blocks: Iterable[np.ndarray], reader: Reader, keep: bool, for_kaldi: bool
-) -> dict[str, Any]:
+def _write(path: Path, blocks: Iterable[np.ndarray], reader: Reader, keep: bool, for_kaldi: bool) -> dict[str, Any]:
     """Kaldi reads only 16 bits; other outputs keep the input's depth and tags."""
     subtype = "PCM_16" if for_kaldi else _DEEPER.get(reader.subtype, "PCM_16")
     write_blocks(path, blocks, reader.rate, reader.channels if keep else 1, subtype, like=None if for_kaldi else reader)

@@ -158,5 +158,5 @@ def test_every_setting_changes_the_output(method):
     noisy = syllables(1)[:9000] + hiss(9000)
     plain = enhance(method, noisy)
     for field in fields(method.enhance_settings):
-        value = not field.default if field.type is bool else field.type(field.default / 2)
+        value = not field.default if field.type is bool else field.type(abs(field.default) / 2)
         assert not np.array_equal(enhance(method, noisy, **{field.name: value}), plain), field.name

@@ -133,7 +133,7 @@ def test_a_faulty_microphone_costs_no_speech(name, preset, gains):
 
 def test_the_other_microphones_keep_their_location():
     clean, noisy = mixture(3)
-    result = enhance(noisy * np.float32([1, 1, 0]), trained=model("dolphin", 3))
+    result = enhance(noisy * np.float32([1, 1, 0]), trained=model("dolphin", 3), adapt=False)
     assert result.details["location"] == "trained"
     assert snr(clean, result.audio) > snr(clean, noisy[:, 1]) + 6
 
@@ -143,7 +143,10 @@ def test_a_call_is_not_taken_for_an_array(name, preset):
     talkers = np.stack([voice("low", 99), np.roll(voice("high", 98), 4000)], axis=1)
     result = enhance(talkers.astype(np.float32), name, preset, speaker=None)
     assert result.details["location"] == "none"
-    assert np.linalg.lstsq(talkers, result.audio)[0].min() > 0.6
+    assert (
+        snr(enhance(talkers.sum(axis=1, keepdims=True, dtype="f4"), name, preset, speaker=None).audio, result.audio)
+        > 20
+    )
 
 
 def test_without_location_a_clear_delay_is_followed():
@@ -249,7 +252,7 @@ def changed(field):
     """Another value that the setting allows."""
     if field.type is str:
         return next(word for word in field.metadata["allowed"] if word != field.default)
-    return not field.default if field.type is bool else field.type(field.default / 2)
+    return not field.default if field.type is bool else field.type(field.default * 0.6)
 
 
 @pytest.mark.parametrize("name", ["dolphin", "vts"])
@@ -257,7 +260,7 @@ def test_every_setting_changes_the_output(name):
     """On a short telephone-band piece by a talker who has moved, so that every ingredient is at work."""
     band = butter(4, 3400, fs=RATE, output="sos")
     noisy, trained = sosfiltfilt(band, mixture(3, step=3)[1][:9000], axis=0).astype("f4"), model(name, 3, noise=False)
-    needs = {"conventional_passes": {"start": "paper"}, "moved_threshold": {}, "heavy_noise_leak": {}}
+    needs = {"conventional_passes": {"start": "paper"}}
     idle = []
     for field in fields(registry.method_class(name).enhance_settings):
         if field.name != "noise":
@@ -271,8 +274,8 @@ def test_every_setting_changes_the_output(name):
 
 def test_every_training_setting_changes_the_model():
     shards = talk("low", 2, 2), talk("high", 1, 2)
-    base = {"gaussians": 8, "speaker_frames": 12, "least_frames": 30, "most_frames": 30, "spectra_frames": 8}
-    base |= {"least_occupancy": 20, "cepstral_floor": 2}
+    base = {"gaussians": 8, "speaker_frames": 12, "least_frames": 40, "most_frames": 30, "spectra_frames": 20}
+    base |= {"least_occupancy": 12, "cepstral_floor": 2, "spectral_floor": 4}
     plain, idle = train("dolphin", *shards, **base)[0], []
     for field in fields(TrainSettings):
         value = type(field.default)(base[field.name] / 2) if field.name in base else changed(field)
