@@ -15,7 +15,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.model import read_arrays, read_manifest
 from lmsenh.method import Method, NoSettings, registry
 from lmsenh.pieces import enhance_seconds, keeps_channels
-from lmsenh.samples import check_samples, check_shape
+from lmsenh.samples import HEADROOM, check_samples, check_shape
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class Enhancer:
         seconds = (samples[start : start + rate] for start in range(0, len(samples), rate))
         with threadpool_limits(1):  # sums split over threads would round differently from the command's
             enhanced = np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker, keep_channels=keep)))
-        return enhanced / np.abs(enhanced).max(initial=1) if np.abs(samples).max() <= 1 else enhanced
+        peak = np.abs(enhanced).max()
+        return enhanced * (HEADROOM / peak) if np.abs(samples).max() <= 1 < peak else enhanced
 
 
 def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings: Any) -> Enhancer:

@@ -19,9 +19,10 @@ _FRAME_SECONDS = 0.128
 _MAX_DELAY = 0.05  # seconds
 _LAGS_A_SECOND = 6 * RATE
 _ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power, which steady noise never reaches
-_STEADY_RISE = 2.5  # the power of a channel of steady noise stays under this many times its median
+_QUIET_QUANTILE = 0.2
+_STEADY_RISE = 1.6  # the whitened power of steady noise stays under this many times that quantile of it
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
-_ALIGNMENT_MARGIN = 2.5  # a delay or an inversion must divide 1 - coherence by this: a noise from one side does less
+_ALIGNMENT_MARGIN = 1.8  # a delay or an inversion must divide 1 - coherence by this: a noise from one side does less
 _IN_PHASE_EXPONENT = 16  # a frame's vote on the weights falls with this power of the share that adds up in phase
 _MEAN_TOLERANCE = 1.2  # the plain mean is kept if no weight exceeds its weight by more than this factor
 
@@ -80,14 +81,16 @@ def _advanced(channel: np.ndarray, seconds: float, rate: int) -> np.ndarray:
 
 
 def _active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]:
-    """The (frames, bins) spectrum up to RATE / 2, faded where it is not active, and its peak rise over the median."""
+    """The (frames, bins) spectrum up to RATE / 2, faded where it is not active, and how far its power rises."""
     length = round(_FRAME_SECONDS * rate)
     bins = round(_FRAME_SECONDS * RATE / 2)
     spectrum = Stft(length, length // 2, length).analyse(np.where(channel, channel - channel.mean(), 0))[:, :bins]
     powers = power(spectrum)
     sounding = powers[powers.any(axis=1)] if powers.any() else powers
-    ratios = powers / (np.median(sounding, axis=0) + np.float32(1e-7 * powers.mean() + 1e-30))
-    rise = uniform_filter1d(ratios.mean(axis=1), 2).max()
+    floors = np.quantile(sounding, [_QUIET_QUANTILE, 0.5], axis=0) + 1e-7 * float(powers.mean()) + 1e-30
+    whitened = uniform_filter1d((sounding / floors[0]).mean(axis=1), 2)
+    rise = whitened.max() / (np.quantile(whitened, _QUIET_QUANTILE) + 1e-30)
+    ratios = powers / floors[1].astype(np.float32)
     return spectrum * np.clip(ratios / _ACTIVE_RATIO, 0.01, 1) ** 3, float(rise)
 
 
