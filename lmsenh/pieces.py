@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.dsp.channels import UNRELATED, Downmix
+from lmsenh.dsp.channels import UNRELATED, USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method
@@ -19,8 +19,7 @@ LONGEST = 30
 LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
 _FRAMES_A_SECOND = 100
-# Channels share one gain if they hold one scene: if they are copies, or related and all but averaged by their downmix.
-_COPY_COHERENCE, _SHARED_WEIGHT = 0.9, 0.7
+_COPY_COHERENCE = 0.95
 _SHARED_DELAY = 0.002  # seconds: a small part of a frame of that gain
 
 
@@ -63,8 +62,8 @@ def enhance_seconds(
     overlap = OVERLAP * rate
     tail = None
     for start, blocks, is_last in _pieces(seconds):
-        piece = _Piece(method, speaker, blocks, rate, start)
-        audio = piece.each_channel() if keep_channels and blocks[0].shape[1] > 1 else piece.one_channel()
+        piece = _Piece(method, speaker, blocks, rate, start, keep_channels)
+        audio = piece.output()
         if findings:
             findings.add(piece.result, start, is_last)
         if tail is not None:
@@ -75,48 +74,58 @@ def enhance_seconds(
         yield audio if keep_channels else audio[:, 0]
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Piece:
     method: Method
     speaker: str | None
     blocks: list[np.ndarray]
     rate: int
     start: int  # seconds
-    combine_first: bool = False  # the method is given one channel
+    keep_channels: bool
 
     @cached_property
-    def prepared(self) -> np.ndarray:
+    def _prepared(self) -> np.ndarray:
         return prepare(self.blocks, self.rate)
 
     @cached_property
-    def downmix(self) -> Downmix:
-        return Downmix.of(self.prepared)
+    def _downmix(self) -> Downmix:
+        return Downmix.of(self._prepared)
 
     @cached_property
     def result(self) -> Enhanced:
-        audio = self.downmix(self.prepared)[:, None] if self.combine_first else self.prepared
+        """The method gets every channel, unless it does not beamform and their mean would not do."""
+        audio, downmix = self._prepared, self._downmix
+        mean_would_do = not self.keep_channels and downmix.weights.min() > 0 and downmix.mean_loss < USUAL_MEAN_LOSS
+        if audio.shape[1] > 1 and not (mean_would_do or self.method.beamforms(audio.shape[1])):
+            audio = downmix(audio)[:, None]
         result = self.method.enhance(audio, self.speaker)
         if not np.isfinite(result.audio).all():
             raise FloatingPointError(f"the method gave samples that are not finite in the piece at {self.start} s")
         return result
 
-    def one_channel(self) -> np.ndarray:
-        """(samples, 1), with the whole band."""
+    def output(self) -> np.ndarray:
+        """(samples, channels) or (samples, 1), with the whole band."""
+        count = self.blocks[0].shape[1]
+        if self.keep_channels and count > 1:
+            if not self._is_one_scene():
+                return self._one_by_one()
+            channels = self._centred()
+            return transfer(channels, self._downmix(channels, self.rate), self._enhanced(), self.rate)
+        if count == 2 and self._downmix.is_call:  # in their sum, one talker could be taken for the other's noise
+            return self._downmix(self._one_by_one(), self.rate)[:, None]
         if self.rate <= RATE:
             return self._enhanced()[:, None]
-        source = self.downmix(self._centred(), self.rate)
+        source = self._downmix(self._centred(), self.rate)
         return transfer(source[:, None], source, self._enhanced(), self.rate)
 
-    def each_channel(self) -> np.ndarray:
-        """(samples, channels). The channels of one scene get one gain; any others are enhanced one by one."""
-        downmix, count = self.downmix, self.blocks[0].shape[1]
-        least = UNRELATED if np.abs(downmix.weights).max() < _SHARED_WEIGHT else _COPY_COHERENCE
-        if downmix.coherence < least or np.ptp(downmix.delays) > _SHARED_DELAY:
-            alone = (replace(self, blocks=[block[:, [index]] for block in self.blocks]) for index in range(count))
-            return np.hstack([piece.one_channel() for piece in alone])
-        self.combine_first = not self.method.beamforms(count)
-        channels = self._centred()
-        return transfer(channels, downmix(channels, self.rate), self._enhanced(), self.rate)
+    def _is_one_scene(self) -> bool:
+        """Whether one gain suits all channels: they are copies at any levels, or related and about equally loud."""
+        least = UNRELATED if self._downmix.mean_loss < USUAL_MEAN_LOSS else _COPY_COHERENCE
+        return self._downmix.coherence >= least and float(np.ptp(self._downmix.delays)) <= _SHARED_DELAY
+
+    def _one_by_one(self) -> np.ndarray:
+        channels = ([block[:, [index]] for block in self.blocks] for index in range(self.blocks[0].shape[1]))
+        return np.hstack([replace(self, blocks=blocks).output() for blocks in channels])
 
     def _centred(self) -> np.ndarray:
         audio = np.concatenate(self.blocks)

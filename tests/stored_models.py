@@ -10,8 +10,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from core_helpers import lmsenh, voice, write
+from core_helpers import lmsenh, read, voice, write
 
+from lmsenh import load
 from lmsenh.io.model import FORMAT_VERSION
 
 STORED = Path(__file__).with_name("stored")
@@ -22,6 +23,12 @@ def two_channels(speech, noise, seed):
     """The talker reaches the second channel two samples late; each channel has noise of its own."""
     heard = np.stack([speech, np.roll(speech, 2)], axis=1)
     return heard + np.random.default_rng(seed).normal(0, noise, heard.shape)
+
+
+def stored_output(model):
+    """LMS is given the channels' mean, so that its expected output does not depend on how channels are combined."""
+    audio = read(NOISY)
+    return load(model).enhance(audio.mean(axis=1) if model.name == "lms" else audio)
 
 
 def train(method, model):
@@ -46,4 +53,4 @@ if __name__ == "__main__":
         if not model.exists():
             train(method, model)
         for model in STORED.glob(f"v*/{method}"):
-            assert lmsenh("enhance", model, NOISY, model.with_suffix(".wav"), "--overwrite") == 0
+            write(model.with_suffix(".wav"), stored_output(model))

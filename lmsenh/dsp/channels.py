@@ -15,6 +15,7 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
 
 UNRELATED = 0.12  # channels with less coherence have no source in common
+USUAL_MEAN_LOSS = 1.5  # `mean_loss` stays below this for the microphones of an array, even in a reverberant room
 _FRAME_SECONDS = 0.128
 _MAX_DELAY = 0.05  # seconds
 _LAGS_A_SECOND = 6 * RATE
@@ -61,6 +62,16 @@ class Downmix:
         weights = np.zeros(channels)
         weights[list(aligned)] = _inverse_copies(list(aligned.values()), total)
         return cls(signs * weights, delays, coherence)
+
+    @property
+    def mean_loss(self) -> float:
+        """The factor by which the mean of the channels in use would be too weak, once they are aligned."""
+        return float(np.abs(self.weights).sum())
+
+    @property
+    def is_call(self) -> bool:
+        """Whether the channels have sources of their own, as the two sides of a call do."""
+        return bool(self.weights.all()) and self.coherence < UNRELATED and self.mean_loss > USUAL_MEAN_LOSS
 
     def __call__(self, audio: np.ndarray, rate: int = RATE) -> np.ndarray:
         """(samples, channels) -> (samples,), at any rate. Delays are rounded to whole samples."""

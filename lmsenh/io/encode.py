@@ -16,8 +16,8 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY, atomic
 from lmsenh.io.recording import Recording
 from lmsenh.io.tags import Tags, add_tags
+from lmsenh.samples import HEADROOM
 
-_HEADROOM = 0.99  # the peak of a file that had to be scaled down
 _SPOOL_IN_MEMORY = 1 << 24  # bytes
 _BLOCK = 1 << 14  # samples; libvorbis overflows the stack on long blocks
 _LONGEST_WAV = 0xFFF00000  # bytes of samples that leave a 32-bit size room for the tags
@@ -71,13 +71,13 @@ def encode(path: Path, audio: Spool, rate: int, kind: str, subtype: str, tags: T
         subtype = "PCM_24" if soundfile.check_format(kind, "PCM_24") else soundfile.default_subtype(kind)
     if kind == "WAV" and audio.samples * audio.channels * _SAMPLE_BYTES.get(subtype, 4) > _LONGEST_WAV:
         kind = "RF64"
-    gain = 1.0 if audio.peak <= 1 or may_pass_full_scale else _HEADROOM / audio.peak
+    gain = 1.0 if audio.peak <= 1 or may_pass_full_scale else HEADROOM / audio.peak
     with atomic(path) as temporary:
         temporary.touch()
         try:
             # A lossy codec adds to the peak, and by how much shows only when the file is decoded.
             while (peak := _write(temporary, audio, gain, rate, kind, subtype)) > 1:
-                gain *= _HEADROOM / peak
+                gain *= HEADROOM / peak
         except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole
             cause = getattr(error, "error_string", "System error")
             if cause.startswith("System error"):

@@ -100,7 +100,11 @@ class Method(ABC):
         self.settings = settings
 
     def beamforms(self, channels: int) -> bool:
-        """Whether the method uses the differences between so many channels. A stereo file then gives one channel."""
+        """Whether the method uses the differences between so many channels.
+
+        It is then always given them, and a stereo file comes back as one channel. Any other method may be given their
+        combination instead.
+        """
         return False
 
     @abstractmethod

@@ -8,7 +8,6 @@ from core_helpers import read, snr, write
 
 from lmsenh import load
 from lmsenh.dsp import RATE, kaldi_mfcc
-from lmsenh.io.audio import open_audio, write_blocks
 from lmsenh.method import Enhanced, Method
 from lmsenh.pieces import Findings, enhance_seconds
 from lmsenh.samples import prepare, resample
@@ -56,17 +55,16 @@ def test_features_join_on_kaldi_frames():
     assert [start for start, _ in findings.details] == [0, 22, 44]
 
 
-def test_memory_does_not_grow_with_the_length(tmp_path):
-    def peak(minutes):
-        write_blocks(tmp_path / "in.wav", [tone(60 * RATE, RATE)] * minutes, RATE)
+def test_memory_does_not_grow_with_the_length():
+    def peak(seconds):
         tracemalloc.start()
-        with open_audio(tmp_path / "in.wav") as reader:
-            write_blocks(tmp_path / "out.wav", enhance_seconds(Gains([1] * 99), reader.seconds(), RATE, None), RATE)
+        for _ in enhance_seconds(Gains([1] * 99), (tone(RATE, RATE)[:, None] for _ in range(seconds)), RATE, None):
+            pass
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    assert peak(10) < 1.3 * peak(2)
+    assert peak(600) < 1.3 * peak(120)
 
 
 def test_the_noise_estimate_follows_the_recording(model):

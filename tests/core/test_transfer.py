@@ -68,6 +68,11 @@ def test_the_image_is_kept(delay):
         assert snr(speech[:, index], output[:, index]) > snr(speech[:, index], noisy[:, index]) + 2
 
 
+@pytest.mark.parametrize("gains", [[1, -1], [0, 1], [1, 0.1], [0, 0, 1, 0, 0, 0]])
+def test_a_plain_mean_in_a_method_loses_nothing(gains):
+    assert snr(voice(), scaled(1)(voice()[:, None] * gains)) > 40
+
+
 def test_long_stereo_audio_joins_to_the_input():
     stereo = hiss(31 * 22050, 2)
     assert snr(stereo, scaled(1)(stereo, 22050, output_channels="same")) > 35
@@ -110,5 +115,5 @@ def test_the_api_and_the_command_scale_an_overshoot_alike(tmp_path, subtype):
     source = write(tmp_path / "in.wav", np.clip(20 * voice(2) + hiss(32000), -1, 1), subtype=subtype)
     assert lmsenh("enhance", "wiener", source, tmp_path / "out.wav") == 0
     output = load("wiener").enhance(read(source))
-    assert np.count_nonzero(np.abs(output) >= 1) == 1
+    assert np.count_nonzero(np.abs(output) > 0.98999) == 1
     np.testing.assert_allclose(read(tmp_path / "out.wav"), output, atol=2**-14)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from core_helpers import snr
+from core_helpers import snr, voice
 from scipy.signal import lfilter
 
 from lmsenh.dsp.channels import one_channel
@@ -55,6 +55,17 @@ def test_two_talkers_keep_their_levels(second, crosstalk):
     call = np.stack([ONE + crosstalk * TWO, second * TWO + crosstalk * ONE], axis=1) + hiss(2, 0.0005)
     levels = np.linalg.lstsq(np.stack([ONE, second * TWO], axis=1), one_channel(call))[0]
     np.testing.assert_allclose(levels, 1, atol=0.1)
+
+
+def test_a_noisy_talker_is_not_taken_for_steady_noise():
+    noisy = np.stack([voice(3) + hiss(1, 0.02)[:, 0], TWO], axis=1)
+    assert snr(noisy.sum(axis=1), one_channel(noisy)) > 20
+
+
+def test_a_steady_noise_from_one_side_does_not_set_the_delay():
+    side = lfilter([1], [1, -0.8], hiss(1, 0.03)[:, 0])
+    noisy = np.stack([ONE + side, ONE + np.roll(side, 8)], axis=1)
+    assert snr(noisy.mean(axis=1), one_channel(noisy)) > 60
 
 
 @pytest.mark.parametrize("samples", [1, 2, 100])
