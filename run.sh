@@ -7,75 +7,50 @@
 #   0 prepare the corpora   2 train the enhancers   4 signal measures        6 decode and score
 #   1 mix the conditions    3 enhance               5 train the recogniser   7 report
 
-# shellcheck disable=SC2154  # the settings come from conf/defaults.conf
+# shellcheck disable=SC2154  # the settings come from conf/defaults.conf, and the lists from `lmsenh plan`
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
 # shellcheck source=utils/recipe/options.sh
 . "$LMSENH_ROOT/utils/recipe/options.sh"
-"$LMSENH_ROOT/utils/make_env.sh"
-# shellcheck source=path.sh
-. "$LMSENH_ROOT/path.sh"
-# shellcheck source=utils/recipe/plan.sh
-. "$LMSENH_ROOT/utils/recipe/plan.sh"
-# shellcheck source=utils/recipe/tasks.sh
-. "$LMSENH_ROOT/utils/recipe/tasks.sh"
+# shellcheck source=utils/recipe/stages.sh
+. "$LMSENH_ROOT/utils/recipe/stages.sh"
 
-# Each piece of work is `task RESULT INPUT... -- COMMAND...`. Tasks before --stage are checked instead of run.
+# Each piece of work is `make_result RESULT STEP ARGUMENT...`. Before --stage, the step is only asked if it is current.
 
 begin_stage 0 "prepare the corpora"
+make_result "$corpus" prepare.sh --downloads "$downloads" "$corpus" "$data" "$prepare" "${corpus_options[@]}"
 if $mix; then
-  task "$data/test_clean" "${corpus_paths[@]}" -- "$prepare" "${corpus_options[@]}" "$data"
-  task "$data/noise" "$noise" -- local/noise.py --downloads "$downloads" --default "$default_noise" \
-    ${noise:+--noise "$noise"} "$data/noise"
-else
-  task "$data/test" "${corpus_paths[@]}" -- "$prepare" "${corpus_options[@]}" "$data"
+  make_result "$data/noise" prepare.sh --downloads "$downloads" "$data/noise" "$data/noise" \
+    "$LMSENH_ROOT/local/noise.py" --default "$default_noise" ${noise:+"--noise=$noise"}
 fi
 
 begin_stage 1 "mix the conditions"
-mix_set() { # ROLE SPEECH RESULT [OPTION]...
-  task "$data/$3" "$data/$2" "$data/noise" "$acoustics" -- steps/mix.sh "${mix_options[@]}" --role "$1" "${@:4}" \
-    "$data/$2" "$data/noise" "$data/$3"
-}
-if $mix; then
-  if [[ $protocol == chime ]]; then
-    mix_set corpus train_clean train
-    mix_set noise train_clean train_noise
-    if $multi; then mix_set train train_clean train_multi; fi
-  elif $multi; then
-    mix_set train train train_multi
-  fi
-  mix_set dev dev_clean dev
-  mix_set test test_clean test --conditions "$data/conditions.tsv"
-elif $multi && [[ $protocol == chime ]]; then
-  task "$data/train_multi" "$data/train" "$data/train_noise" -- steps/mix.sh --protocol chime --snr "$snr" \
-    --role train "$data/train" "$data/train_noise" "$data/train_multi"
-fi
+for words in "${mixes[@]}"; do
+  read -r role clean background out <<<"$words"
+  options=(--protocol "$protocol" --role "$role" --snr "$snr" --channels "$channels" --split-noise "$split_noise")
+  if $mix; then options+=(--room "$(first_of local/room.sofa)"); fi
+  if [[ $role == test ]]; then options+=(--conditions "$data/conditions.tsv"); fi
+  make_result "$data/$out" mix.sh "${options[@]}" "$data/$clean" "$data/$background" "$data/$out"
+done
 
 begin_stage 2 "train the enhancers"
 for model in "${models[@]}"; do
-  describe_model "$model"
-  if [[ $method == lms ]]; then
-    settings=$lms_train train_noise=
-  else
-    settings=$dolphin_train train_noise=$(first_of "$data/train_noise")
-  fi
-  reusable_task "$exp/models/$model" "$data/train" "$train_noise" -- steps/train.sh --preset "$model_preset" \
-    --set "$settings" ${train_noise:+--noise "$train_noise"} "$method" "$data/train" "$exp/models/$model"
+  make_or_reuse "$exp/models/$model" train.sh --preset "${preset_of[$model]}" --set "${train_settings_of[$model]}" \
+    --noise "$(first_of "${noise_of[$model]}")" "${method_of[$model]}" "$(in_data "${data_of[$model]}")" \
+    "$exp/models/$model"
 done
 
 begin_stage 3 "enhance"
 for system in "${enhancers[@]}"; do
   for set in "${sets[@]}"; do
-    out=$(audio_of "$system" "$set")
-    if [[ -n ${outside[$system]:-} ]]; then
-      task "$out" "$data/$set" -- steps/enhance_command.sh "${outside[$system]}" "$data/$set" "$out"
+    in=$(audio_of "${after_of[$system]}" "$set") out=$(audio_of "$system" "$set")
+    model=${model_of[$system]:+$(place_of "$exp/models/${model_of[$system]}")}
+    if [[ -n ${command_of[$system]} ]]; then
+      make_result "$out" enhance_command.sh "${command_of[$system]}" "$in" "$out"
     else
-      describe_system "$system"
-      in=$(audio_of "${after:-unprocessed}" "$set")
-      model=${model:+$(trained "$exp/models/$model")}
-      task "$out" "$in" "$model" -- steps/enhance.sh --preset "$style" --set "$settings" \
-        "${model:-$system}" "$in" "$out"
+      make_result "$out" enhance.sh --preset "${preset_of[$system]}" --set "${settings_of[$system]}" \
+        "${model:-${method_of[$system]}}" "$in" "$out"
     fi
   done
 done
@@ -83,34 +58,31 @@ done
 begin_stage 4 "signal measures"
 for system in unprocessed "${systems[@]}"; do
   for set in dev test; do
-    if [[ -f $data/$set/spk1.scp ]]; then
-      in=$(audio_of "$system" "$set") out=$exp/measures/$system/$set.csv
-      task "$out" "$in" -- steps/measure.sh "$in" "$out"
-    fi
+    out=$exp/measures/$system/$set.csv
+    if [[ -f $data/$set/spk1.scp ]]; then make_result "$out" measure.sh "$(audio_of "$system" "$set")" "$out"; fi
   done
 done
 
 begin_stage 5 "train the recogniser"
-train_asr=(steps/asr/train.sh --recogniser "$recogniser" "${asr_train_words[@]}")
 if [[ ! -f $data/test/text ]]; then
   echo "Nothing is recognised: the test set has no transcripts."
   recogniser=none
 fi
+read -ra options <<<"--recogniser $recogniser $asr_train_options"
 if [[ $recogniser != none ]]; then
-  in=$(first_of "$data/train_asr" "$data/train") out=$exp/asr/clean
-  reusable_task "$out" "$in" "$data/local" -- "${train_asr[@]}" "$in" "$data/local" "$out"
+  out=$exp/asr/clean
+  make_or_reuse "$out" asr/train.sh "${options[@]}" "$(first_of train_asr train)" "$data/local" "$out"
   for system in unprocessed "${systems[@]}"; do
     in=$(audio_of "$system" train_multi) out=$exp/asr/multi-$system
-    if $multi; then task "$out" "$in" "$data/local" -- "${train_asr[@]}" --input auto "$in" "$data/local" "$out"; fi
+    if $multi; then make_result "$out" asr/train.sh "${options[@]}" --input auto "$in" "$data/local" "$out"; fi
   done
 fi
 
 begin_stage 6 "decode and score"
+read -ra options <<<"$asr_decode_options"
 score() { # SYSTEM TRAINING RECOGNISER INPUT
-  local model dev test
-  model=$(trained "$exp/asr/$3") dev=$(audio_of "$1" dev) test=$(audio_of "$1" test)
-  record=exp/scores/$1.$2 task "$exp/scores/$1" "$model" "$dev" "$test" -- steps/asr/score.sh --training "$2" \
-    --input "$4" "${asr_decode_words[@]}" "$model" "$dev" "$test" "$exp/scores/$1"
+  make_result "$exp/scores/$1.$2" asr/score.sh --training "$2" --input "$4" "${options[@]}" \
+    "$(place_of "$exp/asr/$3")" "$(audio_of "$1" dev)" "$(audio_of "$1" test)" "$exp/scores/$1"
 }
 if [[ $recogniser != none ]]; then
   for system in unprocessed "${systems[@]}"; do
@@ -120,8 +92,6 @@ if [[ $recogniser != none ]]; then
 fi
 
 begin_stage 7 "report"
-python -P -m lmsenh.recipe.describe --name="${RECIPE##*/}" --protocol="$protocol" --synthetic="$synthetic" \
-  --paper="$paper" --command="$PUBLIC_COMMAND" -- "$data/recipe.json" "${notes[@]}"
-task "$exp/report" -- steps/make_report.sh --methods "${systems[*]}" --trainings "$trainings" "$work_dir"
+report || failed exp/report
 
 finish

@@ -7,6 +7,7 @@
 #   --                                     ends the options
 #
 # A default of true or false makes an option Boolean. nj, stage and stop_stage take whole numbers.
+# If ONLY_OPTIONS lists some names, all other options are passed over.
 
 # Prints $help_message or, without one, the script's opening comment and its commented `name=default` lines.
 print_help() {
@@ -44,7 +45,9 @@ while [[ $# -gt 0 ]]; do
   esac
   _option_name=${_option_flag#--}
   _option_name=${_option_name//-/_}
-  if [[ $_option_name == config ]]; then
+  if [[ -n ${ONLY_OPTIONS:-} && " $ONLY_OPTIONS " != *" $_option_name "* ]]; then
+    continue
+  elif [[ $_option_name == config ]]; then
     _option_configs+=("$_option_value")
   elif [[ $_option_name != *$'\n'* && $_option_declared == *$'\n'"$_option_name"$'\n'* ]]; then
     _option_names+=("$_option_name") _option_values+=("$_option_value")

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from lmsenh.errors import InputError
+from lmsenh.io.lock import locked
+from lmsenh.jobs.launch import GRACE_SECONDS
 from lmsenh.processes import guarded
 
 
@@ -13,10 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from filelock import FileLock, Timeout
+    def refuse(advice: str) -> None:
+        raise InputError(f"another run is at work in {args.lock.parent}{advice}")
 
-    try:
-        with FileLock(args.lock, blocking=False), guarded(args.command) as process:
-            return process.wait()
-    except Timeout:
-        raise InputError(f"another run is at work in {args.lock.parent}") from None
+    with locked(args.lock, refuse), guarded(args.command, GRACE_SECONDS) as process:
+        return process.wait()

@@ -67,10 +67,14 @@ def options_in(path: Path) -> list[str]:
     return options
 
 
-def run_steps(args: argparse.Namespace, steps: Iterable["Step"]) -> int:
+def _cores() -> int:
     from joblib import cpu_count
 
-    jobs = args.jobs or (2 if args.site_cmd else min(cpu_count(), 8))  # each may take 1 GB
+    return min(cpu_count(), 8)  # each job may take 1 GB
+
+
+def run_steps(args: argparse.Namespace, steps: Iterable["Step"]) -> int:
+    jobs = args.jobs or (2 if args.site_cmd else _cores())
     for step in steps:
         if not args.check:
             is_new = step.run(jobs, args.cmd or args.site_cmd)

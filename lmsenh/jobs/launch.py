@@ -15,7 +15,7 @@ from lmsenh.jobs.local import Job, check, log_ending, run_jobs
 from lmsenh.processes import guarded, wait
 
 _PRINT_THEIR_LOGS = ("run.py", "slurm.py")
-_GRACE_SECONDS = 120  # for a launcher to cancel its jobs and see them end
+GRACE_SECONDS = 120  # for a launcher to cancel its jobs and see them end
 _PROLOGUE = """set -e -o pipefail; trap '[[ $? -ne 0 ]] || : >"$0.ok"' EXIT"""
 
 
@@ -43,7 +43,7 @@ def launch(
             raise InputError(f"the launcher {launcher} cannot be run: it is not an executable file, nor on PATH")
         with _plain_path(logs) as plain:
             array = [f"JOB=1:{len(jobs)}", f"{plain}/{name}.JOB.log", "bash", f"{plain}/{folder.name}/JOB.sh"]
-            with guarded([launcher, *options, *array], _GRACE_SECONDS) as process:
+            with guarded([launcher, *options, *array], GRACE_SECONDS) as process:
                 if not wait(process, poll):
                     return
         finished = os.listdir(folder)

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from lmsenh.errors import InputError
-from lmsenh.io.atomic import TEMPORARY
+from lmsenh.io.atomic import TEMPORARY, write_json
 from lmsenh.io.folder import PRIVATE
+from lmsenh.io.lock import locked
 from lmsenh.jobs import records
 from lmsenh.jobs.contents import Contents, fingerprint
 from lmsenh.jobs.files import ResultFiles
@@ -51,6 +50,8 @@ class Step:
             earlier = records.read_record(self.result, self._home)
             contents = Contents(earlier.get("seen", {}))
             if not self.always and "code" in earlier and not records.changed(self.result, earlier, contents, call):
+                if not contents.seen.items() <= earlier["seen"].items():  # spares the next run from reading them again
+                    write_json(self._home / records.RECORD, earlier | {"seen": contents.seen}, indent=None)
                 return False
             inputs = {path: contents.of_path(Path(path)) for path in call["paths"]}
             self._refuse_to_hold([*contents.seen])
@@ -87,7 +88,8 @@ class Step:
                 raise InputError(f"{home}: holds files that lmsenh did not write, such as {min(foreign).name}")
             if self.is_file and self.result.exists() and not records.read_record(self.result, home):
                 raise InputError(f"{self.result}: exists, and lmsenh did not write it; name a new file")
-        with _locked(private / "lock", f"Waiting for another run that is writing {self.result}"):
+        waiting = f"Waiting for another run that is writing {self.result}"
+        with locked(private / "lock", lambda advice: print(waiting + advice, file=sys.stderr)):
             if others := [path.name[5:] for path in private.glob("kind-*") if path.name != f"kind-{self.kind}"]:
                 raise InputError(f"{home}: holds another kind of result ({others[0]}); name a new directory")
             (private / f"kind-{self.kind}").touch()
@@ -100,18 +102,3 @@ class Step:
                 if str(error.filename).startswith(str(private)):
                     error.filename = str(self.result.absolute())
                 raise
-
-
-@contextmanager
-def _locked(path: Path, waiting: str) -> Iterator[None]:
-    """Where the file system has no `flock`, the lock is a file that names its holder."""
-    lock = FileLock(path)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        print(waiting, file=sys.stderr)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()

@@ -6,6 +6,7 @@ import sys
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import Output, temporary_name, write_json
+from lmsenh.io.audio import forget_recordings
 from lmsenh.io.folder import PRIVATE
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.records import Record, file_state, read_json
@@ -63,7 +65,8 @@ def run_items(scratch: Path, plan: Record, entries: Iterable[Record]) -> Iterato
     """Yields each item's key when it is done. The run that made `scratch` removes it, which stops a job left over."""
     task = imported(plan["task"])(plan["settings"])
     out, home = Path(plan["out"]), Path(plan["home"])
-    with threadpool_limits(1):
+    with threadpool_limits(1), ExitStack() as ending:
+        ending.callback(forget_recordings)
         for entry in entries:
             record, written = _attempt(task, entry, scratch)
             if not scratch.exists():

@@ -44,14 +44,14 @@ class Systems(dict[str, System]):
         self[name] = system
 
     def add_variant(self, name: str, base: str, settings: dict, train_settings: dict, **changes: str) -> None:
-        """A method may be its own base, before it has variants: that changes it."""
+        """A method may be its own base, which changes it for the variants that follow."""
         old = self[base]
         if old.command:
             raise InputError(f"{base} is an outside program, and has no variants")
         new = replace(
             old, settings={**old.settings, **settings}, train_settings={**old.train_settings, **train_settings}
         )
-        if name == old.method == base and "after" not in changes and all(one.base != name for one in self.values()):
+        if name == old.method == base and "after" not in changes:
             self[name] = replace(new, **changes)  # type: ignore[arg-type]
         else:
             self.add(name, replace(new, base=base, **changes))  # type: ignore[arg-type]

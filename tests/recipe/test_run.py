@@ -2,13 +2,18 @@
 
 import csv
 import fcntl
+import os
+import shlex
 import signal
 import subprocess
 
 import pytest
-from core_helpers import ROOT, table, write
+from core_helpers import ROOT, lmsenh, table, write
 from processes import is_running, wait_until
 from recipe_helpers import hiss, shell, write_an4
+
+from lmsenh import load
+from lmsenh.method import registry
 
 RUN = ROOT / "run.sh"
 
@@ -139,6 +144,8 @@ def test_a_new_recipe_for_other_noise_takes_two_commands_and_trains_nothing(work
         (["--preset", "papers"], "--preset takes one of: default, paper"),
         (["--speech", "anywhere"], "the recipe demo takes no --speech"),
         (["--external", "lms=cp {in} {out}"], "the name lms is taken"),
+        (["--baseline", "klt"], "--baseline klt is not among the --methods"),
+        (["--lms-train", "gausians=8"], "lms has no setting gausians"),
         (["--stage", "3", "--stop-stage", "2"], "--stop-stage no less"),
         (["--stage", "3"], "data/test_clean has not been made. Run stage 0 again"),
     ],
@@ -146,6 +153,37 @@ def test_a_new_recipe_for_other_noise_takes_two_commands_and_trains_nothing(work
 def test_a_mistake_is_named_before_any_work(tmp_path, options, message):
     assert message in shell(RUN, "--work-dir", tmp_path, *options, status=1)
     assert not (tmp_path / "data").exists()
+
+
+def test_a_variant_of_any_method_is_one_line(work, folder):
+    lines = [
+        f"read_settings {shlex.quote(str(ROOT / 'egs/an4/recipe.conf'))}",
+        f"read_settings {shlex.quote(str(work / 'exp/options'))}",
+        "system lms-small lms --train gaussians=4",
+        "system lms-small-once lms-small --set iterations=1",
+        "system twice wiener --after wiener",
+        'methods="lms lms-small lms-small-once twice" baseline=lms recogniser=none',
+    ]
+    (folder / "variants").mkdir()
+    (folder / "variants/recipe.conf").write_text("\n".join(lines))
+    shell(RUN, "--egs", "./variants", "--reuse", work, cwd=folder)
+    assert os.listdir(folder / "variants/exp/models") == ["lms-small"]
+    assert load(folder / "variants/exp/models/lms-small").method.trained_with.gaussians == 4
+    figures = results(folder / "variants")
+    assert len({figures[name, "test", "B", "seg_snr"] for name in ("lms", "lms-small", "lms-small-once", "twice")}) == 4
+
+
+def test_a_new_trainer_gets_no_other_method_s_settings(monkeypatch, capsys):
+    monkeypatch.setitem(registry.TRAINED, "mine", registry.TRAINED["vts"])
+    monkeypatch.setitem(registry.METHODS, "mine", registry.TRAINED["vts"])
+    options = ["--baseline=", "--preset=default", "--external=", "--protocol=aurora", "--recogniser=none", "--mix=true"]
+    system = "--system=vts vts --train gaussians=8 --noise train_noise"
+    assert lmsenh("plan", system, "--methods=vts mine", "--trainings=clean", *options) == 0
+    plan = capsys.readouterr().out
+    assert (
+        "train_settings_of=([vts]=gaussians=8 [mine]='')" in plan
+    assert "noise_of=([vts]=train_noise [mine]='')" in plan
+    )
 
 
 def test_a_misspelt_setting_in_a_recipe_saved_on_windows_is_named(tmp_path):
@@ -162,4 +200,4 @@ def test_stopping_a_run_stops_its_step(tmp_path, number):
         pid = wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text().strip())
         process.send_signal(number)
     assert process.returncode == 128 + number and not is_running(pid)
-    assert not (tmp_path / "exp/records").exists()
+    assert not list(tmp_path.rglob("record.json"))

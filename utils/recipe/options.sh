@@ -13,18 +13,8 @@ read_settings() {
   . <(sed -e $'1s/^\xef\xbb\xbf//' -e $'s/\r$//' -- "$1")
 }
 
-# The three options that say which files hold the other settings.
-peek_at_options() {
-  while [[ $# -gt 0 ]]; do
-    [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
-    case $1 in
-      --egs) EGS=${2-} ;;
-      --work-dir) WORK=${2-} ;;
-      --stage) STAGE=${2-} ;;
-    esac
-    shift 2 || break
-  done
-}
+# A line of conf/systems.sh or of a recipe.conf.
+system() { SYSTEMS+=("--system=${*@Q}"); }
 
 # Makes absolute the settings that name a file or a directory.
 resolve_paths() {
@@ -49,9 +39,21 @@ changed_settings() {
 . "$LMSENH_ROOT/cmd.sh"
 # shellcheck source=conf/defaults.conf
 . "$LMSENH_ROOT/conf/defaults.conf"
+ARGUMENTS=("$@") SYSTEMS=()
 
-EGS='' WORK='' STAGE=0 ARGUMENTS=("$@")
-peek_at_options "$@"
+# These three options say which files hold the other settings.
+find_recipe() {
+  local egs='' work_dir='' stage=0 ONLY_OPTIONS="egs work_dir stage" help_message
+  help_message=$(
+    sed -n '2,/^$/s/^# \{0,1\}//p' -- "$LMSENH_ROOT/run.sh"
+    printf '\nOptions, as --name VALUE:\n'
+    sed -e '1,3d' -e '/^notes=/d' -e ':dash' -e 's/^\([a-z-]*\)_/\1-/' -e 't dash' -- "$LMSENH_ROOT/conf/defaults.conf"
+  )
+  # shellcheck source=utils/parse_options.sh
+  . "$LMSENH_ROOT/utils/parse_options.sh"
+  EGS=$egs WORK=$work_dir STAGE=$stage
+}
+find_recipe "$@"
 [[ -n $EGS || ! -f $WORK/exp/recipe ]] || EGS=$(<"$WORK/exp/recipe")
 EGS=$(recipe_directory "${EGS:-$egs}")
 [[ -f $EGS/recipe.conf ]] || die "$EGS has no recipe.conf; the recipes are: $(cd "$LMSENH_ROOT/egs" && echo *)"
@@ -71,16 +73,15 @@ for NAME in "${SETTINGS[@]}"; do
 done
 
 [[ $STAGE == 0 || ! -f $WORK/exp/options ]] || read_settings "$WORK/exp/options"
-help_message=$(
-  sed -n '2,/^$/s/^# \{0,1\}//p' -- "$LMSENH_ROOT/run.sh"
-  printf '\nOptions, as --name VALUE:\n'
-  sed -e '1,3d' -e '/^notes=/d' -e ':dash' -e 's/^\([a-z-]*\)_/\1-/' -e 't dash' -- "$LMSENH_ROOT/conf/defaults.conf"
-)
 # shellcheck source=utils/parse_options.sh
 . "$LMSENH_ROOT/utils/parse_options.sh"
 [[ $# -eq 0 ]] || die "unexpected argument '$1'; a list goes in quotes, as in --methods \"lms logmmse\""
 [[ $stage =~ ^[0-7]$ && $stop_stage -ge $stage ]] || die "--stage takes 0 to 7, and --stop-stage no less than that"
 resolve_paths
+RECIPE_SYSTEMS=("${SYSTEMS[@]}") SYSTEMS=()
+# shellcheck source=conf/systems.sh
+. "$LMSENH_ROOT/conf/systems.sh"
+SYSTEMS+=("${RECIPE_SYSTEMS[@]}")
 
 # What to remember for later runs, and the command for the report, with a placeholder for each path of this machine.
 OPTIONS='' PUBLIC_COMMAND="./run.sh --egs ${RECIPE##*/}"
@@ -94,3 +95,14 @@ for NAME in $(changed_settings); do
     PUBLIC_COMMAND+=" --${NAME//_/-} $(quoted "${!NAME}")"
   fi
 done
+
+[[ $prepare == /* ]] || prepare=$LMSENH_ROOT/$prepare
+[[ -f $prepare ]] || die "$RECIPE/recipe.conf: prepare='$prepare' names no script"
+corpus_options=()
+for NAME in $prepare_options; do
+  [[ -z ${!NAME} ]] || corpus_options+=("--${NAME//_/-}=${!NAME}")
+done
+for NAME in speech rir; do
+  [[ -z ${!NAME} || " $prepare_options " == *" $NAME "* ]] || die "the recipe ${RECIPE##*/} takes no --$NAME"
+done
+$mix || [[ -z $noise ]] || die "the corpus of ${RECIPE##*/} comes mixed, so it takes no --noise"
