@@ -30,7 +30,7 @@ for words in "${mixes[@]}"; do
   read -r role clean background out <<<"$words"
   options=(--protocol "$protocol" --role "$role" --snr "$snr" --channels "$channels" --split-noise "$split_noise")
   if $mix; then options+=(--room "$(first_of local/room.sofa)"); fi
-  if [[ $role == test ]]; then options+=(--conditions "$data/conditions.tsv"); fi
+  if [[ $role == test ]]; then options+=(--role "$test_role" --conditions "$data/conditions.tsv"); fi
   make_result "$data/$out" mix.sh "${options[@]}" "$data/$clean" "$data/$background" "$data/$out"
 done
 

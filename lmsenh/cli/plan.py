@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import sys
 from collections.abc import Collection, Mapping, Sequence
 
 from lmsenh.cli.options import boolean
@@ -79,7 +80,7 @@ def _sets(args: argparse.Namespace) -> dict[str, Collection[str]]:
     split_noise = "multi" in trainings or protocol_class(args.protocol).keeps_noise_apart
     multi = "multi" in trainings and recogniser != "none" and registry.is_trainable(recogniser)
     if "multi" in trainings and not multi:
-        print("echo 'Multi-condition training is left out: it needs Kaldi (utils/install_kaldi.sh).'")
+        print(f"Multi-condition training is left out: it needs {registry.those_with('is_trainable')}", file=sys.stderr)
     return {
         "recogniser": recogniser,
         "trainings": "clean multi" if multi else "clean",

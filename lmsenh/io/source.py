@@ -40,10 +40,6 @@ class Source:
             return [_place(self.location)[0]]
         return list(filter(os.path.isfile, dict.fromkeys(_place(word)[0] for word in _words(self.location))))
 
-    def identity(self) -> list[object]:
-        """JSON that changes whenever the audio may have."""
-        return [self.location, self.start, self.end, self.channel, *map(file_identity, self.files())]
-
 
 def file_identity(path: str | os.PathLike[str]) -> tuple[int, ...]:
     """What changes when a file is written or replaced; empty for a missing file."""

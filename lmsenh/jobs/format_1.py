@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lmsenh.io.folder import PRIVATE, visible_files
-from lmsenh.io.source import Source
+from lmsenh.io.source import Source, file_identity
 from lmsenh.jobs.contents import Contents, fingerprint
 
 STAMP = f"{PRIVATE}/stamp.json"
@@ -24,7 +24,7 @@ def read_record(result: Path) -> dict[str, Any]:
     for name in (name for name in map(Path, stamp["files"]) if name.is_file()):
         is_output = result.absolute() in (name.parent, name.with_suffix(result.suffix))
         if is_output and name.stat().st_mtime_ns <= path.stat().st_mtime_ns:
-            files[name.name] = _times(name)[:2]
+            files[name.name] = file_identity(name)[:2]
     place = stamp["directory"] + ("" if result.is_dir() else result.suffix)
     return {"result": place, "settings": stamp["settings"], "inputs": stamp["files"], "files": files}
 
@@ -38,7 +38,7 @@ def _stage_0(result: Path) -> dict[str, Any]:
     options = words[3:-1]  # between the script with its downloads, and the target
     named = [Path(value) for option in options if (value := option.partition("=")[2]).startswith("/")]
     files = [file for name in named for file in ([name, *visible_files(name)] if name.is_dir() else [name])]
-    newer = {str(file): "" for file in files if _times(file)[1:2] > _times(path)[1:2]}
+    newer = {str(file): "" for file in files if file_identity(file)[1:2] > file_identity(path)[1:2]}
     return {"result": os.path.realpath(result), "settings": {"options": options}, "inputs": newer, "files": {}}
 
 
@@ -58,19 +58,12 @@ class Times(Contents):
         return self.of_file(path) if path.suffix == ".scp" and path.is_file() else super().of_path(path)
 
     def of_source(self, source: Source) -> list[Any]:
-        return [source.location, source.start, source.end, source.channel, *map(_times, source.files())]
+        return [source.location, source.start, source.end, source.channel, *map(file_identity, source.files())]
 
     def of_folder(self, folder: Path) -> str:
         if (folder / STAMP).is_file():
             return self.of_file(folder / STAMP)
-        return fingerprint([(file, _times(file)) for file in visible_files(folder)])
+        return fingerprint([(file, file_identity(file)) for file in visible_files(folder)])
 
     def of_file(self, path: str | Path) -> str:
-        return super().of_file(path) if os.path.getsize(path) <= _MAX_HASHED_BYTES else fingerprint(_times(path))
-
-
-def _times(path: str | Path) -> tuple[int, ...]:
-    if not os.path.exists(path):
-        return ()
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return super().of_file(path) if os.path.getsize(path) <= _MAX_HASHED_BYTES else fingerprint(file_identity(path))

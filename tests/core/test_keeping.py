@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -210,6 +211,7 @@ def test_a_command_runs_once_for_each_recording_and_job(audio, tmp_path, jobs):
     runs = (tmp_path / "runs").read_text().split()
     assert len(set(runs)) == 12 and max(map(runs.count, runs)) <= jobs
     (tmp_path / "runs").unlink()
+    write_tables(data, segments=re.sub(r"u(.)-(.)", r"u\2-\1", segments))
     assert lmsenh("train", "vts", data, tmp_path / "model", "--set", "gaussians=2", "--jobs", jobs) == 0
     runs = (tmp_path / "runs").read_text().split()
     assert max(map(runs.count, runs)) <= 2 * jobs  # for the durations, and for the features

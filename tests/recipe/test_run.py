@@ -180,10 +180,8 @@ def test_a_new_trainer_gets_no_other_method_s_settings(monkeypatch, capsys):
     system = "--system=vts vts --train gaussians=8 --noise train_noise"
     assert lmsenh("plan", system, "--methods=vts mine", "--trainings=clean", *options) == 0
     plan = capsys.readouterr().out
-    assert (
-        "train_settings_of=([vts]=gaussians=8 [mine]='')" in plan
+    assert "train_settings_of=([vts]=gaussians=8 [mine]='')" in plan
     assert "noise_of=([vts]=train_noise [mine]='')" in plan
-    )
 
 
 def test_a_misspelt_setting_in_a_recipe_saved_on_windows_is_named(tmp_path):
