@@ -37,7 +37,7 @@ def full_disk(limit):
 
 @pytest.fixture
 def audio(tmp_path):
-    for name, seconds in (("a", 0.3), ("b", 0.4), ("c", 2)):
+    for name, seconds in (("a", 0.8), ("b", 0.9), ("c", 2)):
         write(tmp_path / f"audio/{name}.wav", voice(seconds))
     return tmp_path / "audio"
 

@@ -99,7 +99,7 @@ def test_an_edit_makes_stale_just_the_results_of_that_code(model, corpus, tmp_pa
 
 
 def test_an_edit_of_a_method_changes_its_output(tmp_path):
-    checkout, audio = Checkout(tmp_path), write(tmp_path / "in/a.wav", voice(0.3)).parent
+    checkout, audio = Checkout(tmp_path), write(tmp_path / "in/a.wav", voice(1)).parent
     checkout.lmsenh("enhance", "wiener", audio, "out", "--data-dir")
     before = (tmp_path / "out/wav/a.wav").read_bytes()
     checkout.append("baselines/spectral.py", "STFT = Stft(length=256, hop=128, size=256)")
