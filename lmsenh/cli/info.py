@@ -5,6 +5,7 @@ import dataclasses
 import json
 import textwrap
 from collections.abc import Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,17 @@ def _describe_method(name: str) -> None:
 def _list_settings(command: str, kind: type, presets: Mapping[str, Mapping[str, Any]]) -> None:
     if fields := dataclasses.fields(kind):
         print(f"\nlmsenh {command} --set")
-    for field in fields:
-        others = (f" ({name}: {_text(values[field.name])})" for name, values in presets.items() if field.name in values)
-        print(f"  {field.name}={_text(field.default)}{''.join(others)}\n      {field.metadata.get('help', '')}")
+    has_main = any(field.metadata.get("main") for field in fields)
+    for is_main, group in groupby(sorted(fields, key=_is_main, reverse=True), _is_main):
+        if has_main and not is_main:
+            print("\n  Finer settings:")
+        for field in group:
+            notes = [f"{name}: {_text(values[field.name])}" for name, values in presets.items() if field.name in values]
+            if allowed := field.metadata.get("allowed"):
+                notes.insert(0, ", ".join(allowed) if isinstance(allowed, tuple) else str(allowed))
+            print(f"  {field.name}={_text(field.default)}", *(f"({note})" for note in notes))
+            print(f"      {field.metadata.get('help', '')}")
+
+
+def _is_main(field: dataclasses.Field) -> bool:
+    return field.metadata.get("main", False)

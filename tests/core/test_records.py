@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import textwrap
 
 import pytest
-from core_helpers import ROOT, lmsenh, voice, write, write_tables
+from core_helpers import ROOT, lmsenh, read, snr, voice, write, write_tables
 
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.records import why_stale
@@ -102,9 +104,19 @@ def test_an_edit_of_a_method_changes_its_output(tmp_path):
     checkout, audio = Checkout(tmp_path), write(tmp_path / "in/a.wav", voice(1)).parent
     checkout.lmsenh("enhance", "wiener", audio, "out", "--data-dir")
     before = (tmp_path / "out/wav/a.wav").read_bytes()
-    checkout.append("baselines/spectral.py", "STFT = Stft(length=256, hop=128, size=256)")
+    checkout.append("baselines/spectral.py", "SpectralMethod.enhance = lambda self, audio, _: Enhanced(audio[:, 0])")
     assert "up to date" not in checkout.lmsenh("enhance", "wiener", audio, "out", "--data-dir")
     assert (tmp_path / "out/wav/a.wav").read_bytes() != before
+
+
+def test_the_manual_s_new_method_works_as_shown(tmp_path):
+    section = (ROOT / "docs/architecture.md").read_text().split("### Adding a method")[1]
+    checkout, noisy = Checkout(tmp_path), write(tmp_path / "in/a.wav", voice(1))
+    checkout.append("quieter.py", textwrap.dedent(re.search(r"```python\n(.*?)```", section, re.S)[1]))
+    table, line = tmp_path / "lmsenh/method/registry.py", re.search(r'Add `(".*?")` to `MODEL_FREE`', section)[1]
+    table.write_text(table.read_text().replace("MODEL_FREE = {", f"MODEL_FREE = {{{line},"))
+    checkout.lmsenh("enhance", "quieter", "in", "out", "--set", "gain=0.25")
+    assert snr(read(noisy) / 4, read(tmp_path / "out/a.wav")) > 30
 
 
 def test_a_compiled_loop_follows_a_constant_of_another_file(tmp_path):
