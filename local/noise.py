@@ -10,7 +10,7 @@ from scipy.signal import butter, sosfilt
 from lmsenh.dsp import RATE
 from lmsenh.io.audio import write_audio
 from lmsenh.program import run_main
-from lmsenh.protocols.signals import at_level, seeded
+from lmsenh.protocols.signals import at_level, in_16_bits, seeded
 from lmsenh.recipe.corpus import add_corpus_arguments
 from lmsenh.recipe.download import fetch, github_file
 from lmsenh.recipe.noise import noise_types, write_noise
@@ -35,8 +35,8 @@ def synthesise(folder: Path) -> None:
 
     hum = at_level(np.sin(2 * np.pi * 110 * np.outer(time, np.arange(1, 9))) @ (1 / np.arange(1, 9)), -6)
     cars = (1 / (1 + ((time[:, None] - rng.uniform(0, SECONDS, 10)) / 0.6) ** 2)).sum(axis=1)
-    write_audio(folder / "fan.wav", rush(600) + hum, RATE)
-    write_audio(folder / "traffic.wav", rush(150) + cars * rush(1200), RATE)
+    write_audio(folder / "fan.wav", in_16_bits(rush(600) + hum), RATE)
+    write_audio(folder / "traffic.wav", in_16_bits(rush(150) + cars * rush(1200)), RATE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

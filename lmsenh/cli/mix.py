@@ -8,6 +8,7 @@ from lmsenh.errors import InputError
 from lmsenh.protocols.registry import DEFAULT, PROTOCOLS
 from lmsenh.steps.mix import NOISE_PARTS, mix
 
+CHANNELS = "300-3400:3 500-7000:1 120-2200:2"
 SNR_LIMIT = 60  # dB: beyond it, 16 bits lose the weaker signal
 
 
@@ -22,35 +23,16 @@ def parse_snrs(text: str) -> list[float]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.formatter_class = argparse.ArgumentDefaultsHelpFormatter
     parser.add_argument("speech", type=Path, help="a data directory of clean speech")
-    parser.add_argument(
-        "noise",
-        type=Path,
-        help="a directory that local/noise.py wrote; for chime without a --room, any data directory of noise "
-        "that was recorded with the speech's microphones",
-    )
+    parser.add_argument("noise", type=Path, help="as local/noise.py writes it; see docs/mixing.md")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--protocol", choices=PROTOCOLS, default=DEFAULT, help="(default: %(default)s)")
-    parser.add_argument(
-        "--role",
-        choices=NOISE_PARTS,
-        default="test",
-        help="train is multi-condition; with a room, corpus is the talker alone and noise the room (default: test)",
-    )
-    parser.add_argument(
-        "--snr",
-        default="5 15",
-        help='in dB. aurora: the least and the greatest; chime: one for each condition (default: "%(default)s")',
-    )
-    parser.add_argument(
-        "--channels",
-        default="300-3400:3 500-7000:1 120-2200:2",
-        help='aurora: band-passes as LOW-HIGH:ORDER, or a file or folder of responses (default: "%(default)s")',
-    )
+    parser.add_argument("--protocol", choices=PROTOCOLS, default=DEFAULT, help="how to mix")
+    parser.add_argument("--role", choices=NOISE_PARTS, default="test", help="corpus: talker alone; noise: room alone")
+    parser.add_argument("--snr", default="5 15", help="in dB. aurora: least and greatest; chime: one a condition")
+    parser.add_argument("--channels", default=CHANNELS, help="aurora: LOW-HIGH:ORDER, or a file or folder of responses")
     parser.add_argument("--room", default="", help="chime: a SOFA file of measured responses")
-    parser.add_argument(
-        "--split-noise", type=boolean, default=False, help="true: training, dev and test each get their own part"
-    )
+    parser.add_argument("--split-noise", type=boolean, default="false", help="keep training, dev and test noise apart")
     parser.add_argument("--conditions", type=optional_path, help="where to write the table of conditions")
     add_job_arguments(parser)
 

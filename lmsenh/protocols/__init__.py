@@ -7,10 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from lmsenh.dsp.channels import one_channel
 from lmsenh.protocols.conditions import CLEAN, Condition
 from lmsenh.protocols.room import Room
-from lmsenh.protocols.signals import at_level, draw
+from lmsenh.protocols.signals import draw, mono_at_level
 
 SetToMix = tuple[str, str, str, str]
 """A role, and the names below data/ of the speech, the noise and the result."""
@@ -48,7 +47,7 @@ class Protocol(ABC):
 
     def reference(self, speech: np.ndarray) -> np.ndarray:
         """(samples,): what the mixtures are measured against."""
-        return at_level(one_channel(speech))
+        return mono_at_level(speech)
 
     def choose(self, key: str, role: str) -> list[Condition]:
         """The conditions of one utterance: all in a dev or test set, and one for training."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from lmsenh.dsp.channels import one_channel
-from lmsenh.protocols.signals import at_level, excerpt, through
+from lmsenh.protocols.signals import at_level, excerpt, mono_at_level, through
 
 SOURCES = 3  # of noise, sounding at once
 SOURCE_SPREAD = 10  # dB between the loudest and the softest that a source can be
@@ -20,7 +19,7 @@ class Room:
 
     def talker(self, speech: np.ndarray) -> np.ndarray:
         """Dry (samples, any) speech as the microphones hear it, (samples, channels)."""
-        return through(at_level(one_channel(speech)), self.ahead)
+        return through(mono_at_level(speech), self.ahead)
 
     def background(self, noises: Mapping[str, np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
         """(length, channels): random noises from random places, with their reverberation already built up."""

@@ -29,6 +29,13 @@ def at_level(audio: np.ndarray, decibels: float = 0) -> np.ndarray:
     return centred * (LEVEL * 10 ** (decibels / 20) / (np.sqrt(np.mean(centred**2)) or 1))
 
 
+def mono_at_level(speech: np.ndarray) -> np.ndarray:
+    """(samples, channels) -> (samples,) at LEVEL."""
+    from lmsenh.dsp.channels import one_channel  # planning a run does without scipy.fft
+
+    return at_level(one_channel(speech))
+
+
 def excerpt(name: str, noise: np.ndarray, length: int, rng: np.random.Generator) -> np.ndarray:
     """`length` samples from a random place. Only a noise that is too short is looped. Silence is refused by name."""
     start = rng.integers(len(noise) - length + 1 if len(noise) >= length else len(noise))
@@ -56,3 +63,8 @@ def through(speech: np.ndarray, response: np.ndarray) -> np.ndarray:
 def headroom(*signals: np.ndarray) -> float:
     """The one gain, at most 1, under which none of the signals clips."""
     return PEAK / max(PEAK, *(float(np.abs(signal).max()) for signal in signals))
+
+
+def in_16_bits(audio: np.ndarray) -> np.ndarray:
+    """Rounded once, from float64: the writer works in float32, which would round a few samples the other way."""
+    return np.rint(audio * 32768) / 32768

@@ -16,7 +16,7 @@ from lmsenh.io.audio import file_source, read_audio, write_blocks
 from lmsenh.io.datadir import is_data_dir, read_data, write_data
 from lmsenh.io.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.io.source import Source
-from lmsenh.protocols.signals import at_level, headroom
+from lmsenh.protocols.signals import at_level, headroom, in_16_bits
 
 MAX_TYPES = 100
 MAX_HOURS = 24  # of one type: a WAV file holds 37
@@ -54,10 +54,15 @@ def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
     write_data(folder, {"wav.scp": paths, "utt2spk": {name: name for name in types}})
 
 
+def _mono(noise: np.ndarray) -> np.ndarray:
+    """The channels' mean, unless they cancel: unless their sum has under half the power that they have together."""
+    return noise.mean(axis=1) if 2 * noise.sum(axis=1).var() >= noise.var(axis=0).sum() else one_channel(noise)
+
+
 def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:
     samples = 0
     for source in sources:
-        audio = one_channel(read_audio(source, RATE)[0])
+        audio = _mono(read_audio(source, RATE)[0])
         blocks = audio[: len(audio) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
         swing = np.ptp(blocks, axis=1)
         sound = blocks[swing > max(2 * _STEP * swing.max(initial=0), 1e-7)].ravel()
@@ -66,4 +71,4 @@ def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:
         if (samples := samples + len(sound)) > MAX_HOURS * 3600 * RATE:
             raise InputError(f"the noise {name} lasts longer than the limit of {MAX_HOURS} hours")
         sound = at_level(sound)
-        yield sound * headroom(sound)
+        yield in_16_bits(sound * headroom(sound))

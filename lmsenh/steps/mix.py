@@ -50,6 +50,5 @@ def mix(
 
     inputs = [speech, *([noise] if "noise" in settings else []), *files.values()]
     table = {"conditions": conditions and str(conditions.absolute())}
-    return Step(
-        out, "data", settings | table, inputs, make, [kind], always=bool(conditions and not conditions.exists())
-    )
+    lacks_table = bool(conditions and not conditions.exists())
+    return Step(out, "data", settings | table, inputs, make, [kind], always=lacks_table)

@@ -25,7 +25,7 @@ from lmsenh.jobs.utterances import estimated_seconds
 from lmsenh.protocols import Protocol
 from lmsenh.protocols.conditions import Condition, check_names
 from lmsenh.protocols.registry import protocol_class
-from lmsenh.protocols.signals import headroom
+from lmsenh.protocols.signals import headroom, in_16_bits
 
 Settings = Mapping[str, Any]  # as steps/mix.py makes them
 
@@ -74,7 +74,7 @@ class MixTask(Task):
                 signals[f"spk1/scaled/{name}"] = reference
         gain = headroom(*signals.values())
         for file, signal in signals.items():
-            write_audio(output(file), gain * signal, RATE)
+            write_audio(output(file), in_16_bits(gain * signal), RATE)
         return {"seconds": len(speech) / RATE, "files": list(signals)}
 
 

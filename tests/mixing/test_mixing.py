@@ -173,6 +173,17 @@ def test_a_noise_costs_only_its_own_conditions(tmp_path, role):
     assert removed.keys() == first.keys() and all(removed[key] == altered[key] for key in removed.keys() & altered)
 
 
+def test_later_stages_do_only_a_new_noise_s_mixtures(tmp_path, monkeypatch):
+    clean, enhanced, measured = write_speakers(tmp_path / "clean", 1), tmp_path / "enhanced", []
+    monkeypatch.setattr("lmsenh.steps.measure.scores", lambda *_: measured.append(1) or {"stoi": 1})
+    times = []
+    for noises in ({"car": hiss()}, {"bus": hiss(seed=1)}):
+        assert lmsenh("enhance", "logmmse", mix(clean, store(tmp_path, **noises), tmp_path / "test"), enhanced) == 0
+        assert lmsenh("measure", "--jobs", 1, enhanced, tmp_path / "test.csv") == 0
+        times.append({file: os.stat(file).st_mtime_ns for file in table(enhanced / "wav.scp").values()})
+    assert times[0].items() < times[1].items() and len(measured) == len(times[1]) == 6
+
+
 def test_the_noises_of_a_dev_set_have_even_shares():
     drawn = Counter(Aurora([5], SIX).choose(str(key), "dev")[1].name for key in range(600))
     assert list(drawn.values()) == pytest.approx([100] * 6, abs=30)
@@ -207,6 +218,14 @@ def test_an_utterance_s_bytes_depend_on_nothing_but_its_id(clean, tmp_path):
     second = contents(mix(clean, store(tmp_path / "2", bus=hiss(seed=1), car=hiss()), tmp_path / "second"))
     shared = first.keys() & second.keys()
     assert len(shared) == 5 and all(first[name] == second[name] for name in shared)
+
+
+def test_a_file_holds_its_mixture_rounded_once(tmp_path):
+    speech, noise = write(tmp_path / "clean/a.wav", voice(4) + hiss(4)), store(tmp_path, car=hiss(5, 1))
+    protocol = Aurora([5, 15], {"car": open_noise(Source(str(noise / "wav/car.wav")))}, read_channels("300-3400:3"))
+    out = mix(speech.parent, noise, tmp_path / "out")
+    for condition, mixture in zip(protocol.conditions(), mixed(protocol, "a", read(speech)[:, None])[1], strict=True):
+        np.testing.assert_array_equal(read(out / f"wav/a-{condition.name}.wav") * 32768, np.rint(mixture * 32768))
 
 
 def test_other_settings_or_noise_are_mixed_again(clean, tmp_path):
