@@ -1,15 +1,15 @@
 """Write results.csv, RESULTS.md and index.html in exp/report, from whichever stages of a recipe have run."""
 
 import argparse
+import sys
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 
 from lmsenh.cli.options import boolean
 from lmsenh.errors import InputError
 from lmsenh.report.recipe import FILE, Recipe, read_recipe
 from lmsenh.report.results import UNPROCESSED, Results
-from lmsenh.steps.report import report, terminal_summary
+from lmsenh.report.summary import for_terminal, warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,15 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.name and not args.protocol:
         raise InputError("--name needs --protocol")
-    if not (args.root / "data").is_dir():
-        raise InputError(f"{args.root}: has no data/; run the recipe's stages 0 and 1 first")
     given = {field.name: value for field in fields(Recipe) if (value := getattr(args, field.name)) is not None}
     recipe = Recipe(**given) if args.name else replace(read_recipe(args.root), **given)
     systems, trainings = (words.replace(",", " ").split() for words in (args.methods, args.trainings))
-    read = partial(Results, args.root, recipe, systems, trainings, args.baseline)
+    results = Results(args.root, recipe, systems, trainings, args.baseline)
     if args.summary:
-        print(f"\n{terminal_summary(read())}")
+        print(f"\n{for_terminal(results)}")
     else:
-        report(args.root, read, records_recipe=bool(args.name)).run()
-        print(f"Wrote the report in {args.root / 'exp/report'}")
+        from lmsenh.steps.report import report  # the summary does without matplotlib
+
+        report(results, records_recipe=bool(args.name)).run()
+        print(*warnings(results), f"Wrote the report in {args.root / 'exp/report'}", sep="\n", file=sys.stderr)
     return 0

@@ -88,9 +88,10 @@ def main_result(figures: Figures) -> Plot:
     for row, difference in differences.items():
         verdict, text = figures.verdict(difference), number(difference.value, digits, "+")
         legend[verdict] = _point(panels[1], row, difference, text, _VERDICT_COLOURS[verdict])
+    labels = [f"{system} (baseline)" if differences and system == baseline else system for system in systems]
     for axes in panels:
         axes.set(yticks=range(len(systems)), ylim=(len(systems) - 0.5, -0.5))
-        axes.set_yticklabels(systems if axes is panels[0] else [])
+        axes.set_yticklabels(labels if axes is panels[0] else [])
     way = f"{'Higher' if figures.measure.higher_is_better else 'Lower'} is better"
     figure.suptitle(figures.title, fontweight="bold")
     panels[0].set_xlabel(f"Mean over all conditions. {way}")

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from lmsenh.report.estimates import NOT_SETTLED, Figures
 from lmsenh.report.recognition import recogniser_notes, removed_share, too_poor
-from lmsenh.report.results import RECOGNITION, Results
-from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best
+from lmsenh.report.results import RECOGNITION, UNPROCESSED, Results
+from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best, plain
 
 FEWEST_SENTENCES = 10  # for a bootstrap interval that can be trusted
 
@@ -67,3 +67,14 @@ def differences(shown: Sequence[Figures]) -> list[Table]:
     headings = [f"{one.measure.heading} {'↑' if one.measure.higher_is_better else '↓'}" for one in shown]
     title = f"Paired differences from {baseline}, {shown[0].set_name} set"
     return [Table(title, frame(["System"], headings, rows), recogniser_notes(shown))]
+
+
+def for_terminal(results: Results) -> str:
+    """The averages of whichever stages have run, the differences in the main measure, and where the audio is."""
+    main = main_figures(results)
+    tables = [*map(averages, by_set(results)), *(differences([main]) if main else [])]
+    audio = (
+        f"Noisy audio:    {results.audio[UNPROCESSED, results.shown_set]}\n"
+        f"Enhanced audio: {results.root / 'exp/enhanced'}/<system>/{results.shown_set}"
+    )
+    return "\n\n".join([*map(plain, tables), *warnings(results), audio])

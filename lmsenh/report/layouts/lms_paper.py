@@ -11,7 +11,7 @@ from lmsenh.report.estimates import Figures
 from lmsenh.report.layouts import printed
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.recognition import recogniser_notes
-from lmsenh.report.results import Pool
+from lmsenh.report.results import RECOGNITION, Pool
 from lmsenh.report.table import Cell, Table, figure, frame, mark_best, number
 
 ITERATION = re.compile(r"(?P<family>.+)-it(?P<count>[0-9]+)")  # a system that stops after so many iterations
@@ -43,7 +43,7 @@ class LmsPaper(Layout):
 
     def recognition_tables(self) -> list[Table]:
         tables = []
-        for figures in self.recognition:
+        for figures in (Figures.shown(self.results, name) for name in self.results.present(*RECOGNITION)):
             if figures.name == "wer":
                 tables += [self.by_pools(figures, _shape(3)), self.by_noise(figures, 2), self.without_channel(figures)]
             else:
