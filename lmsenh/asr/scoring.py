@@ -1,6 +1,6 @@
 """Word errors as Kaldi, HTK and NIST count them, and CHiME's keyword accuracy."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -121,9 +121,3 @@ def keyword_chance(choices: Sequence[int], keywords: Sequence[int]) -> float | N
     if not keywords or len(choices) < max(keywords):
         return None
     return sum(100 / choices[place - 1] for place in keywords) / len(keywords)
-
-
-def letter_case(references: Mapping[str, Words]) -> Callable[[str], str]:
-    """What puts a sentence in upper case if the references are, and otherwise leaves it."""
-    is_upper = any(word.isupper() and len(word) > 1 for words in references.values() for word in words)
-    return str.upper if is_upper else str

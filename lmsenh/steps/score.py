@@ -1,13 +1,13 @@
 """Stage 6: tune the recogniser's weights on one system's dev set, then decode and score its test set."""
 
 import json
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 from lmsenh.asr import scoring, summaries
+from lmsenh.asr.decoding import decode
 from lmsenh.asr.inputs import Speech
 from lmsenh.asr.recogniser import Recogniser, Summary, Weights
 from lmsenh.asr.registry import recogniser_class, those_with
@@ -38,9 +38,9 @@ def score(model: Path, dev: Path, test: Path, out: Path, options: Scoring) -> li
         raise InputError(f"{model} takes audio alone: features need {those_with('takes_features')}")
     if options.training == "multi" and not recogniser.is_trainable:
         raise InputError(f"{model} is not trained: multi-condition scores need {those_with('is_trainable')}")
-    asked = {"both": ["audio", "auto"]}.get(options.input, [options.input]) if recogniser.takes_features else ["audio"]
+    asked = ["audio", "auto"] if options.input == "both" else [options.input]
     steps: list[Step] = []
-    for kind in dict.fromkeys(Speech.of(test, kind).kind for kind in asked):
+    for kind in dict.fromkeys(Speech.of(test, kind).kind for kind in asked) if recogniser.takes_features else ["audio"]:
         tuning, ending = None, f"{options.training}.{kind}.csv"
         if len(recogniser.weights) > 1:
             steps.append(tuning := _score_set(recogniser, Speech(dev, kind), out / f"dev.{ending}", options, None))
@@ -48,14 +48,15 @@ def score(model: Path, dev: Path, test: Path, out: Path, options: Scoring) -> li
     return steps
 
 
-def _score_set(recogniser: Recogniser, speech: Speech, table: Path, options: Scoring, tuning: Step | None) -> Step:
+def _score_set(planned: Recogniser, speech: Speech, table: Path, options: Scoring, tuning: Step | None) -> Step:
     """Score with the weights that `tuning` chose, or else with those that give the fewest errors."""
 
     def make(work: Work) -> None:
+        recogniser = type(planned)(planned.settings)  # it may have been trained again while this waited for the lock
         if not any(speech.texts.values()):
             raise InputError(f"{speech.path}: its text has no words")
         scoring.score(speech.texts, {}, keywords=options.keywords)  # refuses impossible keywords before any work
-        heard = _decode(work, recogniser, speech)
+        heard = decode(work, recogniser, speech)
         if tuning:
             tuned = json.loads(tuning.result.with_suffix(".json").read_bytes())
             best = recogniser.weights.index(Weights(tuned["lm_weight"], tuned["penalty"]))
@@ -71,24 +72,12 @@ def _score_set(recogniser: Recogniser, speech: Speech, table: Path, options: Sco
         write_text(work.output(table.name), summaries.as_csv(scores))
         work.files.superseded.update(_left_by_others(recogniser, options.training))
 
-    inputs = [recogniser.folder, *speech.inputs()]
+    inputs = [planned.folder, *speech.inputs()]
     if tuning:
         inputs += [*tuning.inputs[1:], tuning.result.with_suffix(".json")]
-    search = {"beam": recogniser.beam, "max_active": recogniser.max_active}
+    search = {"beam": planned.beam, "max_active": planned.max_active}
     settings = {"keywords": options.keywords} | {name: value for name, value in search.items() if value}
-    return Step(table, "scores", settings, inputs, make, [type(recogniser)], is_file=True)
-
-
-def _decode(work: Work, recogniser: Recogniser, speech: Speech) -> Mapping[str, list[str]]:
-    """Each utterance's sentences under all the weights, so that a new tuning needs no new decoding."""
-    if missing := recogniser.missing():
-        raise InputError(missing)
-    settings = recogniser.settings | speech.settings | {"content": work.contents.of_path(recogniser.folder)}
-    heard = work.map(type(recogniser), settings, speech.items(work), "decode", "utt")
-    if lost := sorted(key for key, sentences in heard.items() if not sentences):
-        logging.getLogger("lmsenh").warning(f"No hypothesis for {len(lost)}, such as {lost[0]}: counted as deleted")
-    spell = scoring.letter_case(speech.texts) if recogniser.has_own_vocabulary else str
-    return {key: list(map(spell, sentences)) for key, sentences in heard.items() if sentences}
+    return Step(table, "scores", settings, inputs, make, [type(planned)], is_file=True)
 
 
 def _left_by_others(recogniser: Recogniser, training: str) -> list[str]:

@@ -23,6 +23,7 @@ from lmsenh.io.ark import write_ark
 from lmsenh.io.source import Source
 from lmsenh.io.tables import write_table
 from lmsenh.jobs.records import why_stale
+from lmsenh.steps.score import Scoring, score
 
 SMALL = ["--passes", 4, "--leaves", 60, "--gaussians", 200]
 
@@ -115,6 +116,18 @@ def test_best_paths_are_kaldis(recogniser, doubtful):
         expected.append(tuple(map(int, line.split()[1:])))
     assert [Lattice(text).best_path(*weights) for weights in recogniser.weights] == expected
     assert len(set(expected)) > 1
+
+
+def test_the_scores_name_the_recogniser_that_is_there_when_their_turn_comes(home, tmp_path):
+    summary = home / "model/recogniser.json"
+    steps = score(home / "model", home / "dev", home / "dev", tmp_path, Scoring("clean", "audio", [], None, None))
+    original = summary.read_text()
+    try:
+        summary.write_text(original.replace("Kaldi triphone", "Another"))
+        steps[0].run()
+    finally:
+        summary.write_text(original)
+    assert "Another" in (tmp_path / "dev.clean.audio.json").read_text()
 
 
 def test_a_recogniser_of_the_first_release_still_decodes(home, tmp_path):

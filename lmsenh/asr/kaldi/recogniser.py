@@ -35,7 +35,7 @@ class Kaldi(Recogniser):
         # A grammar is searched almost whole, so that its sentences end.
         beam, max_active = (25, 1000) if self.summary.fixed_grammar else (12, 400)
         self.beam, self.max_active = self.beam or beam, self.max_active or max_active
-        self._scorer = lru_cache(maxsize=4)(lambda model: _read_scorer(self.folder / model))
+        self._scorer = lru_cache(maxsize=64)(lambda model: _read_scorer(self.folder / model))
 
     @classmethod
     def missing(cls) -> str | None:
