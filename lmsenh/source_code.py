@@ -25,7 +25,7 @@ def code_fingerprints(roots: Iterable[str]) -> dict[str, str]:
     waiting = [(root, _home(root)) for root in roots]
     while waiting:
         name, home = waiting.pop()
-        path = Path(name) if "/" in name else _file(name, home) or _file(name, _PACKAGE.parent, "lmsenh")
+        path = Path(name) if "/" in name else _file(name, *home) or _file(name, _PACKAGE.parent, "lmsenh")
         if name in digests or not (path and path.is_file()) or _is_plumbing(path):
             continue
         digests[name], imports = _read(path)
@@ -33,19 +33,19 @@ def code_fingerprints(roots: Iterable[str]) -> dict[str, str]:
     return dict(sorted(digests.items()))
 
 
-def _home(root: str) -> Path | None:
-    """The folder from which a user's script or module imports the user's other modules."""
+def _home(root: str) -> tuple[Path, str]:
+    """Where a root's own modules lie: a folder, and the one package that counts if libraries are installed there."""
     if "/" in root:
-        return Path(root).parent
+        return Path(root).parent, ""
     top = root.partition(".")[0]
-    spec = None if top == "lmsenh" else find_spec(top)
-    if not (spec and spec.origin):
-        return None
-    return Path(spec.origin).parents[bool(spec.submodule_search_locations)]
+    if top == "lmsenh" or not (spec := find_spec(top)) or not spec.origin:
+        return _PACKAGE.parent, "lmsenh"
+    folder = Path(spec.origin).parents[bool(spec.submodule_search_locations)]
+    return folder, top if folder.name.endswith("-packages") else ""
 
 
-def _file(module: str, folder: Path | None, top: str = "") -> Path | None:
-    if not folder or (top and module.partition(".")[0] != top):
+def _file(module: str, folder: Path, package: str) -> Path | None:
+    if not module or package not in ("", module.partition(".")[0]):
         return None
     base = folder.joinpath(*module.split("."))
     return next(filter(Path.is_file, [base / "__init__.py", base.with_suffix(".py")]), None)

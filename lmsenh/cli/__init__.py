@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -55,6 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.update(ONE_THREAD)  # before numpy is loaded
     module = import_module(COMMANDS[args.command][0])
     prog, words = f"lmsenh {args.command}", argv[1:]
+    if words and words[0].startswith("--site-cmd"):  # Kaldi's scripts take --max_active for --max-active
+        words = [re.sub(r"^--[\w-]+", lambda name: name[0].replace("_", "-"), word) for word in words]
 
     def run(args: argparse.Namespace) -> int:
         if path := getattr(args, "option_file", None):  # its options come first, so that the command line wins

@@ -5,6 +5,7 @@ These few operations map straight to LLVM's vector instructions, which it lowers
 Nothing here checks bounds.
 """
 
+import inspect
 import logging
 import operator
 from collections.abc import Callable, Sequence
@@ -28,7 +29,7 @@ inline = njit(inline="always", fastmath=True, error_model="numpy")
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited."""
-    usual, config.CACHE_DIR = config.CACHE_DIR, cache_folder(function.__module__)  # type: ignore[attr-defined]
+    usual, config.CACHE_DIR = config.CACHE_DIR, cache_folder(inspect.getfile(function))  # type: ignore[attr-defined]
     try:
         return njit(cache=True, fastmath=True, error_model="numpy")(function)
     finally:

@@ -77,7 +77,7 @@ class ResultFiles:
         waiting = {name: path for name, path in result.items() if path != self.out / name}
         gone = [name for name in dropped if not name.startswith(PRIVATE)]
         if aside := publish(self.out, waiting, gone, is_disposable):
-            print(f"{len(aside)} file(s) that are edited, or no longer needed, are kept as {aside[0]}", file=sys.stderr)
+            print(f"{len(aside)} earlier file(s) are set aside; the first is kept as {aside[0]}", file=sys.stderr)
         if record is not None:
             staged_path(self.home, RECORD).replace(self.home / RECORD)
             self._tidy(items, dropped)

@@ -1,6 +1,5 @@
 """A step: one result, with the settings, inputs and code that make it."""
 
-import inspect
 import os
 import shutil
 import sys
@@ -28,7 +27,7 @@ class Step:
     settings: Mapping[str, Any]  # JSON
     inputs: Sequence[Path]
     make: Callable[[Work], None]  # reads the inputs, which nothing may do before the lock is held
-    code: Sequence[Any] = ()  # modules, their members, or scripts that `make`'s module does not import
+    code: Sequence[Any] = ()  # what `make`'s module does not import: classes, or names of modules or scripts
     is_file: bool = False  # the result is a file, perhaps with others beside it
     always: bool = False  # `make` runs every time
     home: Path | None = None  # for the records, if another program writes the result
@@ -66,7 +65,7 @@ class Step:
         return (self.home or records.home_of(self.result, self.is_file)).absolute()
 
     def _call(self) -> records.Record:
-        modules = [getattr(inspect.getmodule(part), "__name__", str(part)) for part in (self.make, *self.code)]
+        modules = [part if isinstance(part, str) else part.__module__ for part in (self.make, *self.code)]
         return {"settings": self.settings, "paths": [os.path.abspath(path) for path in self.inputs], "modules": modules}
 
     def _refuse_to_hold(self, inputs: list[str]) -> None:

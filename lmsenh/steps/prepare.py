@@ -22,4 +22,4 @@ def prepare(script: Path, options: Sequence[str], downloads: Path, target: Path,
                 raise InputError(f"{script} failed with status {status}")
 
     inputs = [Path(value) for value in values if value.startswith("/")]
-    return Step(result, "corpus", {"options": options}, inputs, make, [script], home=home)
+    return Step(result, "corpus", {"options": options}, inputs, make, [str(script)], home=home)

@@ -149,6 +149,16 @@ def test_a_script_s_code_is_all_that_it_imports_from_beside_it(tmp_path):
     assert list(found)[1:] == ["beside", "lmsenh.dsp", "lmsenh.dsp.mel", "mine", "mine.a", "mine.b"]
 
 
+def test_stage_0_runs_again_after_an_edit_of_its_script(tmp_path):
+    script = "import os, sys, beside\nos.makedirs(sys.argv[-1] + '/test', exist_ok=True)"
+    write_tables(tmp_path, **{"mine.py": script, "beside.py": "", "list": "a"})
+    call = ["--downloads", tmp_path, tmp_path / "data/test", tmp_path / "data", tmp_path / "mine.py"]
+    for edited in ("mine.py", "beside.py", "list"):
+        assert [lmsenh("prepare", *check, *call, f"--speech={tmp_path}/list") for check in ([], ["--check"])] == [0, 0]
+        (tmp_path / edited).write_text((tmp_path / edited).read_text() + "\nEDITED = 1")
+        assert lmsenh("prepare", "--check", *call, f"--speech={tmp_path}/list") == 3
+
+
 def test_an_output_of_format_1_is_used_until_its_input_changes(tmp_path, capsys):
     audio, out = write(tmp_path / "a.wav", voice(0.2)), tmp_path / "out"
     data = write_tables(tmp_path / "data", wav_scp=f"a {audio}\n")
@@ -180,4 +190,4 @@ def test_a_step_takes_its_options_from_a_file_too(tmp_path):
     (tmp_path / "conf").write_bytes(b'\xef\xbb\xbf# mine\r\nnj=1 cmd="missing.pl --mem 1G"  # the queue\r\n')
     step = [ROOT / "steps/enhance.sh", "--config", "conf", "wiener", "in", "out"]
     assert "launcher missing.pl" in subprocess.run(step, cwd=tmp_path, capture_output=True, text=True).stderr
-    subprocess.run([step[0], "--cmd", "run.py", *step[1:]], cwd=tmp_path, check=True)
+    subprocess.run([step[0], "--cmd", "run.py", "--output_channels=one", *step[1:]], cwd=tmp_path, check=True)
