@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from lmsenh.cli.options import options_in
 from lmsenh.program import run_main
@@ -54,8 +55,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if args.command != "launch":  # whose jobs may be anyone's programs
         os.environ.update(ONE_THREAD)  # before numpy is loaded
-    module = import_module(COMMANDS[args.command][0])
-    prog, words = f"lmsenh {args.command}", argv[1:]
+    try:
+        return _run(import_module(COMMANDS[args.command][0]), f"lmsenh {args.command}", argv[1:])
+    except ModuleNotFoundError as error:
+        print(f'lmsenh {args.command}: error: {error}. The recipes need `pip install ".[recipes]"`', file=sys.stderr)
+        return 1
+
+
+def _run(module: ModuleType, prog: str, words: Sequence[str]) -> int:
     if words and words[0].startswith("--site-cmd"):  # Kaldi's scripts take --max_active for --max-active
         words = [re.sub(r"^--[\w-]+", lambda name: name[0].replace("_", "-"), word) for word in words]
 

@@ -13,7 +13,7 @@ from lmsenh.processes import guarded
 def prepare(script: Path, options: Sequence[str], downloads: Path, target: Path, result: Path) -> Step:
     """The values of `options` that are absolute paths are the inputs. What the script writes is the user's to edit."""
     values = [option.partition("=")[2] for option in options]
-    home = result.parent / ".prepared" / result.name
+    home = result.absolute().parents[1] / "exp/prepared" / result.name
 
     def make(work: Work) -> None:
         (home / RECORD).unlink(missing_ok=True)  # the script replaces its directories one by one

@@ -152,11 +152,15 @@ def test_a_script_s_code_is_all_that_it_imports_from_beside_it(tmp_path):
 def test_stage_0_runs_again_after_an_edit_of_its_script(tmp_path):
     script = "import os, sys, beside\nos.makedirs(sys.argv[-1] + '/test', exist_ok=True)"
     write_tables(tmp_path, **{"mine.py": script, "beside.py": "", "list": "a"})
-    call = ["--downloads", tmp_path, tmp_path / "data/test", tmp_path / "data", tmp_path / "mine.py"]
+
+    def prepare(*options):
+        call = ["--downloads=.", "data/test", "data", "mine.py", f"--speech={tmp_path}/list"]
+        return subprocess.run([ROOT / "steps/prepare.sh", *options, *call], cwd=tmp_path).returncode
+
     for edited in ("mine.py", "beside.py", "list"):
-        assert [lmsenh("prepare", *check, *call, f"--speech={tmp_path}/list") for check in ([], ["--check"])] == [0, 0]
+        assert prepare() == prepare("--check") == 0
         (tmp_path / edited).write_text((tmp_path / edited).read_text() + "\nEDITED = 1")
-        assert lmsenh("prepare", "--check", *call, f"--speech={tmp_path}/list") == 3
+        assert prepare("--check") == 3
 
 
 def test_an_output_of_format_1_is_used_until_its_input_changes(tmp_path, capsys):
