@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from lmsenh.report import plots, summary, table
+from lmsenh.report import overview, plots, table
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.recipe import code_version
 
@@ -38,14 +38,14 @@ def _with_notes(tables: list[table.Table], *notes: str) -> list[table.Table]:
 def compose(layout: Layout) -> Document:
     results, recipe = layout.results, layout.results.recipe
     sets, main, utterances = (
-        summary.by_set(results),
-        summary.main_figures(results),
+        overview.by_set(results),
+        overview.main_figures(results),
         results.utterances[results.shown_set],
     )
     share = [_ADDED if results.clean else _REMOVED] if layout.recognition else []
-    averages = _with_notes(list(map(summary.averages, sets)), " ".join([layout.legend, *share]), _READING)
+    averages = _with_notes(list(map(overview.averages, sets)), " ".join([layout.legend, *share]), _READING)
     sections = {
-        "Summary": averages + _with_notes([one for shown in sets for one in summary.differences(shown)], _PAIRED),
+        "Summary": averages + _with_notes([one for shown in sets for one in overview.differences(shown)], _PAIRED),
         "Findings": layout.findings(),
         "Recognition": layout.recognition_tables(),
         "Signal measures": layout.signal_tables(),
@@ -57,7 +57,7 @@ def compose(layout: Layout) -> Document:
     return Document(
         f"Results of {recipe.name}",
         recipe.command,
-        [SYNTHETIC] * recipe.synthetic + summary.warnings(results),
+        [SYNTHETIC] * recipe.synthetic + overview.warnings(results),
         plots.main_result(main) if main else None,
         [*recipe.notes, size, f"Code: lmsenh, {code_version()}."],
         {heading: tables for heading, tables in sections.items() if tables},

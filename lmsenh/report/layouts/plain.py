@@ -6,9 +6,9 @@ from typing import ClassVar
 from lmsenh.protocols.conditions import AVERAGE, Condition
 from lmsenh.report import plots
 from lmsenh.report.estimates import Figures
+from lmsenh.report.overview import main_figures, summarised
 from lmsenh.report.recognition import recogniser_notes, removed_share
 from lmsenh.report.results import AUDIO, RECOGNITION, Pool, Results
-from lmsenh.report.summary import main_figures, summarised
 from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best
 
 PAPER_NOTE = "Figures marked (paper) are as the paper prints them, from its own recogniser and measures."
