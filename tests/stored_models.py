@@ -1,7 +1,8 @@
 """Tiny models of generated signals, kept in tests/stored/ with their output, which later releases must reproduce.
 
-`python tests/stored_models.py METHOD...` trains and stores a model where this format version has none, and writes its
-expected output anew. Do that only when a method's sound is meant to change. Never retrain a released model.
+`python tests/stored_models.py METHOD...` trains and stores a model where this format version has none, and writes the
+expected output anew. METHOD.LABEL is a further model of a method, for a new form within one format version.
+Renew an output only when a method's sound is meant to change. Never retrain a released model.
 """
 
 import shutil
@@ -48,9 +49,9 @@ def train(method, model):
 if __name__ == "__main__":
     if not NOISY.exists():
         write(NOISY, two_channels(voice(1.3), 0.01, 5))
-    for method in sys.argv[1:]:
-        model = STORED / f"v{FORMAT_VERSION}" / method
+    for name in sys.argv[1:]:
+        model = STORED / f"v{FORMAT_VERSION}" / name
         if not model.exists():
-            train(method, model)
-        for model in STORED.glob(f"v*/{method}"):
-            write(model.with_suffix(".wav"), stored_output(model))
+            train(name.partition(".")[0], model)
+        for model in STORED.glob(f"v*/{name}"):
+            write(model.with_name(f"{name}.wav"), stored_output(model))

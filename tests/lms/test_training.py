@@ -14,6 +14,7 @@ from lmsenh.lms.corpus.model import AUDIO_SCALE, Corpus
 from lmsenh.lms.corpus.settings import TrainSettings
 from lmsenh.lms.paper.copying import corpus_features, corpus_spectra
 from lmsenh.method import Recording
+from lmsenh.method.registry import train_settings
 
 SETTINGS = {"bands": 24, "gaussians": 8, "store_audio": True}
 FRONT = FrontEnd(TrainSettings(**SETTINGS))
@@ -103,3 +104,10 @@ def test_features_at_an_utterances_ends_take_nothing_from_its_neighbours(voices,
     ends = np.array([0, 1, 3, alone.starts[1] - 3, alone.starts[1] - 1])
     among_others = corpus_features(corpus, corpus.starts[1] + ends, 1.0)
     np.testing.assert_allclose(np.hstack(among_others), np.hstack(corpus_features(alone, ends, 1.0)), atol=1e-3)
+
+
+def test_the_audio_is_stored_only_for_the_papers_preset_or_on_request(voices):
+    presets = ("default", {}), ("paper", {}), ("default", {"store_audio": True})
+    models = [lms_helpers.train(train_settings("lms", *one), recordings(voices))[0] for one in presets]
+    assert ["audio" in arrays for arrays in models] == [False, True, True]
+    assert all(np.array_equal(models[0][name], models[2][name]) for name in models[0])

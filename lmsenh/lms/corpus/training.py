@@ -16,7 +16,7 @@ _SAMPLED_GAUSSIANS = 1024  # a smaller GMM starts on a sample as large as this o
 
 
 class LmsTrainer(Trainer):
-    """Round 0 grows a GMM on an even sample, later rounds refine it on all frames, and the last one labels them."""
+    """Round 0 grows two GMMs on an even sample, later rounds refine one on all frames, and the last labels them."""
 
     def extract(self, recordings: Iterable[Recording]) -> Arrays:
         front = FrontEnd(self.settings)
@@ -39,16 +39,32 @@ class LmsTrainer(Trainer):
             "audio": np.concatenate(samples),
         }
 
+    def parts(self, state: Arrays, shards: Sequence[Arrays]) -> Sequence[str]:
+        if not any(len(shard["features"]) for shard in shards):
+            raise InputError(f"the corpus holds no speech: LMS needs recordings of {SHORTEST * HOP / RATE} s or more")
+        return () if state else ("gmm", "coarse", "power")
+
+    def fit(self, part: str, state: Arrays, shards: Sequence[Arrays]) -> Arrays:
+        settings, frames = self.settings, sum(len(shard["features"]) for shard in shards)
+        if part == "power":
+            total = np.sum([np.exp(shard["features"], dtype=np.float64).sum(axis=0) for shard in shards], axis=0)
+            return {"power": (total / frames).astype(np.float32)}
+        count = min(settings.gaussians, max(frames // settings.frames_per_gaussian, 1))
+        stride = max(frames // (settings.frames_per_gaussian * max(count, _SAMPLED_GAUSSIANS)), 1)
+        sample = np.concatenate([shard["features"][::stride] for shard in shards], dtype=np.float32)
+        if part == "gmm":
+            return gmm_arrays(fit(sample, count, settings.variance_floor, settings.split_passes))
+        count = min(count, settings.coarse_gaussians)
+        return gmm_arrays(fit(sample, count, settings.variance_floor, settings.coarse_split_passes), "coarse_")
+
     def accumulate(self, state: Arrays, shard: Arrays) -> Arrays:
-        if not state:
-            return {"power": np.exp(shard["features"], dtype=np.float64).sum(axis=0)}
         if state["passes"] < self.settings.corpus_passes:
             return {"statistics": stored_gmm(state).statistics(shard["features"])}
         return {"labels": stored_gmm(state).best(shard["features"]).astype(np.uint16)}
 
     def update(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Arrays | Trained:
         if not state:
-            return self._start(shards, stats)
+            return {name: array for part in stats for name, array in part.items()} | {"passes": np.asarray(0)}
         if state["passes"] < self.settings.corpus_passes:
             statistics = np.zeros(stats[0]["statistics"].shape)
             for part in stats:
@@ -56,28 +72,6 @@ class LmsTrainer(Trainer):
             gmm = Gmm.from_statistics(statistics, self.settings.variance_floor)
             return {**state, **gmm_arrays(gmm), "passes": np.asarray(state["passes"] + 1)}
         return self._finish(state, shards, stats)
-
-    def _start(self, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Arrays:
-        frames = sum(len(shard["features"]) for shard in shards)
-        if not frames:
-            raise InputError(f"the corpus holds no speech: LMS needs recordings of {SHORTEST * HOP / RATE} s or more")
-        count = min(self.settings.gaussians, max(frames // self.settings.frames_per_gaussian, 1))
-        stride = max(frames // (self.settings.frames_per_gaussian * max(count, _SAMPLED_GAUSSIANS)), 1)
-        sample = np.concatenate([shard["features"][::stride] for shard in shards], dtype=np.float32)
-        return {
-            **gmm_arrays(fit(sample, count, self.settings.variance_floor, self.settings.split_passes)),
-            **gmm_arrays(
-                fit(
-                    sample,
-                    min(count, self.settings.coarse_gaussians),
-                    self.settings.variance_floor,
-                    self.settings.coarse_split_passes,
-                ),
-                "coarse_",
-            ),
-            "power": (np.sum([part["power"] for part in stats], axis=0) / frames).astype(np.float32),
-            "passes": np.asarray(0),
-        }
 
     def _finish(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Trained:
         starts = np.cumsum(np.concatenate([[0], *(shard["lengths"] for shard in shards)]))
