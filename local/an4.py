@@ -31,18 +31,36 @@ def read_part(root: Path, part: str) -> list[Entry]:
     return entries
 
 
+def split_dev(dev: list[Entry], count: int) -> tuple[list[Entry], list[Entry]]:
+    """Two even draws with no sentence in common: a small dev set, and `count` sentences to score."""
+    small = -(-count // 4)
+    if count < 1 or count + small > len(dev):
+        raise InputError(f"--dev-sentences takes 1 to {len(dev) * 4 // 5}, not {count}")
+    drawn = _evenly(dev, count + small)
+    tuning = _evenly(drawn, small)
+    return tuning, [entry for entry in drawn if entry not in tuning]
+
+
+def _evenly(entries: list[Entry], count: int) -> list[Entry]:
+    return [entries[index * len(entries) // count] for index in range(count)]
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
     parser.add_argument("--speech", type=Path, help="a copy of AN4")
+    parser.add_argument("--dev-sentences", type=int, metavar="N", help="test on N dev sentences, not on the test set")
 
 
 def run(args: argparse.Namespace) -> int:
     root = find_root(args.speech or fetch_archive(URL, CHECKSUM, args.downloads / "an4", "--speech"), LAYOUTS)
     training, test = read_part(root, "train"), read_part(root, "test")
     held_out = sorted({entry.speaker for entry in training})[4::9]
+    dev = [entry for entry in training if entry.speaker in held_out]
+    if args.dev_sentences is not None:
+        dev, test = split_dev(dev, args.dev_sentences)
     write_text(args.data / "local/lexicon.txt", "".join(f"{line}\n" for _, line in read_lines(root / "etc/an4.dic")))
     write_set(args.data / "train", (entry for entry in training if entry.speaker not in held_out))
-    write_set(args.data / "dev_clean", (entry for entry in training if entry.speaker in held_out))
+    write_set(args.data / "dev_clean", dev)
     write_set(args.data / "test_clean", test)
     return 0
 
