@@ -9,7 +9,7 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.lms.corpus.features import HOP, FrontEnd
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.explanation import Pass
+from lmsenh.lms.explanation import Pass, nearest_rows
 
 _TRACKED_HERTZ = 1622  # the band of the paper's Figure 2
 _DECIBELS = 10 / np.log(10)
@@ -26,7 +26,7 @@ def describe(
 ) -> dict[str, Any]:
     """`live` marks the input's searched frames, `positions` their best matches, and `level` is its RMS."""
     band = int(np.abs(front.edges[1:-1] - _TRACKED_HERTZ).argmin())
-    nearest = np.maximum(np.cumsum(live) - 1, 0)
+    nearest = nearest_rows(live)
     iterations = []
     for found in passes:
         lengths = found.lengths[found.lengths > 0]

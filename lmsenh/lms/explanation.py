@@ -31,3 +31,8 @@ class Explanation:
     passes: list[Pass]
     speech_mean: np.ndarray  # (frames, bands): the matches' prior for the log power of the speech in the input
     speech_variance: np.ndarray  # (frames, bands)
+
+
+def nearest_rows(live: np.ndarray) -> np.ndarray:
+    """For each input frame, its row among the `live` ones that were searched, or else the last row before it."""
+    return np.maximum(np.cumsum(live) - 1, 0)

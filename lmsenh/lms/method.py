@@ -17,6 +17,7 @@ from lmsenh.lms.default import windows
 from lmsenh.lms.default.posterior import Posterior
 from lmsenh.lms.default.settings import OutputSettings, SearchSettings
 from lmsenh.lms.details import describe
+from lmsenh.lms.explanation import nearest_rows
 from lmsenh.lms.paper import copying, iteration
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.settings import ENHANCE_PRESETS
@@ -57,22 +58,24 @@ class Lms(Method):
         if not live.any():
             silence = kaldi_mfcc.mfcc(mono)
             return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
-        nearest = np.maximum(np.cumsum(live) - 1, 0)
         y = front.log_mel(front.density(spectrum[live]))
         if settings.search == "windows":
             explanation = windows.explain(y, corpus, settings)
         else:
             explanation = iteration.explain(y, corpus, front, settings)
         positions = explanation.passes[-1].best_frames()
-        posterior = Posterior(mono / rms, y, nearest, explanation, corpus, front, settings)
+        details = describe(explanation.passes, positions, corpus, self.info["keys"], front, live, rms)
+        if "posterior" in (settings.output, settings.features):
+            posterior = Posterior(mono / rms, y, live, explanation, corpus, front, settings)
+            details["noise_confidence"] = round(posterior.noise_confidence, 2)
+            details["channel_confidence"] = round(float(posterior.channel_confidence.max()), 2)
         if settings.output == "posterior":
             enhanced = posterior.audio()
         else:
             matched = copying.corpus_spectra(corpus, front, positions)
             spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
             enhanced = front.stft.synthesise(spectrum, len(mono))
-        details = describe(explanation.passes, positions, corpus, self.info["keys"], front, live, rms)
         if settings.features == "corpus":
-            copied = positions[nearest[1 : 1 + len(kaldi_mfcc.frames(mono))]]
+            copied = positions[nearest_rows(live)[1 : 1 + len(kaldi_mfcc.frames(mono))]]
             return Enhanced(enhanced * rms, *copying.corpus_features(corpus, copied, rms), details)
         return Enhanced(enhanced * rms, kaldi_mfcc.cepstra(posterior.energies() * rms**2), None, details)

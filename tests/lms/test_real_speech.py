@@ -55,12 +55,13 @@ def test_without_a_channel_all_bands_share_one_gain(scene):
 
 
 @pytest.mark.parametrize("iterations", [2, 20])
-def test_the_band_above_a_telephone_line_is_filled_where_the_speech_had_it(scene, iterations):
+def test_the_band_above_a_telephone_line_is_filled_on_request_where_the_speech_had_it(scene, iterations):
     load, clean, _ = scene
+    method = load(iterations=iterations, fill_empty_bands=True)
     narrow = soxr.resample(soxr.resample(clean, RATE, 8000), 8000, RATE)
     wanted, left, filled = (
         10 * np.log10(power(Stft(512, 160, 512).analyse(audio))[:, 150:220].mean(axis=1))
-        for audio in (clean, narrow, load(iterations=iterations).enhance(narrow[:, None]).audio)
+        for audio in (clean, narrow, method.enhance(narrow[:, None]).audio)
     )
     assert np.mean(wanted - left) > 30
     assert 0 < np.mean(wanted - filled) < 18

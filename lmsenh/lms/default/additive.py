@@ -11,6 +11,15 @@ _RATIOS = np.concatenate([np.arange(-16, -4), np.arange(-4, 4.1, 0.5), np.arange
 _STEPS = np.gradient(_RATIOS).astype(np.float32)
 _SPEECH_GAPS, _NOISE_GAPS = np.logaddexp(0, [-_RATIOS, _RATIOS]).astype(np.float32)  # how far each lies below y
 _ONE = np.float32(1)
+_MOST_LEVEL = 30
+
+
+def bounded(log_power: np.ndarray) -> np.ndarray:
+    """Held within a range that no normalised audio leaves, and whose powers and ratios float32 can hold.
+
+    Under extreme settings a Newton step can overshoot by any amount.
+    """
+    return np.clip(log_power, -_MOST_LEVEL, _MOST_LEVEL)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.special import expit
 
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.default.additive import Belief, Separation, separate
+from lmsenh.lms.default.additive import Belief, Separation, bounded, separate
 from lmsenh.lms.default.logmax import NoiseTerms
 from lmsenh.lms.default.settings import EnvironmentSettings
 from lmsenh.lms.default.smoothing import neighbours, smoothed
@@ -74,10 +75,10 @@ class Environment:
         found = separate(self.y, heard, noise)
         precision, distance = heard.evidence(found.speech, self.settings.refit_evidence_floor)
         threshold = self.corpus.gmm.weights @ self.corpus.gmm.means + self.settings.channel_speech_level
-        precision = precision / (1 + np.exp(threshold - speech.mean))  # pauses say nothing about the channel
+        precision = precision * expit(speech.mean - threshold)  # pauses say nothing about the channel
         return replace(
             self,
-            channel=self._fit_channel(precision.sum(axis=0), (precision * distance).sum(axis=0)),
+            channel=bounded(self._fit_channel(precision.sum(axis=0), (precision * distance).sum(axis=0))),
             spectrum=self._fit_spectrum(*noise.evidence(found.noise, self.settings.refit_evidence_floor), moving),
             variance=self._fit_variance(noise, found),
         )
@@ -113,7 +114,7 @@ class Environment:
                 near = neighbours(precision.shape[1], width)
                 gradient = _triangle_sums(precision * (observed - spectrum) @ near, frames)
                 spectrum = spectrum + gradient / (_triangle_sums(precision @ near, frames) + prior_precision)
-        return spectrum
+        return bounded(spectrum)
 
     def _fit_variance(self, prior: Belief, found: Separation) -> np.ndarray:
         squares = found.noise.variance + (found.noise.mean - prior.mean) ** 2

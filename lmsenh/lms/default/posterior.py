@@ -3,40 +3,50 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.corpus.features import FLOOR, HOP, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.default.additive import Belief, separate
+from lmsenh.lms.default import band_limit, restoration, sparing
+from lmsenh.lms.default.additive import Belief, bounded, separate
 from lmsenh.lms.default.gains import filter_gains
 from lmsenh.lms.default.settings import OutputSettings
-from lmsenh.lms.explanation import Explanation
+from lmsenh.lms.explanation import Explanation, nearest_rows
 
 
 class Posterior:
-    """`y` holds the searched frames of `samples`, and `nearest` each input frame's row among them."""
+    """`y` holds the frames of `samples` that were searched, which `live` marks."""
 
     def __init__(
         self,
         samples: np.ndarray,
         y: np.ndarray,
-        nearest: np.ndarray,
+        live: np.ndarray,
         explanation: Explanation,
         corpus: Corpus,
         front: FrontEnd,
         settings: OutputSettings,
     ) -> None:
-        self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest, front, settings
-        found = explanation.passes[-1]
+        self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest_rows(live), front, settings
+        found, length = explanation.passes[-1], settings.filter_frame_ms * RATE // 1000
         self.prior = Belief(explanation.speech_mean, explanation.speech_variance)
         self.noise = Belief(found.noise_mean, found.noise_variance)
-        self.loss = np.log(np.average(np.exp(found.channel), weights=corpus.power)) - found.channel
-        self.lost = np.clip((self.loss - settings.lost_threshold) / settings.lost_range, 0, 1).astype(np.float32)
-        length = settings.filter_frame_ms * RATE // 1000
         self.stft = Stft(length, HOP, length, front.stft.offset)
         self.spread = band_to_bin(y.shape[1], self.stft.bins)
+        self.spectrum = self.stft.analyse(samples)
+        self.observed = power(self.spectrum) / np.square(self.stft.window).sum() + np.float32(FLOOR)
+        speech = self._in_bins(self.prior.mean + settings.speech_variance_share * self.prior.variance)
+        noise = self._in_bins(self.noise.mean + self.noise.variance / 2)
+        self.gain = filter_gains(self.observed, np.exp(speech), np.exp(noise), settings)
+        self.is_empty = band_limit.empty_bands(y, settings)
+        self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])
+        if settings.sparing:
+            self.noise_confidence = sparing.noise_confidence(self.observed[live], self.noise, self.spread, settings)
+            bands = sparing.band_confidence(self.observed[live], self.gain[live], front.edges[1:-1], settings)
+            self.channel_confidence = self.noise_confidence * bands
+        overall_gain = np.log(np.average(np.exp(found.channel), weights=corpus.power))
+        self.loss = (self.channel_confidence * (overall_gain - found.channel)).astype(np.float32)  # (bands,) log power
 
     @cached_property
     def _speech(self) -> np.ndarray:
@@ -44,54 +54,53 @@ class Posterior:
         prior = Belief(self.prior.mean, self.settings.prior_variance_scale * self.prior.variance)
         return separate(self.y, prior, self.noise).speech.mean
 
-    @cached_property
-    def _filter(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The input's spectrum, its power, and the gain that removes the noise."""
-        spectrum = self.stft.analyse(self.samples)
-        observed = power(spectrum) / np.square(self.stft.window).sum() + np.float32(FLOOR)
-        speech = self._in_bins(self.prior.mean + self.settings.speech_variance_share * self.prior.variance)
-        noise = self._in_bins(self.noise.mean + self.noise.variance / 2)
-        return spectrum, observed, filter_gains(observed, speech, noise, self.settings)
-
     def audio(self) -> np.ndarray:
-        """The input, filtered, with the bands that the channel took given back."""
-        spectrum, observed, gain = self._filter
-        settings, lost = self.settings, self.lost @ self.spread
-        raised = np.clip(self.loss - settings.raise_threshold, 0, settings.raise_range) * settings.raise_share
-        gain = gain * np.exp(raised @ self.spread / 2, dtype=np.float32)
-        if settings.fill and lost.any():
-            wanted = self._in_bins(self._speech + self.loss - settings.fill_depth)
-            gain *= fill_gains(observed * gain**2, wanted, lost, settings)
-            spectrum = spectrum + lost * self.stft.analyse(self._hiss())
-        return self.stft.synthesise(spectrum * gain, len(self.samples))
+        """The input, filtered, with the bands that the channel took given back.
+
+        Digital silence stays silent, and audio that was once at a lower rate keeps its band limit.
+        """
+        settings, silent = self.settings, restoration.digital_silence(self.samples)
+        spectrum, gain = self.spectrum, 1 + self.noise_confidence * (~self.is_empty @ self.spread) * (self.gain - 1)
+        loss = self.loss * (settings.fill_empty_bands | ~band_limit.with_margin(self.is_empty, settings))
+        if loss.max() > min(settings.raise_threshold, settings.lost_threshold):
+            wanted = self._in_bins(self._speech + loss - settings.fill_depth)
+            ceiling = self._in_bins(self.prior.mean + loss + settings.restoration_headroom)
+            restoring = restoration.restoring_gains(
+                self.observed * gain**2, wanted, ceiling, loss, self.spread, settings
+            )
+            gain = gain * np.exp(restoring * restoration.uncut_frames(silent, self.stft)[:, None] / 2)
+            if settings.fill and settings.fill_empty_bands and (lost := restoration.lost_share(loss, settings)).any():
+                spectrum = spectrum + lost @ self.spread * self._hiss()
+        return self.stft.synthesise(spectrum * gain, len(self.samples)) * ~silent
 
     def energies(self) -> np.ndarray:
         """Kaldi's mel energies without the noise and the channel, between two estimates that err differently.
 
         The posterior mean holds the expected speech even where the input has none left. The filter knows the harmonics.
         """
-        _, observed, gain = self._filter
-        filtered = np.log((observed * gain**2) @ self.spread.T / (observed @ self.spread.T))
+        filtered = np.log((self.observed * self.gain**2) @ self.spread.T / (self.observed @ self.spread.T))
         change = (self._speech - self.y)[self.nearest]
-        change += self.settings.feature_filter_share * (1 - self.lost) * (filtered - change) + self.loss
+        lost = restoration.lost_share(self.loss, self.settings)
+        change += self.settings.feature_filter_share * (1 - lost) * (filtered - change)
+        change = self.noise_confidence * change + self.loss
         spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(self.samples)) + np.float32(FLOOR * 32768**2)
-        spectra *= np.exp(change[1 : 1 + len(spectra)] @ self.front.spread, dtype=np.float32)
+        frames = slice(1, 1 + len(spectra))
+        spectra *= np.exp(change[frames] @ self.front.spread, dtype=np.float32)
+        # An empty band holds only leakage, which no gain turns into speech: there the estimate itself is the spectrum.
+        empty = (
+            band_limit.with_margin(self.is_empty, self.settings) * lost * self.channel_confidence
+        ) @ self.front.spread
+        if empty.any():
+            estimate = np.exp(bounded(self._speech + self.loss)[self.nearest[frames]] @ self.front.spread)
+            white = kaldi_mfcc.power_spectra(np.eye(kaldi_mfcc.LENGTH, dtype=np.float32)).sum(axis=0)
+            spectra = (spectra ** (1 - empty) * (estimate * white) ** empty).astype(np.float32)
         return spectra @ kaldi_mfcc.BANK.T
 
     def _in_bins(self, log_power: np.ndarray) -> np.ndarray:
-        """Searched frames in bands -> the power in all frames and the filter's bins."""
-        return np.exp(log_power[self.nearest] @ self.spread, dtype=np.float32)
+        """From the searched frames and the bands to all frames and the filter's bins."""
+        return bounded(log_power).astype(np.float32)[self.nearest] @ self.spread
 
     def _hiss(self) -> np.ndarray:
-        """White noise at the floor, so that even an empty band has something to be filled with."""
+        """The spectrum of white noise at the floor, with which an empty band can be filled."""
         noise = np.random.default_rng(0).standard_normal(len(self.samples), np.float32)
-        return noise * np.float32(FLOOR**0.5) * (self.samples != 0)
-
-
-def fill_gains(left: np.ndarray, wanted: np.ndarray, lost: np.ndarray, settings: OutputSettings) -> np.ndarray:
-    """Raises the power that is `left` in each bin to the `wanted` envelope, as far as the bin is `lost` (0 to 1).
-
-    What is left may be no more than noise, which then serves as the excitation.
-    """
-    shortfall = wanted / gaussian_filter(left, (settings.fill_frames, settings.fill_bins), truncate=2.5)
-    return np.maximum(shortfall, 1) ** (lost / 2)
+        return self.stft.analyse(noise * np.float32(FLOOR**0.5))

@@ -78,7 +78,14 @@ class MatchingSettings(SharedSettings):
 
 
 @dataclass(frozen=True)
-class SearchSettings(MatchingSettings, EnvironmentSettings):
+class BandLimitSettings:
+    empty_level: float = setting(-11.5, "of an empty band, against white noise as loud as the input", Between(-17, 0))
+    empty_margin: int = setting(3, "bands beside an empty one that are treated like it", Between(0, 24))
+    empty_quantile: float = setting(0.9, "share of the frames, by amplitude, that lie below it", Between(0.5, 1))
+
+
+@dataclass(frozen=True)
+class SearchSettings(BandLimitSettings, MatchingSettings, EnvironmentSettings):
     """Those of `search=windows`."""
 
 
@@ -124,16 +131,39 @@ class FilterSettings(PitchSettings):
 
 
 @dataclass(frozen=True)
-class OutputSettings(FilterSettings):
+class OutputSettings(FilterSettings, BandLimitSettings):
     prior_variance_scale: float = setting(0.7, "factor on the prior's variance in the posterior mean", Between(0.2, 4))
     feature_filter_share: float = setting(0.7, "in the features; the posterior mean has the rest", Between(0, 1))
 
     raise_share: float = setting(0.6, "share of a band's loss to the channel that the audio gets back", Between(0, 1))
-    raise_threshold: float = setting(2.0, "loss that counts as the talker's own, and stays", Between(0, 10))
+    raise_threshold: float = setting(1.7, "loss that counts as the talker's own, and stays", Between(0, 10))
     raise_range: float = setting(6.0, "most loss beyond it that counts, since noise rises too", Between(0, 10))
     fill: bool = setting(True, "fill the audio's lost bands with the matches' envelope")
     lost_threshold: float = setting(4.0, "loss at which a band starts to count as lost", Between(1, 20))
     lost_range: float = setting(3.0, "further loss at which it is wholly lost", Between(0.1, 20))
-    fill_depth: float = setting(2.0, "level of a filled band below its estimate", Between(0, 10))
+    fill_depth: float = setting(2.6, "level of a filled band below its estimate", Between(0, 10))
     fill_frames: float = setting(1.0, "width over which the power left in a band is measured", Between(0, 10))
     fill_bins: float = setting(3.0, "the same in frequency", Between(1, 20))
+    fill_empty_bands: bool = setting(False, "also fill a band that is empty, as above a telephone's 4 kHz")
+    restoration_headroom: float = setting(0.0, "how far above the prior a band may be restored", Between(-5, 10))
+
+    sparing: bool = setting(True, "spare an input whose noise or channel seems to be its own speech")
+    spare_frames: int = setting(35, "an input of so many frames is spared: it may hold no pause", Between(0, 500))
+    spare_frames_range: int = setting(30, "further frames over which that ends", Between(1, 500))
+    spare_variance: float = setting(1.9, "variance from which a noise starts to count as speech", Between(0, 6))
+    spare_variance_range: float = setting(0.4, "further variance at which it wholly does", Between(0.01, 6))
+    spare_loudness_exponent: float = setting(0.3, "on a band's noise power, as its weight in that", Between(0, 1))
+    spare_excess: float = setting(2.8, "level above the floor from which a noise counts as speech", Between(0, 20))
+    spare_excess_range: float = setting(1.4, "further level at which it wholly does", Between(0.01, 20))
+    floor_quantile: float = setting(0.1, "share of the weakest values that mark the input's floor", Between(0.01, 0.5))
+    floor_bins: int = setting(8, "neighbouring bins that share one floor", Between(1, 64))
+    floor_hum_range: float = setting(
+        0.8, "range of the frames' levels over which a lasting tone is a hum", Between(0, 20)
+    )
+    spare_periodicity: float = setting(
+        0.21, "up to this periodicity a voice is a whisper, with no channel", Between(0, 1)
+    )
+    spare_periodicity_range: float = setting(0.06, "further periodicity at which it is voiced", Between(0.01, 1))
+    periodicity_loudness_exponent: float = setting(0.15, "on a bin's envelope, as its weight in that", Between(0, 1))
+    spare_pitch: float = setting(250.0, "Hz from which the bands below a voice's pitch are spared", Between(0, 1000))
+    spare_pitch_range: float = setting(30.0, "further Hz at which they wholly are", Between(1, 1000))

@@ -5,8 +5,8 @@ import numpy as np
 from lmsenh.dsp.gmm import normalise_log
 from lmsenh.lms import scan
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.default import logmax, matching
-from lmsenh.lms.default.additive import Belief, separate
+from lmsenh.lms.default import band_limit, logmax, matching
+from lmsenh.lms.default.additive import Belief, bounded, separate
 from lmsenh.lms.default.blending import blend
 from lmsenh.lms.default.environment import Environment
 from lmsenh.lms.default.matching import Candidates
@@ -15,6 +15,23 @@ from lmsenh.lms.explanation import Explanation, Pass
 
 
 def explain(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanation:
+    """Search the bands of the log-mel frames `y` that are not empty, and let the matches supply the others."""
+    bands = band_limit.heard_bands(y, settings)
+    if y[:, bands].shape == y.shape:
+        return _search(y, corpus, settings)[0]
+    found, candidates, chosen = _search(np.ascontiguousarray(y[:, bands]), band_limit.narrowed(corpus, bands), settings)
+    matches, _ = matching.average(
+        corpus, candidates, chosen, int(chosen.max()) + 1, settings.average_likelihood_exponent
+    )
+    target, precision = matches.mean.copy(), np.zeros_like(matches.mean)
+    target[:, bands], precision[:, bands] = found.speech_mean - found.passes[-1].channel, 1 / found.speech_variance
+    mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blends else matches.mean
+    speech = Belief(mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
+    return band_limit.widened(found, bands, y, speech, corpus, settings.channel_depth_limit)
+
+
+def _search(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> tuple[Explanation, Candidates, np.ndarray]:
+    """Also returns the scored matches, and the noise state that suits each Gaussian in each frame."""
     environment = Environment.start(y, corpus, settings)
     for step in range(settings.coarse_steps):
         environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
@@ -36,12 +53,12 @@ def explain(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanat
                     environment = environment.refit(speech, states)
                 observation = _observation(speech, environment, states, settings.blend_evidence_floor)
                 blended = blend(corpus, candidates, *observation, settings)
-                speech = Belief(blended, settings.blend_variance_scale * matches.variance + added)
+                speech = Belief(bounded(blended), settings.blend_variance_scale * matches.variance + added)
         environment = environment.refit(speech, states)
         noise = environment.noise(states).mean
         variance = np.broadcast_to(environment.variance, y.shape)
         passes.append(Pass(*_best_segments(candidates, len(y)), environment.channel, noise, variance))
-    return Explanation(passes, speech.mean + environment.channel, speech.variance)
+    return Explanation(passes, speech.mean + environment.channel, speech.variance), candidates, chosen
 
 
 def _frame_by_frame(environment: Environment) -> tuple[Belief, np.ndarray]:

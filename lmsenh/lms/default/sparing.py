@@ -1,0 +1,75 @@
+"""How far to trust the estimates of the noise and the channel.
+
+The search always finds both. Where the input has no pause, its noise is the quietest speech, and where the voice is
+unlike the corpus's, its channel is the difference. A confidence of 1 applies an estimate in full, and 0 spares the
+input. Spectra are (frames, bins) powers, without frames of digital silence.
+"""
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+
+from lmsenh.dsp import RATE
+from lmsenh.lms.default.additive import Belief
+from lmsenh.lms.default.settings import OutputSettings
+
+
+def ramp(value: np.ndarray | float, start: float, width: float) -> np.ndarray:
+    """0 up to `start`, and 1 from `start + width` on."""
+    return np.clip((value - start) / width, 0, 1, dtype=np.float32)
+
+
+def noise_confidence(observed: np.ndarray, noise: Belief, spread: np.ndarray, settings: OutputSettings) -> float:
+    """A true noise lasts long enough to be measured, varies less than speech, and fills the spectrum's valleys.
+
+    `noise` is in bands, and `spread` (bands, bins) takes it to the bins.
+    """
+    power = np.exp(noise.mean + noise.variance / 2).mean(axis=0)
+    variance = np.average(noise.variance.mean(axis=0), weights=power**settings.spare_loudness_exponent)
+    excess = _excess_over_floor(observed, np.exp(np.log(power) @ spread), settings)
+    return float(
+        ramp(len(observed), settings.spare_frames, settings.spare_frames_range)
+        * (1 - ramp(variance, settings.spare_variance, settings.spare_variance_range))
+        * (1 - ramp(excess, settings.spare_excess, settings.spare_excess_range))
+    )
+
+
+def _excess_over_floor(observed: np.ndarray, noise: np.ndarray, settings: OutputSettings) -> float:
+    """The level of `noise` (bins,) above the most noise that the input's weakest bins leave room for.
+
+    Gaussian noise of power N stays below -N ln(1 - q) in a share q of the bins. A group of bins spans the valleys
+    between a voice's harmonics. A tone that lasts also counts as floor, as a hum must, unless it is all there is.
+    """
+    size, share = settings.floor_bins, settings.floor_quantile
+    groups = observed[:, : len(noise) // size * size].reshape(len(observed), -1, size)
+    floor = np.quantile(groups.swapaxes(0, 1).reshape(groups.shape[1], -1), share, axis=1) / -np.log1p(-share)
+    quiet, loud = np.quantile(np.log(groups.mean(axis=2)).mean(axis=1), [share, 1 - share])
+    if loud - quiet > settings.floor_hum_range:
+        floor = np.maximum(floor, np.quantile(groups, share, axis=0).mean(axis=1))
+    noise = noise[: len(floor) * size].reshape(-1, size).mean(axis=1)
+    return float(np.average(np.log(noise / floor), weights=np.sqrt(noise)))
+
+
+def band_confidence(
+    observed: np.ndarray, gain: np.ndarray, centres: np.ndarray, settings: OutputSettings
+) -> np.ndarray:
+    """For the bands at `centres` Hz. A whisper has no channel to undo, and a high voice had nothing below its pitch."""
+    loudness = np.sqrt((observed * gain**2).sum(axis=1))
+    strengths, pitches = periodicity(observed, settings)
+    voicing = ramp(
+        np.average(strengths, weights=loudness), settings.spare_periodicity, settings.spare_periodicity_range
+    )
+    pitch = np.quantile(pitches, 0.5, weights=loudness * strengths.clip(1e-3) ** 2, method="inverted_cdf")
+    is_high = ramp(pitch, settings.spare_pitch, settings.spare_pitch_range)
+    return voicing * (1 - is_high * (centres < pitch))
+
+
+def periodicity(observed: np.ndarray, settings: OutputSettings) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's peak autocorrelation, whitened and below 4 kHz, and its pitch in Hz. Noise reaches about 0.17."""
+    size, low = 2 * (observed.shape[1] - 1), slice(observed.shape[1] // 2)
+    envelope = uniform_filter1d(observed.astype(float), round(settings.highest_pitch * size / RATE), axis=1)[:, low]
+    envelope = np.maximum(envelope, observed.min())  # the filter's running sum rounds
+    weights = envelope**settings.periodicity_loudness_exponent
+    correlation = fft.irfft((observed[:, low] / envelope - 1) * weights, size) * size / 2
+    lags = np.arange(int(RATE / settings.highest_pitch), int(RATE / settings.lowest_pitch) + 1)
+    return correlation[:, lags].max(axis=1) / weights.sum(axis=1), RATE / lags[correlation[:, lags].argmax(axis=1)]
