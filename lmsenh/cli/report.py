@@ -7,9 +7,9 @@ from pathlib import Path
 
 from lmsenh.cli.options import boolean
 from lmsenh.errors import InputError
+from lmsenh.report.overview import for_terminal, warnings
 from lmsenh.report.recipe import FILE, Recipe, read_recipe
 from lmsenh.report.results import UNPROCESSED, Results
-from lmsenh.report.summary import for_terminal, warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
