@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.dsp.channels import UNRELATED, USUAL_MEAN_LOSS, Downmix
+from lmsenh.dsp.channels import USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method
@@ -19,8 +19,8 @@ LONGEST = 30
 LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
 _FRAMES_A_SECOND = 100
-_COPY_COHERENCE = 0.95
-_SHARED_DELAY = 0.002  # seconds: a small part of a frame of that gain
+# One gain suits all channels if they hold one scene: from this coherence on, and up to this delay in seconds.
+_SCENE_COHERENCE, _SCENE_DELAY = 0.25, 0.002
 
 
 @dataclass
@@ -107,7 +107,7 @@ class _Piece:
         """(samples, channels) or (samples, 1), with the whole band."""
         count = self.blocks[0].shape[1]
         if self.keep_channels and count > 1:
-            if not self._is_one_scene():
+            if self._downmix.coherence < _SCENE_COHERENCE or np.ptp(self._downmix.delays) > _SCENE_DELAY:
                 return self._one_by_one()
             channels = self._centred()
             return transfer(channels, self._downmix(channels, self.rate), self._enhanced(), self.rate)
@@ -117,11 +117,6 @@ class _Piece:
             return self._enhanced()[:, None]
         source = self._downmix(self._centred(), self.rate)
         return transfer(source[:, None], source, self._enhanced(), self.rate)
-
-    def _is_one_scene(self) -> bool:
-        """Whether one gain suits all channels: they are copies at any levels, or related and about equally loud."""
-        least = UNRELATED if self._downmix.mean_loss < USUAL_MEAN_LOSS else _COPY_COHERENCE
-        return self._downmix.coherence >= least and float(np.ptp(self._downmix.delays)) <= _SHARED_DELAY
 
     def _one_by_one(self) -> np.ndarray:
         channels = ([block[:, [index]] for block in self.blocks] for index in range(self.blocks[0].shape[1]))

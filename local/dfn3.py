@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio, write_audio
 from lmsenh.program import run_main
@@ -37,7 +38,7 @@ def load() -> Callable[[np.ndarray, int], np.ndarray]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("noisy", type=Path, help="an audio file, whose channels are averaged")
+    parser.add_argument("noisy", type=Path, help="an audio file, whose channels are combined")
     parser.add_argument("enhanced", type=Path, help="a file that does not exist yet")
 
 
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     if args.enhanced.exists():
         raise InputError(f"{args.enhanced}: exists already, and is left as it is")
     audio, rate = read_audio(args.noisy)
-    write_audio(args.enhanced, load()(audio.mean(axis=1), rate), rate)
+    write_audio(args.enhanced, load()(one_channel(audio, rate), rate), rate)
     return 0
 
 

@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter1d
 from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
 
-UNRELATED = 0.12  # channels with less coherence have no source in common
+_UNRELATED = 0.12  # channels with less coherence have no source in common
 USUAL_MEAN_LOSS = 1.5  # `mean_loss` stays below this for the microphones of an array, even in a reverberant room
 _FRAME_SECONDS = 0.128
 _MAX_DELAY = 0.05  # seconds
@@ -71,7 +71,7 @@ class Downmix:
     @property
     def is_call(self) -> bool:
         """Whether the channels have sources of their own, as the two sides of a call do."""
-        return bool(self.weights.all()) and self.coherence < UNRELATED and self.mean_loss > USUAL_MEAN_LOSS
+        return bool(self.weights.all()) and self.coherence < _UNRELATED and self.mean_loss > USUAL_MEAN_LOSS
 
     def __call__(self, audio: np.ndarray, rate: int = RATE) -> np.ndarray:
         """(samples, channels) -> (samples,), at any rate. Delays are rounded to whole samples."""
@@ -119,7 +119,7 @@ def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, floa
     coherences = fft.ifft(cross, size, norm="forward").real[lags] / (scale + 1e-30)
     best = np.abs(coherences).argmax()
     peak, unaligned = abs(float(coherences[best])), float(coherences[0])
-    is_lone = peak > UNRELATED and not 0.1 < abs(unaligned) / peak < 0.8 and unaligned < 0.1 * peak
+    is_lone = peak > _UNRELATED and not 0.1 < abs(unaligned) / peak < 0.8 and unaligned < 0.1 * peak
     if is_lone or _ALIGNMENT_MARGIN * (1 - peak) < 1 - max(unaligned, 0):
         return lags[best] / _LAGS_A_SECOND, np.sign(coherences[best]), peak
     return 0.0, 1.0, peak
