@@ -21,12 +21,14 @@ class Microphones:
 
     @classmethod
     def of(cls, audio: np.ndarray, is_noise: bool = False) -> "Microphones":
-        """Dead channels are left out. Those of a call become one; a noise's channels need have nothing in common."""
+        """Dead channels are left out, and those of a call become one. A diffuse noise is taken as it is."""
         downmix = Downmix.of(audio)
-        combined = downmix(audio)
-        powers = np.einsum("sc,sc->c", audio, audio, dtype=float) * (downmix.weights != 0)
+        combined, powers = downmix(audio), np.einsum("sc,sc->c", audio, audio, dtype=float)
+        if is_noise and downmix.coherence < _ONE_SOURCE and powers.min() > _DEAD_SHARE * powers.max():
+            return cls(audio, np.arange(audio.shape[1]), combined)
+        powers[downmix.weights == 0] = 0
         channels = np.flatnonzero(powers > _DEAD_SHARE * powers.max())
-        if len(channels) < 2 or (not is_noise and (downmix.is_call or np.ptp(downmix.delays) * RATE > MAX_DELAY)):
+        if len(channels) < 2 or downmix.is_call or np.ptp(downmix.delays) * RATE > MAX_DELAY:
             return cls(combined[:, None], np.zeros(1, int), combined)
         if len(channels) < audio.shape[1]:
             audio = audio[:, channels]

@@ -23,7 +23,9 @@ _ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power
 _QUIET_QUANTILE = 0.2
 _STEADY_RISE = 1.6  # the whitened power of steady noise stays under this many times that quantile of it
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
-_ALIGNMENT_MARGIN = 1.8  # a delay or an inversion must divide 1 - coherence by this: a noise from one side does less
+_INVERTED = 0.2  # a channel whose coherence without a delay is further below 0 is inverted
+_ALIGNMENT_MARGIN = 1.8  # a delay must divide 1 - coherence by this: a noise from one side seldom does
+_LONE_SHARE = 0.1  # of a weak peak: next to no coherence
 _IN_PHASE_EXPONENT = 16  # a frame's vote on the weights falls with this power of the share that adds up in phase
 _MEAN_TOLERANCE = 1.2  # the plain mean is kept if no weight exceeds its weight by more than this factor
 
@@ -109,7 +111,7 @@ def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, floa
     """The delay in seconds behind the reference, the polarity and the peak coherence, by generalised cross-correlation.
 
     Each bin counts by the square root of its amplitude: whitening in full would give empty bands a vote. A weak peak is
-    followed only if there is next to no coherence without it, or if it is a plain inversion.
+    followed only if there is next to no coherence without it.
     """
     one, two = (each / (np.sqrt(np.abs(each)) + np.float32(1e-15)) for each in (spectrum, reference))
     cross = (one * two.conj()).sum(axis=0, dtype=complex)
@@ -119,10 +121,11 @@ def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, floa
     coherences = fft.ifft(cross, size, norm="forward").real[lags] / (scale + 1e-30)
     best = np.abs(coherences).argmax()
     peak, unaligned = abs(float(coherences[best])), float(coherences[0])
-    is_lone = peak > _UNRELATED and not 0.1 < abs(unaligned) / peak < 0.8 and unaligned < 0.1 * peak
-    if is_lone or _ALIGNMENT_MARGIN * (1 - peak) < 1 - max(unaligned, 0):
+    sign = -1.0 if unaligned < -_INVERTED else 1.0
+    is_lone = peak > _UNRELATED and abs(unaligned) < _LONE_SHARE * peak
+    if is_lone or _ALIGNMENT_MARGIN * (1 - peak) < 1 - max(sign * unaligned, 0):
         return lags[best] / _LAGS_A_SECOND, np.sign(coherences[best]), peak
-    return 0.0, 1.0, peak
+    return 0.0, sign, peak
 
 
 def _inverse_copies(spectra: list[np.ndarray], total: np.ndarray) -> np.ndarray:

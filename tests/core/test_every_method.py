@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
-from core_helpers import lmsenh, read, snr, table, voice, write
+from core_helpers import contents, lmsenh, read, snr, table, voice, write
 from scipy import signal
 
 from lmsenh import load
@@ -120,3 +120,8 @@ def test_files_come_back_at_their_own_rate_length_and_timing(path, tmp_path):
 def test_the_command_and_the_api_agree(path, plain, tmp_path):
     assert lmsenh("enhance", path, write(tmp_path / "in.wav", NOISY, subtype="FLOAT"), tmp_path / "out.wav") == 0
     assert np.array_equal(read(tmp_path / "out.wav"), plain)
+
+
+def test_dolphin_s_mixtures_are_the_same_for_any_number_of_jobs(model, corpus, tmp_path):
+    assert lmsenh("train", "dolphin", corpus, tmp_path / "model", "--set", "gaussians=16", "--jobs", "2") == 0
+    assert contents(tmp_path / "model", "*.npy") == contents(model("dolphin"), "*.npy")

@@ -13,6 +13,7 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.method import Recording, registry
+from lmsenh.source_code import code_fingerprints
 
 PITCHES = {"low": 110, "high": 210}
 SYSTEMS = [("dolphin", "default"), ("dolphin", "paper"), ("vts", "default"), ("dolphin-conv", "default")]
@@ -279,3 +280,11 @@ def test_every_training_setting_changes_the_model():
         arrays = train("dolphin", *shards, **base | {field.name: value})[0]
         idle += [field.name] * all(np.array_equal(arrays[name], plain[name]) for name in plain)
     assert not idle
+
+
+@pytest.mark.parametrize("name", ["dolphin", "vts", "dolphin-conv"])
+def test_a_model_does_not_depend_on_the_enhancement_s_code(name):
+    method = registry.method_class(name)
+    training = set(code_fingerprints([method.trainer.__module__, method.train_settings.__module__]))
+    shared = {"training", "train_settings", "features", "microphones", "covariances", "regression"}
+    assert {module for module in training if "dolphin." in module} == {f"lmsenh.dolphin.{each}" for each in shared}
