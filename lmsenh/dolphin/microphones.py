@@ -33,9 +33,8 @@ class Microphones:
         if len(channels) < audio.shape[1]:
             audio = audio[:, channels]
             downmix = Downmix.of(audio)
-        scales = np.where(downmix.weights < 0, -1, 1) * (
-            downmix.mean_loss if downmix.mean_loss > USUAL_MEAN_LOSS else 1
-        )
+        gain = downmix.mean_loss if downmix.mean_loss > USUAL_MEAN_LOSS else 1
+        scales = np.where(downmix.weights < 0, -gain, gain)
         delays = np.round(downmix.delays * RATE)
         sure = delays - int(np.median(delays)) if downmix.coherence > _ONE_SOURCE else None
         return cls(audio * scales.astype(np.float32), channels, combined, sure)

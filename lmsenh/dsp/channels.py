@@ -14,7 +14,6 @@ from scipy.ndimage import uniform_filter1d
 from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
 
-_UNRELATED = 0.12  # channels with less coherence have no source in common
 USUAL_MEAN_LOSS = 1.5  # `mean_loss` stays below this for the microphones of an array, even in a reverberant room
 _FRAME_SECONDS = 0.128
 _MAX_DELAY = 0.05  # seconds
@@ -23,6 +22,7 @@ _ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power
 _QUIET_QUANTILE = 0.2
 _STEADY_RISE = 1.6  # the whitened power of steady noise stays under this many times that quantile of it
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
+_UNRELATED = 0.12  # channels with less coherence have no source in common
 _INVERTED = 0.2  # a channel whose coherence without a delay is further below 0 is inverted
 _ALIGNMENT_MARGIN = 1.8  # a delay must divide 1 - coherence by this: a noise from one side seldom does
 _LONE_SHARE = 0.1  # of a weak peak: next to no coherence
@@ -47,7 +47,8 @@ class Downmix:
             return cls(np.full(channels, 1 / channels), delays, 1.0)
         audio = audio / peaks.max()
         spectra, rises = zip(*(_active_spectrum(channel, rate) for channel in audio.T), strict=True)
-        used = np.flatnonzero((np.array(rises) > _STEADY_RISE if max(rises) > 2 * _STEADY_RISE else True) & (peaks > 0))
+        has_speech = max(rises) > 2 * _STEADY_RISE  # only then is a steady channel left out
+        used = np.flatnonzero((np.array(rises) >= (_STEADY_RISE if has_speech else 0)) & (peaks > 0))
         levels = np.array([power(spectra[index]).sum() for index in used])
         if not levels.any():  # constants
             return cls((peaks > 0) / np.count_nonzero(peaks), delays, 1.0)

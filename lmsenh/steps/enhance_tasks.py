@@ -19,13 +19,13 @@ from lmsenh.io.audio import Reader, open_audio, write_blocks
 from lmsenh.io.bundle import write_bundle
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.folder import PRIVATE
-from lmsenh.io.source import Source, end_of
+from lmsenh.io.source import Source
 from lmsenh.jobs.contents import Contents
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.method import Method
 from lmsenh.pieces import LONGEST, Findings, enhance_seconds, keeps_channels
-from lmsenh.processes import guarded, shell
+from lmsenh.processes import end_of, guarded, shell
 from lmsenh.samples import resample
 
 _DEEPER = {"FLOAT": "FLOAT", "DOUBLE": "FLOAT", "PCM_24": "PCM_24", "PCM_32": "PCM_24"}

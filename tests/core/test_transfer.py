@@ -117,3 +117,18 @@ def test_the_api_and_the_command_scale_an_overshoot_alike(tmp_path, subtype):
     output = load("wiener").enhance(read(source))
     assert np.count_nonzero(np.abs(output) > 0.98999) == 1
     np.testing.assert_allclose(read(tmp_path / "out.wav"), output, atol=2**-14)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_channels_keep_their_shape_and_do_not_blow_up(seed):
+    rng = np.random.default_rng(seed)
+    samples, rate = rng.choice([1, 2, 50, 700, 9000]), rng.choice([4000, 11025, 16000, 22050, 96000])
+    noise, click = rng.normal(size=samples), np.eye(1, samples, rng.integers(samples))[0]
+    kinds = [noise, -noise, np.roll(noise, 3), click, 0 * noise, 0 * noise + 1, np.sin(np.arange(samples))]
+    chosen = rng.integers(len(kinds), size=rng.integers(2, 5))
+    audio = np.stack([kinds[index] * rng.choice([1, 1e-4]) for index in chosen], axis=1) * rng.choice([1e-25, 1, 1e5])
+    for choice, shape in (("same", audio.shape), ("one", (samples,))):
+        output = load("wiener", spared_seconds=0).enhance(audio, rate, output_channels=choice)
+        assert (output.shape, output.dtype) == (shape, np.float32)
+        assert np.abs(output).max() <= 3 * np.abs(audio).sum(axis=1).max()
