@@ -147,7 +147,7 @@ def test_floats_above_full_scale_are_not_clipped(tmp_path):
     assert lmsenh("enhance", "wiener", loud.parent, tmp_path / "out", "--data-dir") == 0
     kept = read(tmp_path / "a.wav")
     assert kept.max() > 10
-    assert snr(kept / np.abs(kept).max(), read(tmp_path / "out/wav/a.wav")) > 60
+    assert snr(0.99 * kept / np.abs(kept).max(), read(tmp_path / "out/wav/a.wav")) > 60
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.flac", "FLAC"), ("a.WAV", "WAV")])
