@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
 
 from lmsenh.errors import failure
 from lmsenh.io.atomic import TEMPORARY, write_json
@@ -83,6 +82,8 @@ class Work:
         if todo := [item for item in items if "value" not in results[item.key]]:
             plan |= {"modules": modules, "out": str(self.files.out), "home": str(self.files.home)}
             entries = [{**vars(item), "record": str(records[item.key])} for item in todo]
+            from tqdm.contrib.logging import logging_redirect_tqdm  # it brings asyncio, which --check does without
+
             bar = progress_bar(name, len(items), unit or "", bool(unit), initial=len(items) - len(todo))
             with bar, logging_redirect_tqdm():
                 self._run(plan, entries, name, bar)
