@@ -10,7 +10,9 @@ from scipy.ndimage import uniform_filter1d
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.default.sparing import periodicity
+from lmsenh.lms.corpus.features import band_to_bin
+from lmsenh.lms.default.additive import Belief
+from lmsenh.lms.default.sparing import noise_confidence, periodicity
 from lmsenh.lms.method import EnhanceSettings
 
 STFT = Stft(640, 160, 640)
@@ -129,6 +131,13 @@ def test_a_whisper_still_loses_its_noise(enhance, dev_speech):
 def test_a_hum_is_not_taken_for_a_voice(enhance, dev_speech):
     hum = np.sin(2 * np.pi * 200 * np.outer(np.arange(len(dev_speech)) / RATE, np.arange(1, 6))).sum(axis=1)
     assert snr(dev_speech, enhance(dev_speech + hum / hum.std() * dev_speech.std() / 2).audio) > 10
+
+
+def test_a_noise_that_varies_like_speech_counts_as_noise_if_it_is_heard_in_pauses():
+    noise, spread = Belief(np.zeros((300, 24)), np.full((300, 24), 2.6)), band_to_bin(24, STFT.bins)
+    observed = np.random.default_rng(0).exponential(np.exp(1.3), (300, STFT.bins))
+    speeches = (Belief(noise.mean + np.where(np.arange(300) < pause, -3, 3)[:, None], 1) for pause in (0, 40))
+    assert [noise_confidence(observed, speech, noise, spread, EnhanceSettings()) for speech in speeches] == [0, 1]
 
 
 def test_noise_and_a_channel_are_removed_in_full(enhance, dev_speech):

@@ -42,8 +42,9 @@ class Posterior:
         self.is_empty = band_limit.empty_bands(y, settings)
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])
         if settings.sparing:
-            self.noise_confidence = sparing.noise_confidence(self.observed[live], self.noise, self.spread, settings)
-            bands = sparing.band_confidence(self.observed[live], self.gain[live], front.edges[1:-1], settings)
+            observed = self.observed[live]
+            self.noise_confidence = sparing.noise_confidence(observed, self.prior, self.noise, self.spread, settings)
+            bands = sparing.band_confidence(observed, self.gain[live], front.edges[1:-1], settings)
             self.channel_confidence = self.noise_confidence * bands
         overall_gain = np.log(np.average(np.exp(found.channel), weights=corpus.power))
         self.loss = (self.channel_confidence * (overall_gain - found.channel)).astype(np.float32)  # (bands,) log power
@@ -86,15 +87,17 @@ class Posterior:
         spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(self.samples)) + np.float32(FLOOR * 32768**2)
         frames = slice(1, 1 + len(spectra))
         spectra *= np.exp(change[frames] @ self.front.spread, dtype=np.float32)
-        # An empty band holds only leakage, which no gain turns into speech: there the estimate itself is the spectrum.
-        empty = (
-            band_limit.with_margin(self.is_empty, self.settings) * lost * self.channel_confidence
-        ) @ self.front.spread
-        if empty.any():
-            estimate = np.exp(bounded(self._speech + self.loss)[self.nearest[frames]] @ self.front.spread)
-            white = kaldi_mfcc.power_spectra(np.eye(kaldi_mfcc.LENGTH, dtype=np.float32)).sum(axis=0)
-            spectra = (spectra ** (1 - empty) * (estimate * white) ** empty).astype(np.float32)
-        return spectra @ kaldi_mfcc.BANK.T
+        return self._with_empty_bands(spectra, frames, lost) @ kaldi_mfcc.BANK.T
+
+    def _with_empty_bands(self, spectra: np.ndarray, frames: slice, lost: np.ndarray) -> np.ndarray:
+        """An empty band holds only leakage, which no gain turns into speech. There the estimate itself is taken."""
+        share = band_limit.with_margin(self.is_empty, self.settings) * lost * self.channel_confidence
+        if not share.any():
+            return spectra
+        share = (share @ self.front.spread).astype(np.float32)
+        estimate = np.exp(bounded(self._speech + self.loss)[self.nearest[frames]] @ self.front.spread, dtype=np.float32)
+        white = kaldi_mfcc.power_spectra(np.eye(kaldi_mfcc.LENGTH, dtype=np.float32)).sum(axis=0)
+        return spectra ** (1 - share) * (estimate * white) ** share
 
     def _in_bins(self, log_power: np.ndarray) -> np.ndarray:
         """From the searched frames and the bands to all frames and the filter's bins."""

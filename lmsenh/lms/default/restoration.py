@@ -36,7 +36,7 @@ def restoring_gains(
     lost, widths = lost_share(loss, settings) @ spread, (settings.fill_frames, settings.fill_bins)
     gains = np.broadcast_to(raised, left.shape)
     envelope = np.log(gaussian_filter(left * np.exp(raised), widths, truncate=2.5))
-    if settings.fill:
+    if settings.fill and lost.any():
         gains = gains + lost * np.maximum(np.minimum(wanted, ceiling) - envelope, 0)
     return np.maximum(gains - np.maximum(envelope - ceiling, 0), 0)
 

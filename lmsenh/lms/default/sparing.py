@@ -19,19 +19,22 @@ def ramp(value: np.ndarray | float, start: float, width: float) -> np.ndarray:
     return np.clip((value - start) / width, 0, 1, dtype=np.float32)
 
 
-def noise_confidence(observed: np.ndarray, noise: Belief, spread: np.ndarray, settings: OutputSettings) -> float:
-    """A true noise lasts long enough to be measured, varies less than speech, and fills the spectrum's valleys.
+def noise_confidence(
+    observed: np.ndarray, speech: Belief, noise: Belief, spread: np.ndarray, settings: OutputSettings
+) -> float:
+    """A true noise is long enough to measure, fills the spectrum's valleys, and is steady or heard alone in pauses.
 
-    `noise` is in bands, and `spread` (bands, bins) takes it to the bins.
+    `speech` and `noise` are in bands, and `spread` (bands, bins) takes them to the bins.
     """
     power = np.exp(noise.mean + noise.variance / 2).mean(axis=0)
-    variance = np.average(noise.variance.mean(axis=0), weights=power**settings.spare_loudness_exponent)
     excess = _excess_over_floor(observed, np.exp(np.log(power) @ spread), settings)
-    return float(
-        ramp(len(observed), settings.spare_frames, settings.spare_frames_range)
-        * (1 - ramp(variance, settings.spare_variance, settings.spare_variance_range))
-        * (1 - ramp(excess, settings.spare_excess, settings.spare_excess_range))
-    )
+    variance = np.average(noise.variance.mean(axis=0), weights=power**settings.spare_loudness_exponent)
+    is_pause = (speech.mean > noise.mean).mean(axis=1) < settings.pause_bands
+    pauses = is_pause.sum() / (len(is_pause) + settings.pause_prior_frames)
+    is_long = ramp(len(observed), settings.spare_frames, settings.spare_frames_range)
+    is_above_floor = ramp(excess, settings.spare_excess, settings.spare_excess_range)
+    is_speech = ramp(variance - settings.pause_weight * pauses, settings.spare_variance, settings.spare_variance_range)
+    return float(is_long * (1 - is_above_floor) * (1 - is_speech))
 
 
 def _excess_over_floor(observed: np.ndarray, noise: np.ndarray, settings: OutputSettings) -> float:
