@@ -1,5 +1,6 @@
 """Back-off n-gram models: a bigram estimated from text, and ARPA files."""
 
+import logging
 import math
 import re
 from collections import Counter
@@ -53,17 +54,25 @@ def restrict(model: Ngrams, vocabulary: Collection[str]) -> Ngrams:
 
 
 def read_arpa(path: Path) -> Ngrams:
-    """Read an ARPA file. Text before its `\\data\\` line is a comment."""
+    return parse_arpa(path, read_lines(path))
+
+
+def parse_arpa(path: Path, lines: Iterable[tuple[int, str]]) -> Ngrams:
+    """From the numbered, stripped lines that are not blank. Text before the `\\data\\` line is a comment.
+
+    As in Kaldi, a section may hold fewer n-grams than the header declares, but not more, and none may be absent.
+    """
     model: Ngrams = {}
     declared: dict[int, int] = {}
+    sections = set()
     order = None  # 0 in the header
-    for number, line in read_lines(path):
+    for number, line in lines:
         if order is None:
             order = 0 if line == "\\data\\" else None
         elif line == "\\end\\":
             break
         elif section := re.fullmatch(r"\\([1-9])-grams:", line):
-            order = int(section[1])
+            sections.add(order := int(section[1]))
         elif order == 0 and (count := re.fullmatch(r"ngram\s+([1-9])\s*=\s*([0-9]{1,12})", line)):
             declared[int(count[1])] = int(count[2])
         elif order and (entry := _parse_entry(line.split(), order)):
@@ -74,15 +83,33 @@ def read_arpa(path: Path) -> Ngrams:
     else:
         missing = "\\data\\" if order is None else "\\end\\"
         raise InputError(f"{path}: no {missing} line, so this is not a whole ARPA language model")
-    found = Counter(map(len, model))
-    for size in sorted(declared.keys() | found.keys()):
-        if declared.get(size, 0) != found[size]:
-            raise InputError(f"{path}: the header says {declared.get(size, 0)} {size}-grams, but it has {found[size]}")
+    if absent := sorted(size for size, count in declared.items() if count and size not in sections):
+        raise InputError(f"{path}: no \\{absent[0]}-grams: line, so this is not a whole ARPA language model")
     if (START,) not in model or (END,) not in model:
         raise InputError(f"{path}: the unigrams must include {START} and {END}")
-    if unlisted := next((word for words in model for word in words if (word,) not in model), None):
-        raise InputError(f"{path}: {unlisted[:80]!r} has no unigram")
+    found = Counter(map(len, model))
+    for size in sorted(declared.keys() | found.keys()):
+        message = f"{path}: the header says {declared.get(size, 0)} {size}-grams, but it has {found[size]}"
+        if found[size] > declared.get(size, 0):
+            raise InputError(message)
+        if found[size] < declared.get(size, 0):
+            logging.getLogger("lmsenh").warning("%s; going on with those", message)
+    _drop_orphans(path, model)
     return model
+
+
+def _drop_orphans(path: Path, model: Ngrams) -> None:
+    """An n-gram cannot be used without the n-gram of its history, or without the unigram of its last word."""
+    orphans = []
+    for words in sorted(model, key=len):
+        if len(words) > 1 and not (words[:-1] in model and words[-1:] in model):
+            orphans.append(words)
+            del model[words]
+    if orphans:
+        example = " ".join(orphans[0])[:80]
+        logging.getLogger("lmsenh").warning(
+            f"{path}: {len(orphans)} n-gram(s), such as {example!r}, are left out: their history or word is not listed"
+        )
 
 
 def _parse_entry(fields: list[str], order: int) -> tuple[tuple[str, ...], tuple[float, float]] | None:

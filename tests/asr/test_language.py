@@ -79,16 +79,39 @@ def test_an_arpa_file_from_windows(saved):
     ("old", "new", "message"),
     [
         ("\\end\\", "", "not a whole ARPA"),
-        ("-0.6 B\n", "", "says 4 1-grams, but it has 3"),
+        ("\\2-grams:\n-0.1 <s> A\n-0.2 A B", "", "no .2-grams: line"),
+        ("ngram 1=4", "ngram 1=3", "says 3 1-grams, but it has 4"),
         ("-0.6 B", "-0,6 B", "line 10"),
         ("-0.6 B", "nan B", "line 10"),
-        ("-0.2 A B", "-0.2 A C", "'C' has no unigram"),
         ("</s>", "END", "must include"),
     ],
 )
 def test_a_broken_arpa_file_is_named(saved, old, new, message):
     with pytest.raises(InputError, match=message):
         ngrams.read_arpa(saved(ARPA.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lost", "messages"),
+    [
+        ("ngram 2=2", "ngram 2=9", [], ["says 9 2-grams, but it has 2"]),
+        ("-0.2 A B", "-0.1 <s> A", ["A B"], ["says 2 2-grams, but it has 1"]),
+        ("-0.6 B\n", "", ["B", "A B"], ["says 4 1-grams, but it has 3", "1 n-gram(s), such as 'A B', are left out"]),
+        ("-0.2 A B", "-0.2 C B", ["A B"], ["such as 'C B'"]),
+    ],
+)
+def test_an_arpa_file_with_gaps_is_read_and_they_are_told(saved, caplog, old, new, lost, messages):
+    whole = ngrams.read_arpa(saved(ARPA))
+    assert not caplog.messages
+    model = ngrams.read_arpa(saved(ARPA.replace(old, new)))
+    assert model == {words: entry for words, entry in whole.items() if " ".join(words) not in lost}
+    assert all(part in message for part, message in zip(messages, caplog.messages, strict=True))
+
+
+def test_an_arpa_file_that_is_cut_short_anywhere_is_refused(saved):
+    for length in range(len(ARPA) - 1):
+        with pytest.raises(InputError):
+            ngrams.read_arpa(saved(ARPA[:length]))
 
 
 @QUICK
