@@ -80,6 +80,7 @@ fi
 
 begin_stage 6 "decode and score"
 read -ra options <<<"$asr_decode_options"
+options=(--word-filter "$(first_of local/word_filter.txt)" "${options[@]}")
 score() { # SYSTEM TRAINING RECOGNISER INPUT
   make_result "$exp/scores/$1.$2" asr/score.sh --training "$2" --input "$4" "${options[@]}" \
     "$(place_of "$exp/asr/$3")" "$(audio_of "$1" dev)" "$(audio_of "$1" test)" "$exp/scores/$1"

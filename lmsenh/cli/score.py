@@ -20,11 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keywords", type=places, default=[], help="the places of the keywords in each sentence; CHiME's are 4,5")
     add("--beam", type=optional_positive, help="of Kaldi's search; by default 12, or 25 with a fixed grammar")
     add("--max-active", type=optional_positive, help="states a frame; by default 400, or 1000 with a fixed grammar")
+    add("--word-filter", default="", help="a file of `OLD [NEW]` lines, to respell references and hypotheses")
     add_job_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    options = Scoring(args.training, args.input, args.keywords, args.beam, args.max_active)
+    word_filter = Path(args.word_filter) if args.word_filter else None
+    options = Scoring(args.training, args.input, args.keywords, args.beam, args.max_active, word_filter)
     steps = score(args.model, args.dev, args.test, args.out, options)
     status = run_steps(args, steps)
     for step in [] if args.check else steps:

@@ -11,6 +11,7 @@ from lmsenh.asr.decoding import decode
 from lmsenh.asr.inputs import Speech
 from lmsenh.asr.recogniser import Recogniser, Summary, Weights
 from lmsenh.asr.registry import recogniser_class, those_with
+from lmsenh.asr.word_filter import filtered, read_word_filter
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_json, write_text
 from lmsenh.io.tables import write_table
@@ -26,6 +27,7 @@ class Scoring:
     keywords: Sequence[int]
     beam: int | None
     max_active: int | None
+    word_filter: Path | None = None
 
 
 def score(model: Path, dev: Path, test: Path, out: Path, options: Scoring) -> list[Step]:
@@ -53,17 +55,19 @@ def _score_set(planned: Recogniser, speech: Speech, table: Path, options: Scorin
 
     def make(work: Work) -> None:
         recogniser = type(planned)(planned.settings)  # it may have been trained again while this waited for the lock
-        if not any(speech.texts.values()):
+        rules = read_word_filter(options.word_filter) if options.word_filter else []
+        references = {key: filtered(" ".join(words), rules).split() for key, words in speech.texts.items()}
+        if not any(references.values()):
             raise InputError(f"{speech.path}: its text has no words")
-        scoring.score(speech.texts, {}, keywords=options.keywords)  # refuses impossible keywords before any work
-        heard = decode(work, recogniser, speech)
+        scoring.score(references, {}, keywords=options.keywords)  # refuses impossible keywords before any work
+        heard = {key: [filtered(one, rules) for one in own] for key, own in decode(work, recogniser, speech).items()}
         if tuning:
             tuned = json.loads(tuning.result.with_suffix(".json").read_bytes())
             best = recogniser.weights.index(Weights(tuned["lm_weight"], tuned["penalty"]))
         else:
-            best = scoring.fewest_errors(speech.texts, heard)
+            best = scoring.fewest_errors(references, heard)
         hypotheses = {key: sentences[best].split() for key, sentences in heard.items()}
-        scores = scoring.score(speech.texts, hypotheses, keywords=options.keywords)
+        scores = scoring.score(references, hypotheses, keywords=options.keywords)
         facts = {"recogniser": recogniser.summary.description, **recogniser.weights[best]._asdict()}
         facts["result"] = summaries.result_line(scores.values())
         facts["keyword_chance"] = scoring.keyword_chance(recogniser.summary.choices, options.keywords)
@@ -72,7 +76,7 @@ def _score_set(planned: Recogniser, speech: Speech, table: Path, options: Scorin
         write_text(work.output(table.name), summaries.as_csv(scores))
         work.files.superseded.update(_left_by_others(recogniser, options.training))
 
-    inputs = [planned.folder, *speech.inputs()]
+    inputs = [planned.folder, *speech.inputs(), *filter(None, [options.word_filter])]
     if tuning:
         inputs += [*tuning.inputs[1:], tuning.result.with_suffix(".json")]
     search = {"beam": planned.beam, "max_active": planned.max_active}

@@ -19,6 +19,7 @@ from lmsenh.asr.kaldi.lattice import Lattice
 from lmsenh.asr.kaldi.likelihoods import StateScorer
 from lmsenh.asr.kaldi.recogniser import Kaldi
 from lmsenh.dsp import kaldi_mfcc
+from lmsenh.errors import InputError
 from lmsenh.io.ark import write_ark
 from lmsenh.io.source import Source
 from lmsenh.io.tables import write_table
@@ -128,6 +129,27 @@ def test_the_scores_name_the_recogniser_that_is_there_when_their_turn_comes(home
     finally:
         summary.write_text(original)
     assert "Another" in (tmp_path / "dev.clean.audio.json").read_text()
+
+
+def test_a_word_filter_respells_both_sides_and_its_edits_count(home, tmp_path):
+    test = shutil.copytree(home / "test", tmp_path / "test")
+    texts = table(test / "text")
+    write_table(test / "text", {key: text.replace("GOAL", "GO:AL *") for key, text in texts.items()})
+    rules, options = tmp_path / "filter.txt", Scoring("clean", "audio", [], None, None, tmp_path / "filter.txt")
+
+    def scored(content):
+        rules.write_bytes(content.encode())
+        for step in score(home / "model", home / "dev", test, tmp_path / "scores", options):
+            step.run()
+        return rows(tmp_path / "scores/test.clean.audio.csv")
+
+    plain = rows(home / "scores/test.clean.audio.csv")
+    assert scored("\ufeff:\r\n*\r\nGOAL AIM") == plain
+    heard = (tmp_path / "scores/test.clean.audio.txt").read_text()
+    assert "AIM" in heard and "GOAL" not in heard
+    assert scored("") != plain
+    with pytest.raises(InputError, match=r"filter\.txt, line 1"):
+        scored("ONE TWO THREE")
 
 
 def test_a_recogniser_of_the_first_release_still_decodes(home, tmp_path):
