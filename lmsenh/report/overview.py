@@ -26,7 +26,8 @@ def main_figures(results: Results) -> Figures | None:
 def warnings(results: Results) -> list[str]:
     sentences = results.utterances[results.shown_set]["sentence"].nunique()
     few = [f"With only {sentences} sentence(s), the intervals are too narrow."] if sentences < FEWEST_SENTENCES else []
-    return [*results.left_out, *filter(None, map(too_poor, summarised(results))), *(few if results.scores else [])]
+    poor = filter(None, map(too_poor, summarised(results)))
+    return [*results.left_out, *results.corpus_warnings, *poor, *(few if results.scores else [])]
 
 
 def by_set(results: Results) -> list[list[Figures]]:

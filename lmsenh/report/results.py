@@ -12,6 +12,7 @@ import pandas as pd
 from lmsenh.errors import InputError
 from lmsenh.io.conditions import read_conditions
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
+from lmsenh.io.tables import read_lines
 from lmsenh.jobs.records import why_stale
 from lmsenh.measures import Measure
 from lmsenh.measures.registry import signal_measures
@@ -92,6 +93,12 @@ class Results:
             f"Results of {', '.join(causes)} are left out, as {next(iter(causes.values()))}. Run stage {stage} again."
             for stage, causes in sorted(self._stale.items())
         ]
+
+    @property
+    def corpus_warnings(self) -> list[str]:
+        """What stage 0 has to say of the sets, such as which utterances it left out."""
+        path = self.root / "data/warnings.txt"
+        return [line for _, line in read_lines(path)] if path.exists() else []
 
     def _utterances(self, set_name: str) -> pd.DataFrame:
         """The condition of each key, and its sentence: the key of the clean utterance behind it."""

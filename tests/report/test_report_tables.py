@@ -148,6 +148,21 @@ def test_the_lms_papers_figures_stand_beside_results_on_its_corpus(tmp_path):
     assert {key[0] for key in rows} == {"unprocessed"}
 
 
+def test_the_papers_pesq_shares_no_table_with_ours_which_comes_on_both_scales(tmp_path):
+    tree = Tree(tmp_path, AURORA, paper=True).add_set()
+    raw = np.array([1.0, 1.5, 2.0, 4.5])
+    mapped = 0.999 + 4 / (1 + np.exp(4.6607 - 1.4945 * raw))  # P.862.1
+    tree.measure("unprocessed", lambda number, _: mapped[number])
+    markdown, _ = tree.report("")
+    assert table(markdown, "Narrow-band PESQ, by noise")[1:] == [
+        ["unprocessed", channel, *[f"{mapped.mean():.2f}"] * 7] for channel in ("No", "Yes")
+    ]
+    assert table(markdown, "Raw P.862")[1:] == [["unprocessed", channel, *["2.25"] * 7] for channel in ("No", "Yes")]
+    theirs = table(markdown, "PESQ as the LMS paper")
+    assert [row[0] for row in theirs[1:]] == ["Unprocessed (paper)"] * 2 + ["LMS (paper)"] * 2
+    assert theirs[-1][1:] == ["Yes", "3.4", "2.9", "2.9", "3.2", "2.6", "2.8", "2.6"]
+
+
 def test_the_papers_averages_follow_from_their_conditions():
     rows = [
         row for measures in (printed.LMS, printed.DOLPHIN) for systems in measures.values() for row in systems.values()

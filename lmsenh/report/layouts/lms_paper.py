@@ -2,24 +2,57 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from lmsenh.measures import Measure
 from lmsenh.protocols.conditions import Condition
 from lmsenh.report import plots
 from lmsenh.report.estimates import Figures
 from lmsenh.report.layouts import printed
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.recognition import recogniser_notes
-from lmsenh.report.results import RECOGNITION, Pool
+from lmsenh.report.results import RECOGNITION, Pool, Score
 from lmsenh.report.table import Cell, Table, figure, frame, mark_best, number
 
 ITERATION = re.compile(r"(?P<family>.+)-it(?P<count>[0-9]+)")  # a system that stops after so many iterations
 QUALITY = {"pesq_nb": 4, "seg_snr": 5}  # the paper's signal measures, and the numbers of their tables
+_PESQ_SCALES = (
+    "The paper does not say whether its PESQ is the raw score of P.862 or MOS-LQO (P.862.1), so its figures stand "
+    "apart. Ours are MOS-LQO, except in the table of raw scores, for which each utterance's score is mapped back. "
+    "A raw 2.3 is 1.9 as MOS-LQO."
+)
+
+
+class RawPesq(Figures):
+    """Narrow-band PESQ on P.862's own scale, by the inverse of P.862.1's mapping."""
+
+    @property
+    def measure(self) -> Measure:
+        return replace(super().measure, title="Raw P.862 score")
+
+    def score(self, system: str) -> Score | None:
+        if not (mapped := super().score(system)):
+            return None
+        raw = (4.6607 - np.log(4 / (mapped.parts - 0.999) - 1)) / 1.4945
+        return replace(mapped, parts=np.maximum(raw, -0.5))  # the bottom of the scale
 
 
 def _shape(table: int) -> str:
     return f" (as in the LMS paper's Table {table})"
+
+
+def _printed_pesq() -> Table:
+    noises = [name for name in printed.LMS_PESQ["LMS"] if not name.endswith("_ch")]
+    rows = {
+        (f"{system} (paper)", channel): [Cell(row[noise + suffix]) for noise in noises]
+        for system, row in printed.LMS_PESQ.items()
+        for channel, suffix in (("No", ""), ("Yes", "_ch"))
+    }
+    title = "PESQ as the LMS paper's Table 4 prints it, on a scale that it does not name"
+    return Table(title, frame(["System", "Channel"], noises, rows), [_PESQ_SCALES])
 
 
 class LmsPaper(Layout):
@@ -56,9 +89,12 @@ class LmsPaper(Layout):
         return tables
 
     def signal_tables(self) -> list[Table]:
-        return super().signal_tables() + [
-            self.by_noise(one, QUALITY[one.name]) for one in self.signal if one.name in QUALITY
-        ]
+        tables = super().signal_tables()
+        for figures in (one for one in self.signal if one.name in QUALITY):
+            tables.append(self.by_noise(figures, QUALITY[figures.name]))
+            if figures.name == "pesq_nb" and self.results.recipe.paper:
+                tables += [self.by_noise(RawPesq(self.results, figures.name, figures.set_name), 4), _printed_pesq()]
+        return tables
 
     def plots(self) -> Iterator[plots.Plot]:
         if quality := [figures for figures in self.signal if figures.name in QUALITY]:

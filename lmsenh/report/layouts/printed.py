@@ -10,9 +10,9 @@ def _row(names: tuple[str, ...], values: str) -> dict[str, str]:
     return dict(zip(names, values.split(), strict=True))
 
 
-# Both are: measure -> the paper's name of a system -> condition or column -> the figure as printed.
+# LMS and DOLPHIN are: measure -> the paper's name of a system -> condition or column -> the figure as printed.
 
-# Ming and Crookes (2014), Tables 2 to 6, on Aurora 4. They do not name the PESQ band; 4.5 is the narrow band's top.
+# Ming and Crookes (2014), Tables 2 to 6, on Aurora 4.
 LMS = {
     "wer": {
         "Unprocessed": _row(_AURORA, "9.4 53.2 57.7 37.3 49.8 49.5 54.3  48.5 67.6 67.1 60.6 64.4 69.6 68.5")
@@ -24,14 +24,15 @@ LMS = {
         "Wiener": {"A": "12.5", "B": "49.8"},
         "MBand": {"A": "15.0", "B": "43.2"},
     },
-    "pesq_nb": {
-        "Unprocessed": _row(_AURORA, "4.5 2.4 2.3 2.6 2.3 2.2 2.2  3.0 2.3 2.2 2.5 2.2 2.1 2.1"),
-        "LMS": _row(_AURORA, "4.2 3.1 2.9 3.7 2.8 3.0 2.9  3.4 2.9 2.9 3.2 2.6 2.8 2.6"),
-    },
     "seg_snr": {
         "Unprocessed": _row(_AURORA, "10.1 -0.9 -1.5 -5.8 -0.8 -3.3 -3.1  -5.5 -6.5 -6.5 -7.7 -6.4 -6.9 -6.9"),
         "LMS": _row(_AURORA, "8.2 1.5 0.9 1.6 1.1 0.7 0.4  5.8 0.8 0.5 1.5 0.6 0.5 0.3"),
     },
+}
+# Their Table 4 stands apart, as they name neither the band nor the scale. 4.5 is the top of both narrow-band scales.
+LMS_PESQ = {
+    "Unprocessed": _row(_AURORA, "4.5 2.4 2.3 2.6 2.3 2.2 2.2  3.0 2.3 2.2 2.5 2.2 2.1 2.1"),
+    "LMS": _row(_AURORA, "4.2 3.1 2.9 3.7 2.8 3.0 2.9  3.4 2.9 2.9 3.2 2.6 2.8 2.6"),
 }
 # Nakatani et al. (2012), Table 1, on CHiME-1's test set. Our copy lacks the multi-condition row of Prop-2ch.
 DOLPHIN = {
