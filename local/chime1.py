@@ -2,14 +2,17 @@
 
 import argparse
 import re
+from collections import defaultdict
 from pathlib import Path
 
-from licensed import add_licensed_arguments, check_counts, write_mixed
+from licensed import add_licensed_arguments, check_counts, readable, set_aside, write_mixed
+from omissions import Omissions
 
 from lmsenh.errors import InputError
-from lmsenh.io.atomic import file_name
+from lmsenh.io.audio import file_source, open_audio
 from lmsenh.io.conditions import write_conditions
-from lmsenh.io.datadir import write_data
+from lmsenh.io.datadir import DataDir, read_data, write_data
+from lmsenh.io.folder import as_word, visible_files
 from lmsenh.program import run_main
 from lmsenh.protocols.chime import chime_conditions
 from lmsenh.recipe.corpus import Entry, find_root, write_set
@@ -20,6 +23,9 @@ SETS = {"dev": "devel/isolated", "test": "test/isolated"}
 LAYOUTS = {"CHiME-1's PCCdata16kHz": "train/reverberated/id*/*.wav"}
 TALKERS, TALKER_SIZE, SET_SIZE = 34, 500, 600
 _NAME = re.compile(r"(?:id([0-9]+)/|\w+/s([0-9]+)_)(\w+)\.wav")
+SHORTEST_BACKGROUND = 3  # seconds: a room's impulse responses are shorter
+_HOLDS_SPEECH = re.compile(r"(?<![a-z])(dev|test|eval|embedded|isolated|reverberated)")  # in a folder's name
+_SAYS_NOISE = re.compile(r"background|noise")
 
 
 def _recordings(folder: Path) -> list[Path]:
@@ -38,19 +44,64 @@ def read_entries(folder: Path) -> list[Entry]:
     return entries
 
 
-def read_references(folder: Path, conditions: dict[str, list[Entry]]) -> dict[str, Path]:
+def read_references(folder: Path) -> dict[str, Path]:
     """The speech without noise, which some copies have."""
-    references = {entry.key: Path(entry.audio) for entry in read_entries(folder)}
-    mixtures = (entry for entries in conditions.values() for entry in entries)
-    if not references:
+    if not (references := {entry.key: Path(entry.audio) for entry in read_entries(folder)}):
         print(f"There is no {folder}, so that set gets no signal measures.")
-    elif missing := next((entry for entry in mixtures if entry.key not in references), None):
-        raise InputError(f"{folder} lacks the reference of {missing.audio}")
     return references
+
+
+def _is_background(path: Path) -> bool:
+    """Whether it is a long binaural recording that is not named after a sentence."""
+    if path.suffix.lower() not in (".wav", ".flac") or sentence(path.stem.lower().rpartition("_")[2]):
+        return False
+    try:
+        with open_audio(path) as reader:
+            return reader.channels == 2 and reader.samples >= SHORTEST_BACKGROUND * reader.rate
+    except InputError as error:
+        print(f"Not used as background noise: {error}")
+        return False
+
+
+def find_background(root: Path) -> list[Path]:
+    """The recordings of the one folder that holds the training noise. Dev and test audio is never looked at."""
+    found = defaultdict(list)
+    for path in visible_files(root):
+        folders = path.relative_to(root).parts[:-1]
+        if not _HOLDS_SPEECH.search("/".join(folders).lower()) and _is_background(path):
+            found["/".join(folders[: 2 if folders[:1] == ("train",) else 1])].append(path)
+    names = [name for name in found if _SAYS_NOISE.search(name.lower())] or list(found)
+    if len(names) > 1:
+        raise InputError(
+            f"{root}: the background noise could be in {' or '.join(name or '.' for name in names)}. "
+            "Name its folder by --background DIR, or go without by --background none."
+        )
+    if names:
+        print(f"Taking the background noise from {root / names[0]}; --background DIR names another folder.")
+    return found[names[0]] if names else []
+
+
+def read_background(root: Path, given: str | None) -> DataDir | None:
+    if given == "none":
+        return None
+    if not given:
+        files = {as_word("-".join(p.relative_to(root).with_suffix("").parts)): p for p in find_background(root)}
+        locations = {key: file_source(path).location for key, path in files.items()}
+        return DataDir({"wav.scp": locations, "utt2spk": {key: key for key in files}}) if files else None
+    noise = read_data(Path(given))
+    speech = [(root / name).resolve() for name in ("devel", "test", "train/reverberated")]
+    for source in (one.source for one in noise.utterances):
+        if any(map(Path(source.location).resolve().is_relative_to, speech)):
+            raise InputError(f"--background {given} holds {source.location}, which is not training noise")
+        with open_audio(source) as reader:
+            if reader.channels != 2:
+                raise InputError(f"{source.location}: has {reader.channels} channel(s); the noise must be binaural")
+    return noise
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_licensed_arguments(parser, "CHiME-1")
+    parser.add_argument("--background", help="a folder or data directory of training noise, or none; else it is sought")
     parser.add_argument("--trainings", default="clean", help="multi-condition training needs the background noise")
 
 
@@ -76,21 +127,31 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"{entry.audio}: its talker has no speech in {root / 'train/reverberated'}")
         if entry.key in training:
             raise InputError(f"{entry.audio} is also the training utterance {training[entry.key].audio}")
-    references = {name: read_references(root / SETS[name] / "clean", sets[name]) for name in sets}
-    noises = {file_name(path.stem): path for path in _recordings(root / "train/background")}
-    if not noises and "multi" in args.trainings:
+    references = {name: read_references(root / SETS[name] / "clean") for name in sets}
+    noise = read_background(root, args.background)
+    if not noise and "multi" in args.trainings:
         raise InputError(
-            f"{root / 'train/background'} has no recordings, which multi-condition training needs. "
-            "Add them, or go without by --trainings clean."
+            f"no background noise is taken from {root}, and multi-condition training needs it. "
+            "Name its folder by --background DIR, or go without by --trainings clean."
         )
+    if not noise:
+        print("Going on without background noise: DOLPHIN's and VTS's models are trained on the speech alone.")
+    omissions = Omissions()
+    train = readable("train", list(training.values()), omissions)
+    sets = {name: {snr: readable(name, own, omissions, snr) for snr, own in sets[name].items()} for name in sets}
+    if args.partial != "true":
+        omissions.refuse_many({"train": len(train)} | {name: sum(map(len, sets[name].values())) for name in sets})
 
     write_language(args.data / "local")
     write_conditions(args.data / "conditions.tsv", CONDITIONS)
-    write_set(args.data / "train", training.values())
-    if noises:
-        write_data(args.data / "train_noise", {"wav.scp": noises, "utt2spk": {key: key for key in noises}})
+    write_set(args.data / "train", train)
+    if noise:
+        write_data(args.data / "train_noise", noise.tables)
+    else:
+        set_aside(args.data / "train_noise")
     for name, conditions in sets.items():
-        write_mixed(args.data / name, conditions, references[name])
+        write_mixed(args.data / name, conditions, references[name], omissions)
+    omissions.tell(args.data)
     return 0
 
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from lmsenh.asr.language import read_cmudict
+from lmsenh.asr.ngrams import Ngrams, parse_arpa
+from lmsenh.asr.word_filter import filtered
 from lmsenh.errors import InputError
 from lmsenh.io.tables import read_lines
 
@@ -16,7 +18,16 @@ _LAYOUTS = """
   11-1.1/wsj0/si_tr_s/*/*.wv1  (the discs)"""
 _LINE = re.compile(r"(?P<words>.*)\((?P<id>[0-9A-Za-z]{8})\)")
 _UNSPOKEN = re.compile(r"\[.*\]|[.~]*")  # noises and their overlap marks, pauses and truncations
-_WRAPPED = re.compile(r"<(.+)>|\*(.+)\*")  # said and taken back, or mispronounced
+_TAKEN_BACK = re.compile(r"^<(.+)>$")  # but said, and so scored
+_RESPELT = {"%PERCENT": "PERCENT", ".POINT": "POINT", "--DASH": "-DASH"}
+# What Kaldi's WSJ recipe does to both sides before it counts errors.
+WORD_FILTER = [
+    *((mark, "") for mark in ("<NOISE>", "<SPOKEN_NOISE>", "<UNK>", ":", "*")),  # ":" marks a lengthened sound
+    ("-HOLDER", "HOLDER"),
+    ("COMPAIGN", "CAMPAIGN"),
+    ("APPROACHES-", "APPROACHES"),
+    ("RESEACHERS", "RESEARCHERS"),
+]
 
 
 class Wsj0:
@@ -43,32 +54,38 @@ class Wsj0:
         elif name.endswith(".dot") or name == BIGRAM:
             self.files[name] = path
 
-    def _file(self, name: str, purpose: str) -> Path:
-        if name not in self.files:
-            raise InputError(f"{self.root} has no {name}, {purpose}; is a disc missing?")
-        return self.files[name]
-
     def transcripts(self, ids: Collection[str]) -> dict[str, str]:
-        sessions = {name[:6]: self._file(f"{name[:6]}00.dot", f"which transcribes {name}") for name in ids}
-        found = {session: read_dot(path) for session, path in sessions.items()}
-        if missing := next((name for name in ids if name not in found[name[:6]]), None):
-            raise InputError(f"{sessions[missing[:6]]}: has no line for {missing}")
-        return {name: found[name[:6]][name] for name in ids}
+        """Of those that have one."""
+        paths = filter(None, map(self.files.get, sorted(set(map(_dot_name, ids)))))
+        found = {path.name.lower(): read_dot(path) for path in paths}
+        return {name: found[_dot_name(name)][name] for name in ids if name in found.get(_dot_name(name), {})}
 
-    def bigram(self) -> bytes:
-        """The ARPA text. The file is in the format of compress(1), which gzip reads and Python does not."""
-        path = self._file(BIGRAM, "the 5k bigram of doc/lng_modl/base_lm")
+    def why_untranscribed(self, name: str) -> str:
+        if path := self.files.get(_dot_name(name)):
+            return f"{path}: has no line for {name}"
+        return f"{self.root} has no {_dot_name(name)}, which transcribes {name}; is a disc missing?"
+
+    def bigram(self) -> Ngrams:
+        """The file is in the format of compress(1), which gzip reads and Python does not."""
+        if not (path := self.files.get(BIGRAM)):
+            raise InputError(f"{self.root} has no {BIGRAM}, the 5k bigram of doc/lng_modl/base_lm; is a disc missing?")
         with path.open("rb") as file:
             result = subprocess.run(["gzip", "-dcf"], stdin=file, capture_output=True)
         if result.returncode:
             raise InputError(f"{path}: {result.stderr.decode(errors='replace').strip()}")
-        return result.stdout
+        lines = enumerate(map(str.strip, result.stdout.decode("utf-8-sig", "replace").splitlines()), 1)
+        return parse_arpa(path, ((number, line) for number, line in lines if line))
+
+
+def _dot_name(name: str) -> str:
+    """One file transcribes a session."""
+    return f"{name[:6]}00.dot"
 
 
 def normalise(text: str) -> str:
     """The words that are scored."""
     tokens = (token for token in text.upper().replace("\\", "").split() if not _UNSPOKEN.fullmatch(token))
-    return " ".join(match[1] or match[2] if (match := _WRAPPED.fullmatch(token)) else token for token in tokens)
+    return filtered(" ".join(_TAKEN_BACK.sub(r"\1", _RESPELT.get(token, token)) for token in tokens), WORD_FILTER)
 
 
 def read_dot(path: Path) -> dict[str, str]:

@@ -88,7 +88,7 @@ def compress(text):
     return b"\x1f\x9d\x90" + value.to_bytes(-(-shift // 8), "little")
 
 
-def _bigram():
+def bigram():
     words = ["<s>", "</s>", *WORDS]
     pairs = [f"-0.8 {first} {second}" for first in ["<s>", *WORDS] for second in words[1:]]
     unigrams = [f"-0.8 {word} -0.3" for word in words]
@@ -124,7 +124,7 @@ def write_wsj0(root, discs=True, upper=False):
                     put(place("11-1.1", f"wsj0/{part}/{name[:3]}/{name}.wv1"), audio)
                     put(place("11-7.1", f"wsj0/{part}/{name[:3]}/{name}.wv2"), b"the second microphone")
             put(place("11-10.1", f"wsj0/transcrp/dots/{part}/{session[:3]}/{session}00.dot"), "".join(lines))
-    put(place("11-13.1", "wsj0/doc/lng_modl/base_lm/bcb05cnp.z"), compress(_bigram()))
+    put(place("11-13.1", "wsj0/doc/lng_modl/base_lm/bcb05cnp.z"), compress(bigram()))
     return root
 
 
@@ -140,6 +140,15 @@ def write_aurora4(root, dev_parent=True):
             parent = f"dev_{number:02}" if dev_parent and kind == "devtest" else ""
             put(root / parent / lines[-1], pcm(audio).astype(">i2").tobytes())
         put(root / f"lists/{kind}{number:02}_0330_16k.list", "".join(f"{line} 1\n" for line in lines))
+    for kind, level in [("clean_sennh", 0), ("multicondition", 0.006)]:
+        files = {}
+        for number, (name, text) in enumerate(texts["si_tr_s"].items()):
+            audio = speak(name, text)
+            microphone = 1 + number % 2 * bool(level)
+            files[f"training_{kind}_16k/{name[:3]}_16k/{name}.wv{microphone}"] = audio + noise(kind, len(audio), level)
+        for listed, audio in files.items():
+            put(root / listed, pcm(audio).astype(">i2").tobytes())
+        put(root / f"lists/training_{kind}_16k.list", "".join(f"{listed}\n" for listed in files))
     return root
 
 

@@ -3,7 +3,7 @@ import gzip
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from miniature import compress, put, write_wsj0, wsj_texts
+from miniature import bigram, compress, put, write_wsj0, wsj_texts
 
 from lmsenh.errors import InputError
 
@@ -29,6 +29,9 @@ def dot(tmp_path_factory):
         (r"<the> <it\'s> *nuclear* plant", "THE IT'S NUCLEAR PLANT"),
         (r"\(LEFT-PAREN sold \)RIGHT-PAREN \.PERIOD", "(LEFT-PAREN SOLD )RIGHT-PAREN .PERIOD"),
         ("[bad_recording]", ""),
+        ("the: s:o : <*no*> **", "THE SO NO"),
+        (r"\%PERCENT \.POINT \-\-DASH", "PERCENT POINT -DASH"),
+        ("share -holders reseachers compaign approaches-", "SHARE HOLDERS RESEARCHERS CAMPAIGN APPROACHES"),
     ],
 )
 def test_transcripts_keep_the_spoken_words(wsj0, dot, written, scored):
@@ -74,14 +77,17 @@ def test_every_layout_gives_the_same_corpus(wsj0, tmp_path, discs, upper, below)
     put(tmp_path / "13-1.1/wsj1/si_tr_s/460/460c0201.wv1", b"WSJ1 has a folder of that name too")
     corpus = wsj0.Wsj0(write_wsj0(tmp_path, discs, upper) / below)
     assert corpus.transcripts(corpus.training) == wsj_texts()["si_tr_s"]
-    assert corpus.bigram().endswith(b"BUY-BACK BUY-BACK\n\\end\\\n")
+    assert corpus.bigram()["BUY-BACK", "BUY-BACK"] == (-0.8, 0)
 
 
 @pytest.mark.parametrize("pack", [compress, lambda text: gzip.compress(text.encode()), str.encode])
 def test_the_bigram_is_read_however_the_copy_keeps_it(wsj0, tmp_path, pack):
     put(tmp_path / "wsj0/si_tr_s/011/011c0201.wv1", b"")
-    put(tmp_path / "wsj0/doc/lng_modl/base_lm/bcb05cnp.z", pack("\\data\\\n" * 300))
-    assert wsj0.Wsj0(tmp_path).bigram() == b"\\data\\\n" * 300
+    put(path := tmp_path / "wsj0/doc/lng_modl/base_lm/bcb05cnp.z", pack(bigram()))
+    assert len(wsj0.Wsj0(tmp_path).bigram()) == 7 + 6 * 6
+    put(path, path.read_bytes()[:-40])
+    with pytest.raises(InputError, match=r"bcb05cnp\.z"):
+        wsj0.Wsj0(tmp_path).bigram()
 
 
 def test_spoken_punctuation_and_compounds_get_the_phones_of_their_parts(wsj0):
