@@ -8,9 +8,8 @@ from quality import drawn, quality
 from speed import peer_seconds
 
 import lmsenh
-from lmsenh.cli.options import positive
 from lmsenh.io.audio import duration
-from lmsenh.program import run_main
+from lmsenh.program import positive, run_main
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

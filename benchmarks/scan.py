@@ -12,9 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lmsenh.cli.options import positive
 from lmsenh.lms.scan import shortlist
-from lmsenh.program import run_main
+from lmsenh.program import positive, run_main
 
 GAUSSIANS = 4096
 UTTERANCE = 700  # frames: the mean of the paper's corpus

@@ -19,7 +19,6 @@ import numpy as np
 from quality import HEADINGS, drawn, quality
 
 import lmsenh
-from lmsenh.cli.options import positive
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
@@ -32,7 +31,7 @@ from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_like
 from lmsenh.lms.paper.longest import Compensation, band_mixtures, log_odds
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.scan import STEP
-from lmsenh.program import run_main
+from lmsenh.program import positive, run_main
 
 PAPER = PaperSettings()
 LONGEST, SHARED = PAPER.paper_longest_frames, PAPER.paper_shortlist_steps * STEP

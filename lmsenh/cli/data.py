@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from lmsenh.cli.options import positive
 from lmsenh.errors import InputError, failure
 from lmsenh.io import edit
 from lmsenh.io.datadir import DataDir, read_data, write_data
 from lmsenh.io.tables import read_lines
+from lmsenh.program import positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

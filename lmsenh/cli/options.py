@@ -10,19 +10,13 @@ from typing import TYPE_CHECKING
 
 from lmsenh.errors import InputError
 from lmsenh.io.tables import read_lines
+from lmsenh.program import positive
 
 if TYPE_CHECKING:
     from lmsenh.jobs.step import Step
 
 NOT_CURRENT = 3
 """The exit status of `--check` for a result that must be made again."""
-
-
-def positive(text: str) -> int:
-    """The type of an option that counts something."""
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"takes a whole number from 1 up, not `{text}`")
-    return int(text)
 
 
 def optional_positive(text: str) -> int | None:
