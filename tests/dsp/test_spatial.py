@@ -1,0 +1,88 @@
+"""The spatial mathematics, against its plain equations and on spectra drawn from known covariances."""
+
+import numpy as np
+import pytest
+
+from lmsenh.dsp import spatial
+from lmsenh.dsp.spatial import Fit
+
+BINS = 9
+
+
+def gaussian(rng, *shape):
+    return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(np.complex64)
+
+
+def random_covariances(rng, channels):
+    return spatial.overall(gaussian(rng, 2 * channels, channels, BINS))
+
+
+def drawn(rng, covariances, frames):
+    """Gaussian vectors, at powers that vary over 50 dB."""
+    vectors = np.einsum(
+        "kmn,tnk->tmk", np.linalg.cholesky(covariances), gaussian(rng, frames, *covariances.shape[1::-1])
+    )
+    return np.ascontiguousarray(vectors * 10 ** rng.uniform(-1, 1.5, (frames, 1, BINS)), np.complex64)
+
+
+def plain_distances(spectra, covariances):
+    unit = spectra / np.linalg.norm(spectra, axis=1, keepdims=True)
+    return unit, np.einsum("tmk,kmn,tnk->tk", unit.conj(), np.linalg.inv(covariances), unit).real
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 8])
+def test_covariance_is_the_weighted_sum_of_outer_products(channels):
+    rng = np.random.default_rng(0)
+    spectra, weights = gaussian(rng, 150, channels, BINS), rng.uniform(size=(150, BINS)).astype(np.float32)
+    plain = np.einsum("tk,tmk,tnk->kmn", weights, spectra, spectra.conj())
+    np.testing.assert_allclose(spatial.covariance(spectra, weights), plain, atol=1e-3)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 8])
+def test_both_steps_against_the_plain_density(channels):
+    rng = np.random.default_rng(1)
+    spectra, sources = gaussian(rng, 20, channels, BINS), [random_covariances(rng, channels) for _ in range(3)]
+    priors = rng.dirichlet(np.ones(3), (20, BINS)).transpose(2, 0, 1).astype(np.float32)
+    joint = priors / [np.linalg.det(each).real * plain_distances(spectra, each)[1] ** channels for each in sources]
+    shares = spatial.posteriors([Fit.of(spectra, each) for each in sources], priors)
+    np.testing.assert_allclose(shares, joint / joint.sum(axis=0), atol=1e-4)
+    unit, distances = plain_distances(spectra, sources[0])
+    plain = channels * np.einsum("tk,tmk,tnk->kmn", shares[0] / distances, unit, unit.conj())
+    np.testing.assert_allclose(Fit.of(spectra, sources[0]).scatter(shares[0]), plain, atol=1e-3)
+
+
+def test_silence_and_identical_channels_stay_finite():
+    spectra = np.repeat(gaussian(np.random.default_rng(0), 20, 1, BINS), 3, axis=1)
+    spectra[:5] = spectra[:, :, 0] = 0
+    fit = Fit.of(spectra, spatial.overall(spectra))
+    shares = spatial.posteriors([fit, fit], np.full((2, 20, BINS), 0.5, np.float32))
+    np.testing.assert_allclose(shares, 0.5)
+    assert np.isfinite(fit.scatter(shares[0])).all()
+
+
+def test_em_raises_the_likelihood_and_finds_the_sources():
+    rng = np.random.default_rng(2)
+    truths = [spatial.normalised(spatial.overall(gaussian(rng, 1, 3, BINS)), 0.05) for _ in range(2)]
+    is_first = rng.uniform(size=(1000, BINS)) < 0.5
+    spectra = np.where(is_first[:, None], *(drawn(rng, each, 1000) for each in truths))
+    priors = np.where([is_first, ~is_first], 0.6, 0.4).astype(np.float32)
+    fits, likelihoods = [Fit.of(spectra, spatial.overall(spectra))] * 2, []
+    for _ in range(25):
+        shares = spatial.posteriors(fits, priors)
+        found = [spatial.normalised(fit.scatter(share)) for fit, share in zip(fits, shares, strict=True)]
+        fits = [Fit.of(spectra, each) for each in found]
+        likelihoods.append(np.logaddexp(*(np.log(priors) + [fit.log_density() for fit in fits])).mean())
+    assert np.diff(likelihoods).min() > -1e-4
+    np.testing.assert_allclose(found, [spatial.normalised(each) for each in truths], atol=0.15)
+
+
+def test_minimum_variance_is_the_textbook_beamformer():
+    rng = np.random.default_rng(3)
+    steering, noise = gaussian(rng, BINS, 4, 1), random_covariances(rng, 4)
+    speech = spatial.strongest_direction(5 * steering @ steering.conj().mT + noise, noise)
+    weights = spatial.minimum_variance(speech, noise, np.eye(4)[:, [2] * BINS])
+    relative = steering / steering[:, 2:3]
+    plain = np.linalg.inv(noise) @ relative / (relative.conj().mT @ np.linalg.inv(noise) @ relative)
+    np.testing.assert_allclose(weights, plain[..., 0].conj().T, atol=1e-4)
+    heard = gaussian(rng, 5, 1, BINS) * steering[..., 0].T
+    np.testing.assert_allclose(spatial.beamform(heard, weights), heard[:, 2], atol=1e-4)
