@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh.dsp import RATE
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
-from lmsenh.method import Enhanced, Method
+from lmsenh.method import Enhanced, Method, NoSettings
+from lmsenh.method.settings import Strength
 from lmsenh.samples import centre, prepare, resample
 
 # Whole seconds, so that a piece starts on a sample at every rate, and on one of Kaldi's frames.
@@ -65,13 +66,28 @@ def enhance_seconds(
         piece = _Piece(method, speaker, blocks, rate, start, keep_channels)
         audio = piece.output()
         if findings:
-            findings.add(piece.result, start, is_last)
+            findings.add(piece.findings(), start, is_last)
         if tail is not None:
             rise = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32))[:, None] ** 2
             audio[:overlap] = tail + rise * (audio[:overlap] - tail)
         tail = audio[-overlap:]
         audio = audio if is_last else audio[:-overlap]
         yield audio if keep_channels else audio[:, 0]
+
+
+def weakened(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
+    """From `original` at a strength of 0 to `enhanced` at 1."""
+    return np.float32(strength) * enhanced + np.float32(1 - strength) * original
+
+
+def input_seconds(seconds: Iterable[np.ndarray], rate: int, keep_channels: bool = False) -> Iterator[np.ndarray]:
+    """What `enhance_seconds` gives at a strength of 0, for weakening audio that is already enhanced."""
+    return enhance_seconds(_Idle({}, {}, NoSettings(), Strength(0.0)), seconds, rate, None, None, keep_channels)
+
+
+class _Idle(Method):
+    def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        return Enhanced(audio[:, 0])
 
 
 @dataclass(frozen=True)
@@ -103,8 +119,23 @@ class _Piece:
             raise FloatingPointError(f"the method gave samples that are not finite in the piece at {self.start} s")
         return result
 
+    def findings(self) -> Enhanced:
+        """The result, with its features at the method's strength."""
+        result, strength = self.result, self.method.strength
+        if strength == 1 or result.features is None:
+            return result
+        plain = self.method.plain_features(self._downmix(self._prepared))
+        deltas = None if result.deltas is None else weakened(result.deltas, kaldi_mfcc.deltas(plain), strength)
+        return replace(result, features=weakened(result.features, plain, strength), deltas=deltas)
+
     def output(self) -> np.ndarray:
-        """(samples, channels) or (samples, 1), with the whole band."""
+        """(samples, channels) or (samples, 1), with the whole band, at the method's strength."""
+        if (strength := self.method.strength) == 1:
+            return self._in_full()
+        original = self._centred() if self.keep_channels else self._downmix(self._centred(), self.rate)[:, None]
+        return weakened(self._in_full(), original, strength) if strength else original
+
+    def _in_full(self) -> np.ndarray:
         count = self.blocks[0].shape[1]
         if self.keep_channels and count > 1:
             if self._downmix.coherence < _SCENE_COHERENCE or np.ptp(self._downmix.delays) > _SCENE_DELAY:
@@ -120,7 +151,7 @@ class _Piece:
 
     def _one_by_one(self) -> np.ndarray:
         channels = ([block[:, [index]] for block in self.blocks] for index in range(self.blocks[0].shape[1]))
-        return np.hstack([replace(self, blocks=blocks).output() for blocks in channels])
+        return np.hstack([replace(self, blocks=blocks)._in_full() for blocks in channels])
 
     def _centred(self) -> np.ndarray:
         audio = np.concatenate(self.blocks)

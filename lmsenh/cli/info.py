@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lmsenh.method import registry
+from lmsenh.method.settings import with_strength
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,13 +55,13 @@ def _describe_method(name: str) -> None:
     method = registry.method_class(name)
     print(f"Presets: {', '.join(registry.presets(name))}")
     _list_settings("train", method.train_settings, method.train_presets)
-    _list_settings("enhance", method.enhance_settings, method.enhance_presets)
+    _list_settings("enhance", with_strength(method.enhance_settings), method.enhance_presets)
 
 
 def _list_settings(command: str, kind: type, presets: Mapping[str, Mapping[str, Any]]) -> None:
     if fields := dataclasses.fields(kind):
         print(f"\nlmsenh {command} --set")
-    has_main = any(field.metadata.get("main") for field in fields)
+    has_main = sum(map(_is_main, fields)) > 1  # every method has `strength`
     for is_main, group in groupby(sorted(fields, key=_is_main, reverse=True), _is_main):
         if has_main and not is_main:
             print("\n  Finer settings:")

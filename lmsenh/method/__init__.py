@@ -92,12 +92,24 @@ class Method(ABC):
     enhance_settings: ClassVar[type] = NoSettings
     train_presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # name -> fields that differ from the defaults
     enhance_presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    settings: Any = NoSettings()
 
     def __init__(self, arrays: Arrays, info: Mapping[str, Any], trained_with: Any, settings: Any) -> None:
         self.arrays = arrays  # read-only, memory-mapped
         self.info = info
         self.trained_with = trained_with
         self.settings = settings
+
+    @property
+    def strength(self) -> float:
+        """`enhance` always works in full. Its caller mixes in 1 - strength of the input."""
+        return getattr(self.settings, "strength", 1.0)
+
+    def plain_features(self, audio: np.ndarray) -> np.ndarray:
+        """The features of (samples,) audio as it is, of the kind that `enhance` gives."""
+        from lmsenh.dsp.kaldi_mfcc import mfcc
+
+        return mfcc(audio)
 
     def beamforms(self, channels: int) -> bool:
         """Whether the method uses the differences between so many channels.

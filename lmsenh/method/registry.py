@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from lmsenh.errors import InputError
-from lmsenh.method.settings import with_values
+from lmsenh.method.settings import with_strength, with_values
 from lmsenh.registry import look_up
 
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ def train_settings(name: str, preset: str, changes: Mapping[str, Any]) -> Any:
 
 def enhance_settings(name: str, preset: str, changes: Mapping[str, Any]) -> Any:
     method = method_class(name)
-    return _settings(name, preset, method.enhance_settings, {**method.enhance_presets.get(preset, {}), **changes})
+    values = {**method.enhance_presets.get(preset, {}), **changes}
+    return _settings(name, preset, with_strength(method.enhance_settings), values)
 
 
 def _settings(name: str, preset: str, kind: type, values: Mapping[str, Any]) -> Any:
