@@ -1,1 +1,1 @@
-"""The four conventional enhancers that the LMS paper compares itself with. None needs a model."""
+"""The four conventional enhancers that the LMS paper compares itself with, as Loizou's reference programs run them."""

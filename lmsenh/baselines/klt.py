@@ -1,53 +1,91 @@
 """The generalised subspace (KLT) estimator for coloured noise (Hu and Loizou, 2003)."""
 
 import numpy as np
-from scipy import fft
 
+from lmsenh.baselines.baseline import Baseline
+from lmsenh.baselines.frames import cover, join, overlap_add, split
+from lmsenh.baselines.noise import FLOOR
 from lmsenh.baselines.settings import KltSettings
-from lmsenh.baselines.spectral import SpectralMethod
 
-_LOADING = 1e-9  # of the noise's variance: band-limited noise has a singular covariance
+_LOADING = 1e-9  # of the variance: band-limited noise has a singular covariance
 _LEAST_MU = 1e-6
 _SIGNS = np.array([1, -1])[:, None, None]
+_BATCH = 128  # frames whose matrices are held at once
 
 
-def _basis(half: int, bins: int) -> np.ndarray:
-    """(2, half, bins): the spectra of the even and the odd basis vectors, but for a common phase."""
-    angles = np.outer(half - 0.5 - np.arange(half), np.linspace(0, np.pi, bins))
-    return np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)])
+def _autocorrelations(frames: np.ndarray, order: int, tapers: int) -> np.ndarray:
+    """(frames, length) -> (frames, order): the mean over sine tapers of the tapered frame's autocorrelation."""
+    length = frames.shape[1]
+    angles = np.outer(np.arange(1, tapers + 1), np.arange(1, length + 1)) * np.pi / (length + 1)
+    sines = np.sqrt(2 / (length + 1)) * np.sin(angles)
+    lags = np.empty((len(frames), order))
+    for lag in range(order):
+        weights = (sines[:, lag:] * sines[:, : length - lag]).mean(axis=0)
+        lags[:, lag] = (frames[:, lag:] * frames[:, : length - lag]) @ weights
+    lags[:, 0] += _LOADING * lags[:, 0] + FLOOR
+    return lags
 
 
-def _covariances(powers: np.ndarray, half: int) -> np.ndarray:
-    """(frames, bins) -> (frames, 2, half, half): the covariances of a signal vector's even and odd part.
+def _covariances(lags: np.ndarray) -> np.ndarray:
+    """(frames, 2 half) -> (frames, 2, half, half): the covariances of a signal vector's even and odd part.
 
     The whole covariance is a symmetric Toeplitz matrix, so the two parts are uncorrelated, and two small
     eigenproblems replace one large one.
     """
-    lags = fft.irfft(powers)[:, : 2 * half]
-    lags[:, 0] *= 1 + _LOADING
+    half = lags.shape[1] // 2
     rows, columns = np.indices((half, half))
     return lags[:, None, np.abs(rows - columns)] + _SIGNS * lags[:, None, 2 * half - 1 - rows - columns]
 
 
-class Klt(SpectralMethod):
+def _apply(estimators: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Apply (frames, 2, half, half) matrices to the even and the odd part of (frames, vectors, 2 half)."""
+    half = estimators.shape[-1]
+    parts = (vectors[:, None, :, :half] + _SIGNS * vectors[:, None, :, : half - 1 : -1]) / 2
+    even, odd = (parts @ estimators.mT).swapaxes(0, 1)
+    return np.concatenate([even + odd, (even - odd)[..., ::-1]], axis=-1)
+
+
+class Klt(Baseline):
     """H = V⁻ᵀ diag(λ / (λ + mu)) Vᵀ, where V and λ + 1 solve the eigenproblem of (noisy, noise) covariances.
 
-    Directions with λ ≤ 0 are dropped, and mu falls by `mu_slope` for each dB of the frame's SNR.
-    Applying H to every signal vector and averaging the overlaps is a zero-phase filter, whose
-    frequency response is the gain.
+    Directions with λ ≤ 0 are dropped, and mu falls by `mu_slope` for each dB of the frame's SNR. A frame's H is
+    applied to its signal vectors, which overlap by half. Vectors, then frames, are added under Hamming windows.
     """
 
     enhance_settings = KltSettings
 
-    def gains(self, powers: np.ndarray, noises: np.ndarray) -> np.ndarray:
-        settings, half = self.settings, self.settings.half_order
-        colouring = np.linalg.cholesky(_covariances(noises, half))
-        whitening = np.linalg.inv(colouring)
-        values, vectors = np.linalg.eigh(whitening @ _covariances(powers, half) @ whitening.mT)
+    def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        hop, half = self.settings.hop, self.settings.half_order
+        frames = cover(audio, hop)
+        lags = _autocorrelations(frames, 2 * half, self.settings.tapers)
+        noises = self._noises(lags, _autocorrelations(pause[None], 2 * half, self.settings.tapers)[0], tracked)
+        vectors = split(np.pad(frames, ((0, 0), (0, -2 * hop % half))), half)
+        inner, outer = np.hamming(2 * half), np.hamming(2 * hop)
+        output = np.empty(frames.shape)
+        for start in range(0, len(frames), _BATCH):
+            batch = slice(start, start + _BATCH)
+            estimates = _apply(self._estimators(lags[batch], noises[batch]), vectors[batch])
+            output[batch] = outer * overlap_add(inner * estimates)[:, : 2 * hop]
+        return join(output, outer * overlap_add(np.broadcast_to(inner, vectors.shape[1:]))[: 2 * hop], len(audio))
+
+    def _noises(self, lags: np.ndarray, noise: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        """The noise's autocorrelation in each frame. A frame updates it if its power is little above the noise's."""
+        noises = np.empty_like(lags)
+        for frame, noisy in enumerate(lags):
+            if tracked[frame] and noisy[0] / noise[0] < self.settings.speech_threshold:
+                noise = noise + (1 - self.settings.noise_memory) * (noisy - noise)
+            noises[frame] = noise
+        return noises
+
+    def _estimators(self, lags: np.ndarray, noises: np.ndarray) -> np.ndarray:
+        settings = self.settings
+        # The noise stands still during speech, so each of its values is factorised once.
+        distinct, places = np.unique(noises, axis=0, return_inverse=True)
+        factors = np.linalg.cholesky(_covariances(distinct))
+        colouring, whitening = factors[places], np.linalg.inv(factors)[places]
+        values, vectors = np.linalg.eigh(whitening @ _covariances(lags) @ whitening.mT)
         speech = np.maximum(values - 1, 0)
         limits = 10 ** (settings.least_snr_db / 10), 10 ** (settings.most_snr_db / 10)
         snrs = 10 * np.log10(np.clip(speech.mean(axis=(1, 2), keepdims=True), *limits))
         kept = speech / (speech + np.maximum(settings.mu - settings.mu_slope * snrs, _LEAST_MU))
-        estimators = (colouring @ vectors * kept[:, :, None, :]) @ (vectors.mT @ whitening)
-        basis = _basis(half, powers.shape[1])
-        return np.einsum("fpib,pib->fb", estimators @ basis, basis) / (2 * half)
+        return (colouring @ vectors * kept[:, :, None, :]) @ (vectors.mT @ whitening)

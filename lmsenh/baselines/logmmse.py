@@ -3,23 +3,32 @@
 import numpy as np
 from scipy.special import exp1
 
-from lmsenh.baselines.settings import DecisionDirectedSettings
-from lmsenh.baselines.spectral import SpectralMethod, decision_directed
+from lmsenh.baselines.baseline import Baseline
+from lmsenh.baselines.decision_directed import decision_directed
+from lmsenh.baselines.frames import Analysis, cover, split
+from lmsenh.baselines.settings import LogMmseSettings
 
-# The exponential integral would be most of the cost, so exp(E1(v) / 2) is read from a table over ln v.
+# The exponential integral would be most of the cost, so E1(v) / 2 is read from a table over ln v.
 _LOG_V = np.linspace(-30, 3, 2048)
 _HALF_INTEGRAL = exp1(np.exp(_LOG_V)) / 2
 
 
-def _rule(prior: np.ndarray, snr: np.ndarray) -> np.ndarray:
+def _gain(prior: np.ndarray, snr: np.ndarray) -> np.ndarray:
     wiener = prior / (1 + prior)
-    return np.minimum(wiener * np.exp(np.interp(np.log(wiener * snr), _LOG_V, _HALF_INTEGRAL)), 1)
+    return wiener * np.exp(np.interp(np.log(wiener * snr), _LOG_V, _HALF_INTEGRAL))
 
 
-class LogMmse(SpectralMethod):
-    """gain = w exp(E1(w snr) / 2) with w = prior / (1 + prior), held to 1 so that silence stays silent."""
+class LogMmse(Baseline):
+    """gain = w exp(E1(w snr) / 2) with w = prior / (1 + prior)
 
-    enhance_settings = DecisionDirectedSettings
+    The first noise estimate is the square of the pause's mean amplitude, about 1 dB below its mean power.
+    """
 
-    def gains(self, powers: np.ndarray, noises: np.ndarray) -> np.ndarray:
-        return decision_directed(powers / noises, _rule, self.settings)
+    enhance_settings = LogMmseSettings
+
+    def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        hop, most_snr = self.settings.hop, 10 ** (self.settings.most_snr_db / 10)
+        analysis = Analysis(np.hanning(2 * hop + 2)[1:-1], 4 * hop)
+        noise = np.abs(analysis.spectra(split(pause, hop)[::2])).mean(axis=0) ** 2
+        spectra = decision_directed(analysis.spectra(cover(audio, hop)), noise, tracked, self.settings, _gain, most_snr)
+        return analysis.audio(spectra, len(audio))

@@ -1,29 +1,61 @@
 """Multi-band spectral subtraction (Kamath and Loizou, 2002)."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from lmsenh.baselines.baseline import Baseline
+from lmsenh.baselines.frames import Analysis, cover, spectrum_mean, split
+from lmsenh.baselines.noise import FLOOR
 from lmsenh.baselines.settings import MultiBandSettings
-from lmsenh.baselines.spectral import SpectralMethod
+from lmsenh.dsp.stft import power
 
 
-class MultiBand(SpectralMethod):
-    """gain² = max(1 - alpha weight noise / smoothed power, floor)
+class MultiBand(Baseline):
+    """output power = smoothed - alpha weight noise, or a floor where that is negative, plus a share of smoothed
 
-    In each band of 1 kHz, alpha = over_subtraction - over_subtraction_slope · the band's SNR in dB, and at least 0.
+    `smoothed` is the square of the smoothed input amplitude. In each band, alpha = over_subtraction -
+    over_subtraction_slope · the band's SNR in dB, and at least 0. The input's phase is kept.
     """
 
     enhance_settings = MultiBandSettings
 
-    def gains(self, powers: np.ndarray, noises: np.ndarray) -> np.ndarray:
-        settings, bins = self.settings, powers.shape[1]
-        weights = np.repeat([settings.low_weight, settings.middle_weight, settings.high_weight], [1, 5, 2])
-        starts = np.arange(len(weights)) * (bins // len(weights))
-        taps = np.array([settings.smoothing, 1 - 2 * settings.smoothing, settings.smoothing])
-        amplitudes = np.pad(np.sqrt(powers), ((1, 1), (0, 0)), "edge")
-        smoothed = (sliding_window_view(amplitudes, len(taps), axis=0) @ taps) ** 2
+    def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        hop = self.settings.hop
+        analysis = Analysis(np.sqrt(np.hamming(2 * hop)), 1 << (2 * hop - 1).bit_length())
+        spectra = analysis.spectra(cover(audio, hop))
+        amplitudes = np.sqrt(power(spectra) + FLOOR)
+        smoothed = self._smoothed(amplitudes) ** 2
+        noise = power(analysis.spectra(split(pause, hop)[::2])).mean(axis=0) + FLOOR
+        speech = self._subtracted(smoothed, self._noises(smoothed, noise, tracked))
+        return analysis.audio(spectra * (np.sqrt(speech) / amplitudes), len(audio))
+
+    def _smoothed(self, amplitudes: np.ndarray) -> np.ndarray:
+        """Each bin takes a share of the one below. Then five frames are averaged, the first two already smoothed."""
+        near, far = self.settings.smoothing, self.settings.far_smoothing
+        taps = np.array([far, near, 1 - 2 * (near + far), near, far])
+        padded = np.pad(amplitudes, ((2, 2), (0, 0)), "edge")
+        padded[:, 1:] -= self.settings.bin_smoothing * np.diff(padded)
+        for frame in range(len(amplitudes)):
+            padded[frame + 2] = taps @ padded[frame : frame + 5]
+        return padded[2:-2]
+
+    def _noises(self, smoothed: np.ndarray, noise: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        """The noise in each frame. A frame updates it if the mean of snr - log10(snr) - 1 is below the threshold."""
+        noises = np.empty_like(smoothed)
+        for frame, noisy in enumerate(smoothed):
+            snr = noisy / noise
+            if tracked[frame] and spectrum_mean(snr - np.log10(snr) - 1) < self.settings.speech_threshold:
+                noise = noise + (1 - self.settings.noise_memory) * (noisy - noise)
+            noises[frame] = noise
+        return noises
+
+    def _subtracted(self, smoothed: np.ndarray, noises: np.ndarray) -> np.ndarray:
+        settings, bins = self.settings, smoothed.shape[1]
+        starts = np.arange(settings.bands) * ((bins - 1) // settings.bands)
+        widths = np.diff(starts, append=bins)
         snrs = 10 * np.log10(np.add.reduceat(smoothed, starts, axis=1) / np.add.reduceat(noises, starts, axis=1))
         snrs = np.clip(snrs, settings.least_snr_db, settings.most_snr_db)
         alphas = np.maximum(settings.over_subtraction - settings.over_subtraction_slope * snrs, 0)
-        factors = np.repeat(alphas * weights, np.diff(starts, append=bins), axis=1)
-        return np.sqrt(np.maximum(1 - factors * noises / smoothed, 10 ** (settings.gain_floor_db / 10)))
+        weights = [settings.low_weight, *[settings.middle_weight] * (settings.bands - 2), settings.high_weight]
+        left = smoothed - np.repeat(alphas * weights, widths, axis=1) * noises
+        shares = np.where(np.arange(bins) < starts[-1], settings.add_back, settings.high_add_back)
+        return np.where(left < 0, 10 ** (settings.gain_floor_db / 10) * smoothed, left) + shares * smoothed

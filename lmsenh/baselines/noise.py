@@ -1,49 +1,39 @@
-"""The noise tracker that the baselines share."""
+"""Where the baselines learn the noise: a pause for the first estimate, and the frames that may update it."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
-from lmsenh.baselines.settings import SpectralSettings
+from lmsenh.baselines.frames import Analysis, split
+from lmsenh.baselines.settings import BaselineSettings
+from lmsenh.dsp import RATE
+from lmsenh.dsp.stft import power
 
-_SILENCE = 1e-10  # of the loudest frame's power
+FLOOR = 1e-12  # added to each power of audio whose peak is 1, since a band may be empty
+_SILENT_RUN = RATE // 100 + 1  # samples; odd, so that the filters are centred
+_BANDS = 16
 
 
-def audible(powers: np.ndarray) -> np.ndarray:
-    """(frames, bins) -> (frames,): true for the frames that hold no digital silence.
+def sounding(audio: np.ndarray) -> np.ndarray:
+    """(samples,) -> false in digital silence: 10 ms or more of equal samples."""
+    flat = ndimage.maximum_filter1d(audio, _SILENT_RUN) == ndimage.minimum_filter1d(audio, _SILENT_RUN)
+    return ~ndimage.maximum_filter1d(flat, _SILENT_RUN)
 
-    The two lowest bins are left out, since silence with an offset shows there. So are the two frames next to
-    a silent one or to either end, which may be silent in part.
+
+def find_pause(sound: np.ndarray, settings: BaselineSettings) -> np.ndarray:
+    """The samples that give the first noise estimate, out of audio without digital silence.
+
+    The reference programs take the opening. So does this, unless the opening is much louder or softer than a quiet
+    stretch of the same length, as with speech from the first sample or a fade-in. Then it takes that stretch.
     """
-    levels = powers[:, 2:].sum(axis=1)
-    sounding = levels > _SILENCE * levels.max()
-    whole = np.convolve(np.pad(sounding, 2), np.ones(5), "valid") == 5
-    return whole if whole.any() else sounding
-
-
-def first_estimate(powers: np.ndarray, quiet_share: float) -> np.ndarray:
-    """(frames, bins) -> (bins,): the mean of the quietest frames, wherever they lie in the recording."""
-    order = np.argsort(np.log(powers).mean(axis=1), kind="stable")
-    return powers[order[: max(round(quiet_share * len(powers)), 1)]].mean(axis=0)
-
-
-def track(powers: np.ndarray, settings: SpectralSettings) -> np.ndarray:
-    """(frames, bins) positive powers -> the noise's power in each.
-
-    Gerkmann and Hendriks's (2012) estimator: a bin updates the noise as far as speech is unlikely in it, with
-
-        P(speech) = 1 / (1 + (1 + speech_snr) exp(-power / noise * speech_snr / (1 + speech_snr))).
-
-    The estimate stands still in digital silence.
-    """
-    usable = audible(powers)
-    noise = first_estimate(powers[usable], settings.quiet_share)
-    speech_snr, cap = 10 ** (settings.speech_snr_db / 10), settings.presence_cap
-    mean_presence = np.zeros_like(noise)
-    tracked = np.empty_like(powers)
-    for frame, power in enumerate(powers):
-        if usable[frame] and settings.track_noise:
-            presence = 1 / (1 + (1 + speech_snr) * np.exp(power / noise * (-speech_snr / (1 + speech_snr))))
-            mean_presence += (1 - settings.presence_memory) * (presence - mean_presence)
-            presence[(mean_presence > cap) & (presence > cap)] = cap  # or a rise in the noise is never followed
-            noise += (1 - settings.noise_memory) * (1 - presence) * (power - noise)
-        tracked[frame] = noise
-    return tracked
+    hop = settings.hop
+    length = max(round(settings.pause_seconds * RATE), 2 * hop)
+    if len(sound) <= length:
+        return np.resize(sound, length)
+    powers = power(Analysis(np.hanning(2 * hop), 2 * hop).spectra(split(sound, hop))) + FLOOR
+    bands = np.add.reduceat(powers, np.arange(_BANDS) * hop // _BANDS, axis=1)
+    stretches = sliding_window_view(bands, length // hop - 1, axis=0).sum(axis=2)
+    order = np.argsort(np.log(stretches).mean(axis=1), kind="stable")
+    quiet = order[round(settings.quiet_share * (len(order) - 1))]
+    opens_with_pause = abs(10 * np.log10((stretches[0] / stretches[quiet]).mean())) <= settings.pause_margin_db
+    return sound[0 if opens_with_pause else quiet * hop :][:length]

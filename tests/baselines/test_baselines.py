@@ -1,20 +1,19 @@
 from dataclasses import fields
 
 import numpy as np
+import plain_baselines as plain
 import pytest
-from scipy import linalg, signal, special
+from scipy import signal
 
-from lmsenh.baselines import noise
 from lmsenh.baselines.klt import Klt
 from lmsenh.baselines.logmmse import LogMmse
 from lmsenh.baselines.mband import MultiBand
-from lmsenh.baselines.settings import SpectralSettings
+from lmsenh.baselines.noise import find_pause
+from lmsenh.baselines.settings import BaselineSettings
 from lmsenh.baselines.wiener import Wiener
 from lmsenh.dsp import RATE
-from lmsenh.dsp.stft import Stft, power
 from lmsenh.method import NoSettings
 
-STFT = Stft(512, 256, 512)
 every_method = pytest.mark.parametrize("method", [LogMmse, Wiener, Klt, MultiBand])
 
 
@@ -42,78 +41,47 @@ def snr(clean, audio):
 
 
 @pytest.fixture(scope="module")
-def spectra():
-    """Twenty frames' powers at SNRs from -20 to 30 dB, and their coloured noise."""
-    rng = np.random.default_rng(1)
-    noises = np.exp(np.cumsum(rng.normal(0, 0.2, (20, STFT.bins)), axis=1))
-    speech = np.geomspace(0.01, 1000, 20)[:, None] * np.exp(np.cumsum(rng.normal(0, 0.3, noises.shape), axis=1))
-    return (noises + speech) * rng.exponential(size=noises.shape), noises
+def after_a_pause():
+    """A peak of 1, and 0.3 s of coloured noise before the first syllable, so that the noise is updated too."""
+    audio = np.pad(syllables(1), (4800, 0)) + signal.lfilter([1], [1, -0.5], hiss(20800, 0.005))
+    return audio / np.abs(audio).max()
 
 
-@pytest.mark.parametrize("method", [LogMmse, Wiener])
-def test_decision_directed_gains_follow_the_equations(method, spectra):
-    powers, noises = spectra
-    expected = np.empty_like(powers)
-    for band in range(STFT.bins):
-        previous = max(powers[0, band] / noises[0, band] - 1, 0)
-        for frame in range(len(powers)):
-            gamma = powers[frame, band] / noises[frame, band]
-            xi = max(0.98 * previous + 0.02 * max(gamma - 1, 0), 10 ** (-25 / 10))
-            gain = xi / (1 + xi)
-            if method is LogMmse:
-                gain = min(gain * np.exp(special.exp1(gain * gamma) / 2), 1)
-            expected[frame, band], previous = gain, gain**2 * gamma
-    np.testing.assert_allclose(made(method).gains(powers, noises), expected, rtol=1e-3)
+@pytest.mark.parametrize(
+    ("method", "equations"),
+    [(Wiener, plain.wiener), (LogMmse, plain.logmmse), (MultiBand, plain.multi_band), (Klt, plain.klt)],
+)
+def test_the_output_follows_the_equations(method, equations, after_a_pause):
+    expected = equations(after_a_pause)
+    assert snr(expected, enhance(method, after_a_pause)) > 60
+    assert snr(expected, enhance(method, after_a_pause, track_noise=False)) < 55
 
 
-def test_multi_band_gains_follow_the_equations(spectra):
-    powers, noises = spectra
-    gains = made(MultiBand).gains(powers, noises)
-    for frame in range(1, len(powers) - 1):
-        before, now, after = np.sqrt(powers[frame - 1 : frame + 2])
-        smoothed = (before / 4 + now / 2 + after / 4) ** 2
-        for kilohertz in range(8):
-            band = slice(32 * kilohertz, 32 * (kilohertz + 1) if kilohertz < 7 else None)
-            decibels = 10 * np.log10(smoothed[band].sum() / noises[frame, band].sum())
-            alpha = 4.75 if decibels < -5 else 1 if decibels > 20 else 4 - 3 / 20 * decibels
-            delta = 1 if kilohertz < 1 else 2.5 if kilohertz < 6 else 1.5
-            left = np.maximum(smoothed[band] - alpha * delta * noises[frame, band], 0.01 * smoothed[band])
-            np.testing.assert_allclose(gains[frame, band] ** 2, left / smoothed[band])
+def test_an_opening_pause_is_the_first_noise_estimate(after_a_pause):
+    assert np.array_equal(find_pause(after_a_pause, BaselineSettings()), after_a_pause[:1920])
 
 
-def test_subspace_gains_are_the_estimator_applied_to_every_signal_vector(spectra):
-    order, impulse = 32, np.eye(STFT.size)[100]
-    for gains, *frame in zip(made(Klt).gains(*spectra), *spectra, strict=True):
-        noisy, background = (linalg.toeplitz(np.fft.irfft(part)[:order]) for part in frame)
-        values, vectors = linalg.eigh(noisy - background, background)
-        values = np.maximum(values, 0)
-        mu = 4.2 - np.clip(10 * np.log10(values.mean() + 1e-9), -5, 20) / 6.25
-        estimator = np.linalg.inv(vectors.T) @ np.diag(values / (values + mu)) @ vectors.T
-        response = np.zeros(STFT.size)
-        for start in range(STFT.size - order):
-            response[start : start + order] += estimator @ impulse[start : start + order] / order
-        np.testing.assert_allclose(gains, np.fft.rfft(response) / np.fft.rfft(impulse), atol=1e-5)
+@pytest.mark.parametrize("fade", [1, np.minimum(np.arange(3 * RATE) / 3000, 1) ** 8], ids=["speech", "fade-in"])
+def test_another_pause_is_taken_if_the_opening_is_none(fade):
+    pause = find_pause(fade * (syllables() + hiss(3 * RATE)), BaselineSettings())
+    assert pause.std() == pytest.approx(0.015, rel=0.1)
 
 
-def tracked_decibels(audio):
-    """The tracked noise of each frame, against that of `hiss`."""
-    tracked = noise.track(power(STFT.analyse(audio)).astype(float) + 1e-20, SpectralSettings())
-    return 10 * np.log10(np.median(tracked, axis=1) / (0.015**2 * (STFT.window**2).sum()))
+@every_method
+def test_the_noise_is_followed_as_it_drifts(method):
+    rising = hiss(8 * RATE) * np.geomspace(1, 2, 8 * RATE)
+    tracked, fixed = (enhance(method, rising, track_noise=track)[-RATE:].std() for track in (True, False))
+    assert tracked < 0.9 * fixed
 
 
-def test_the_tracker_finds_the_noise_under_speech():
-    assert np.abs(tracked_decibels(syllables() + hiss(3 * RATE))).max() < 3
-
-
-def test_the_tracker_follows_a_rise_and_a_fall():
-    decibels = tracked_decibels(hiss(12 * RATE) * np.repeat([1, 10, 1], 4 * RATE))
-    np.testing.assert_allclose(decibels[[240, 490, 740]], [0, 20, 0], atol=3)
-
-
+@every_method
 @pytest.mark.parametrize("offset", [0, 1e-3])
-def test_digital_silence_does_not_become_the_noise(offset):
-    sound, silence = syllables() + hiss(3 * RATE), np.zeros(2 * RATE)
-    assert np.abs(tracked_decibels(np.concatenate([silence, sound, silence, sound]) + offset)).max() < 3
+def test_digital_silence_does_not_become_the_noise(method, offset):
+    clean = syllables(1)
+    noisy = clean + hiss(RATE)
+    enhanced = enhance(method, np.tile(np.pad(noisy, (2 * RATE, 0)), 2) + offset) - offset
+    assert snr(clean, enhanced[-RATE:]) > snr(clean, noisy) + 4
+    assert np.abs(enhanced[: 2 * RATE]).max() < 1e-9
 
 
 @every_method
@@ -156,7 +124,8 @@ def test_odd_signals_keep_their_length_and_do_not_grow(method, audio):
 @every_method
 def test_every_setting_changes_the_output(method):
     noisy = syllables(1)[:9000] + hiss(9000)
-    plain = enhance(method, noisy)
+    default = enhance(method, noisy)
     for field in fields(method.enhance_settings):
         value = not field.default if field.type is bool else field.type(abs(field.default) / 2)
-        assert not np.array_equal(enhance(method, noisy, **{field.name: value}), plain), field.name
+        value = 100 if field.name == "pause_margin_db" else value  # takes the opening, which is speech here
+        assert not np.array_equal(enhance(method, noisy, **{field.name: value}), default), field.name

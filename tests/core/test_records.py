@@ -104,7 +104,7 @@ def test_an_edit_of_a_method_changes_its_output(tmp_path):
     checkout, audio = Checkout(tmp_path), write(tmp_path / "in/a.wav", voice(1)).parent
     checkout.lmsenh("enhance", "wiener", audio, "out", "--data-dir")
     before = (tmp_path / "out/wav/a.wav").read_bytes()
-    checkout.append("baselines/spectral.py", "SpectralMethod.enhance = lambda self, audio, _: Enhanced(audio[:, 0])")
+    checkout.append("baselines/baseline.py", "Baseline.enhance = lambda self, audio, _: Enhanced(audio[:, 0])")
     assert "up to date" not in checkout.lmsenh("enhance", "wiener", audio, "out", "--data-dir")
     assert (tmp_path / "out/wav/a.wav").read_bytes() != before
 

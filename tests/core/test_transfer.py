@@ -43,7 +43,8 @@ def test_the_upper_band_opens_with_the_speech():
     rate, time = 48000, np.arange(96000) / 48000
     speech = voice(2, rate) + hiss(2 * rate, level=0.03) * np.sin(5 * time) ** 4
     noisy = speech + hiss(2 * rate, level=0.004, seed=1)
-    clean, before, after = (above(9000, each, rate) for each in (speech, noisy, load("wiener").enhance(noisy, rate)))
+    enhanced = load("wiener", gain_exponent=1).enhance(noisy, rate)
+    clean, before, after = (above(9000, each, rate) for each in (speech, noisy, enhanced))
     pause = np.abs(np.sin(5 * time)) < 0.2
     assert after[pause].std() < 0.2 * before[pause].std()
     assert snr(clean, after) > snr(clean, before)
