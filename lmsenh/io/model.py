@@ -16,7 +16,7 @@ from lmsenh.io.atomic import Output, atomic, file_name, write_json
 from lmsenh.method import Trained
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def read_manifest(model: Path) -> Manifest:
         if fields["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{model}: has the newer format version {fields['format_version']}, "
-                f"and this release reads version {FORMAT_VERSION}; upgrade lmsenh"
+                f"and this release reads up to version {FORMAT_VERSION}; upgrade lmsenh"
             )
         manifest = Manifest(**fields)
     except (ValueError, RecursionError) as error:

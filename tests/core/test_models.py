@@ -120,7 +120,7 @@ def edit_manifest(path, **changes):
 
 
 DAMAGE = {
-    "newer format version 2": lambda path: edit_manifest(path, format_version=2, more=1),
+    "newer format version 3": lambda path: edit_manifest(path, format_version=3, more=1),
     "unknown method other": lambda path: edit_manifest(path, method="other"),
     "another release.*no setting novel": lambda path: edit_manifest(path, settings={"novel": 1}),
     "not a whole lms model": lambda path: edit_manifest(path, arrays={}),
@@ -148,7 +148,7 @@ def test_arrays_are_mapped_read_only(model):
 
 def test_info_describes_a_model_and_finds_a_changed_value(copy, capsys):
     assert lmsenh("info", copy) == 0
-    assert " ".join(capsys.readouterr().out.split()).startswith("method lms preset default format version 1")
+    assert " ".join(capsys.readouterr().out.split()).startswith("method lms preset default format version 2")
     np.save(copy / "means.npy", np.load(copy / "means.npy") + 1)
     assert lmsenh("info", copy) == 1
     assert "means.npy: damaged" in capsys.readouterr().err
