@@ -27,6 +27,7 @@ class Protocol(ABC):
     recorded_noise: Callable[[int, np.random.Generator], np.ndarray] | None = None
 
     options: ClassVar[tuple[str, ...]] = ()  # which of `channels` and `room` it uses
+    simulates_room: ClassVar[bool] = False  # whether an empty `room` asks for that, and not for `recorded_noise`
     room_roles: ClassVar[tuple[str, ...]] = ()  # the roles of `unmixed`
     keeps_noise_apart: ClassVar[bool] = False  # whether noise is trained on even without multi-condition training
     layout: ClassVar[str] = "plain"  # of its report
@@ -48,6 +49,10 @@ class Protocol(ABC):
     def reference(self, speech: np.ndarray) -> np.ndarray:
         """(samples,): what the mixtures are measured against."""
         return mono_at_level(speech)
+
+    def own_reference(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray | None:
+        """In place of `reference`, where that depends on the mixture."""
+        return None
 
     def choose(self, key: str, role: str) -> list[Condition]:
         """The conditions of one utterance: all in a dev or test set, and one for training."""

@@ -6,6 +6,7 @@ from lmsenh.registry import look_up
 PROTOCOLS = {
     "aurora": "lmsenh.protocols.aurora:Aurora",
     "chime": "lmsenh.protocols.chime:Chime",
+    "rooms": "lmsenh.protocols.rooms:Rooms",
 }
 DEFAULT = "aurora"
 

@@ -33,10 +33,11 @@ def mix(
     if role in UNMIXED and not (role in kind.room_roles and used.get("room")):
         raise InputError(f"--role {role} needs a protocol that has such a set, and a --room")
     files = {name: Path(value).absolute() for name, value in used.items() if value and Path(value).exists()}
+    is_recorded = used.get("room") == "" and not kind.simulates_room
     settings = {
         "protocol": protocol,
         "role": role,
-        "part": NOISE_PARTS[role] if split_noise and used.get("room") != "" else "all",  # recordings are not split
+        "part": NOISE_PARTS[role] if split_noise and not is_recorded else "all",  # recordings are not split
         "snr": [0] if role in UNMIXED else snrs,
         # The corpus holds no noise, so other noise leaves it, and the models trained on it, as they are.
         **({"noise": str(noise.absolute())} if role != "corpus" else {}),

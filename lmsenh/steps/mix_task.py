@@ -37,9 +37,9 @@ def _noises(settings: Settings) -> list[Utterance]:
 def open_protocol(settings: Settings) -> Protocol:
     kind, noises = protocol_class(settings["protocol"]), _noises(settings)
     channels = read_channels(settings["channels"]) if "channels" in settings else []
-    if settings.get("room") == "":
+    if settings.get("room") == "" and not kind.simulates_room:
         return kind(settings["snr"], {}, channels, recorded_noise=partial(recorded_noise, noises))
-    room = read_room(Path(settings["room"])) if "room" in settings else None
+    room = read_room(Path(settings["room"])) if settings.get("room") else None
     return kind(settings["snr"], {one.key: open_noise(one.source, settings["part"]) for one in noises}, channels, room)
 
 
@@ -69,8 +69,9 @@ class MixTask(Task):
             signals = {f"spk1/{name}": self.protocol.reference(speech)}
         else:
             signals = {f"wav/{name}": self.protocol.mixture(key, speech, condition)}
-            reference = self.protocol.reference(speech)
-            if headroom(*signals.values(), reference) < 1:  # turned down, with a reference of its own
+            own = self.protocol.own_reference(key, speech, condition)
+            reference = self.protocol.reference(speech) if own is None else own
+            if own is not None or headroom(*signals.values(), reference) < 1:  # or turned down with its reference
                 signals[f"spk1/scaled/{name}"] = reference
         gain = headroom(*signals.values())
         for file, signal in signals.items():
