@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_mfcc
+from lmsenh.dsp.array import Array
 from lmsenh.dsp.channels import USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
@@ -61,10 +62,12 @@ def enhance_seconds(
     They are (samples,), or (samples, channels) with `keep_channels`.
     """
     overlap = OVERLAP * rate
-    tail = None
+    tail, reference = None, _chosen_reference(method)
+    earlier: int | None = None
     for start, blocks, is_last in _pieces(seconds):
-        piece = _Piece(method, speaker, blocks, rate, start, keep_channels)
+        piece = _Piece(method, speaker, blocks, rate, start, keep_channels, reference, earlier)
         audio = piece.output()
+        earlier = piece.array.channels[0] if piece.array else earlier
         if findings:
             findings.add(piece.findings(), start, is_last)
         if tail is not None:
@@ -73,6 +76,11 @@ def enhance_seconds(
         tail = audio[-overlap:]
         audio = audio if is_last else audio[:-overlap]
         yield audio if keep_channels else audio[:, 0]
+
+
+def _chosen_reference(method: Method) -> int | None:
+    choice = method.array_settings
+    return choice.reference_channel - 1 if choice and choice.reference_channel else None
 
 
 def weakened(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
@@ -98,30 +106,54 @@ class _Piece:
     rate: int
     start: int  # seconds
     keep_channels: bool
+    reference: int | None = None  # the channel that an array's output must stand for
+    earlier: int | None = None  # the one that it stood for in the last piece
 
     @cached_property
     def _prepared(self) -> np.ndarray:
         return prepare(self.blocks, self.rate)
 
     @cached_property
+    def array(self) -> Array | None:
+        """The channels that go to a method which takes any array, if they are one."""
+        count = self.blocks[0].shape[1]
+        if (self.reference or 0) >= count:
+            raise InputError(f"reference_channel={(self.reference or 0) + 1}: the audio has only {count} channel(s)")
+        if count == 1 or not self.method.array_settings:
+            return None
+        return Array.find(self._prepared, self.reference, self.earlier)
+
+    @cached_property
     def _downmix(self) -> Downmix:
+        """The one channel that the method's output stands for."""
+        if self.array:
+            count = self.blocks[0].shape[1]
+            return Downmix(np.eye(count)[self.array.channels[0]], np.zeros(count), 1.0)
         return Downmix.of(self._prepared)
 
     @cached_property
     def result(self) -> Enhanced:
-        """The method gets every channel, unless it does not beamform and their mean would not do."""
-        audio, downmix = self._prepared, self._downmix
-        mean_would_do = not self.keep_channels and downmix.weights.min() > 0 and downmix.mean_loss < USUAL_MEAN_LOSS
-        if audio.shape[1] > 1 and not (mean_would_do or self.method.beamforms(audio.shape[1])):
-            audio = downmix(audio)[:, None]
-        result = self.method.enhance(audio, self.speaker)
+        result = self.method.enhance(self._input(), self.speaker)
         if not np.isfinite(result.audio).all():
             raise FloatingPointError(f"the method gave samples that are not finite in the piece at {self.start} s")
         return result
 
+    def _input(self) -> np.ndarray:
+        """An array, or else every channel, unless the method does not beamform and their mean would not do."""
+        audio, downmix, method = self._prepared, self._downmix, self.method
+        if self.array:
+            return self.array(audio)
+        mean_would_do = not self.keep_channels and downmix.weights.min() > 0 and downmix.mean_loss < USUAL_MEAN_LOSS
+        takes_all = not method.array_settings and (mean_would_do or method.beamforms(audio.shape[1]))
+        return audio if takes_all or audio.shape[1] == 1 else downmix(audio)[:, None]
+
+    @property
+    def _strength(self) -> float:
+        return self.method.array_strength if self.array and len(self.array.channels) > 1 else self.method.strength
+
     def findings(self) -> Enhanced:
         """The result, with its features at the method's strength."""
-        result, strength = self.result, self.method.strength
+        result, strength = self.result, self._strength
         if strength == 1 or result.features is None:
             return result
         plain = self.method.plain_features(self._downmix(self._prepared))
@@ -130,7 +162,7 @@ class _Piece:
 
     def output(self) -> np.ndarray:
         """(samples, channels) or (samples, 1), with the whole band, at the method's strength."""
-        if (strength := self.method.strength) == 1:
+        if (strength := self._strength) == 1:
             return self._in_full()
         original = self._centred() if self.keep_channels else self._downmix(self._centred(), self.rate)[:, None]
         return weakened(self._in_full(), original, strength) if strength else original
@@ -138,7 +170,9 @@ class _Piece:
     def _in_full(self) -> np.ndarray:
         count = self.blocks[0].shape[1]
         if self.keep_channels and count > 1:
-            if self._downmix.coherence < _SCENE_COHERENCE or np.ptp(self._downmix.delays) > _SCENE_DELAY:
+            whole = Downmix.of(self._prepared) if self.array else self._downmix
+            is_faulty = self.array and len(self.array.channels) == 1
+            if is_faulty or whole.coherence < _SCENE_COHERENCE or np.ptp(whole.delays) > _SCENE_DELAY:
                 return self._one_by_one()
             channels = self._centred()
             return transfer(channels, self._downmix(channels, self.rate), self._enhanced(), self.rate)
@@ -150,8 +184,13 @@ class _Piece:
         return transfer(source[:, None], source, self._enhanced(), self.rate)
 
     def _one_by_one(self) -> np.ndarray:
-        channels = ([block[:, [index]] for block in self.blocks] for index in range(self.blocks[0].shape[1]))
-        return np.hstack([replace(self, blocks=blocks)._in_full() for blocks in channels])
+        return np.hstack([self._of_channel(index)._in_full() for index in range(self.blocks[0].shape[1])])
+
+    def _of_channel(self, index: int) -> "_Piece":
+        """The piece whose output stands for one channel: with the others, if they are an array."""
+        if self.array and index in self.array.channels:
+            return replace(self, keep_channels=False, reference=index)
+        return replace(self, blocks=[block[:, [index]] for block in self.blocks], reference=None)
 
     def _centred(self) -> np.ndarray:
         audio = np.concatenate(self.blocks)

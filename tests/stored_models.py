@@ -29,7 +29,8 @@ def two_channels(speech, noise, seed):
 def stored_output(model):
     """LMS is given the channels' mean, so that its expected output does not depend on how channels are combined."""
     audio = read(NOISY)
-    return load(model).enhance(audio.mean(axis=1) if model.name == "lms" else audio)
+    settings = {"location": False} if model.name.startswith("lms.") else {}
+    return load(model, **settings).enhance(audio.mean(axis=1) if model.name == "lms" else audio)
 
 
 def train(method, model):

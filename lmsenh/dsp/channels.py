@@ -21,8 +21,8 @@ _LAGS_A_SECOND = 6 * RATE
 _ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power, which steady noise never reaches
 _QUIET_QUANTILE = 0.2
 _STEADY_RISE = 1.6  # the whitened power of steady noise stays under this many times that quantile of it
-_LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
-_UNRELATED = 0.12  # channels with less coherence have no source in common
+LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much sets the timing and polarity
+UNRELATED = 0.12  # channels with less coherence have no source in common
 _INVERTED = 0.2  # a channel whose coherence without a delay is further below 0 is inverted
 _ALIGNMENT_MARGIN = 1.8  # a delay must divide 1 - coherence by this: a noise from one side seldom does
 _LONE_SHARE = 0.1  # of a weak peak: next to no coherence
@@ -46,20 +46,19 @@ class Downmix:
         if channels == 1 or not peaks.any():
             return cls(np.full(channels, 1 / channels), delays, 1.0)
         audio = audio / peaks.max()
-        spectra, rises = zip(*(_active_spectrum(channel, rate) for channel in audio.T), strict=True)
-        has_speech = max(rises) > 2 * _STEADY_RISE  # only then is a steady channel left out
-        used = np.flatnonzero((np.array(rises) >= (_STEADY_RISE if has_speech else 0)) & (peaks > 0))
+        spectra, rises = zip(*(active_spectrum(channel, rate) for channel in audio.T), strict=True)
+        used = np.flatnonzero(are_live(np.array(rises), peaks))
         levels = np.array([power(spectra[index]).sum() for index in used])
         if not levels.any():  # constants
             return cls((peaks > 0) / np.count_nonzero(peaks), delays, 1.0)
-        first, *others = used[np.argsort(levels < _LEADING_SHARE * levels.max(), kind="stable")]
+        first, *others = used[np.argsort(levels < LEADING_SHARE * levels.max(), kind="stable")]
         signs, total, coherence = np.ones(channels), spectra[first], float(len(used) == channels)
         aligned = {first: total}
         for index in others:
-            delays[index], signs[index], peak = _alignment(spectra[index], total)
+            delays[index], signs[index], peak = alignment(spectra[index], total)
             coherence, spectrum = min(coherence, peak), spectra[index]
             if delays[index]:
-                spectrum, _ = _active_spectrum(_advanced(audio[:, index], delays[index], rate), rate)
+                spectrum, _ = active_spectrum(advanced(audio[:, index], delays[index], rate), rate)
             aligned[index] = spectrum * np.float32(signs[index])
             total = total + aligned[index]
         weights = np.zeros(channels)
@@ -74,13 +73,13 @@ class Downmix:
     @property
     def is_call(self) -> bool:
         """Whether the channels have sources of their own, as the two sides of a call do."""
-        return bool(self.weights.all()) and self.coherence < _UNRELATED and self.mean_loss > USUAL_MEAN_LOSS
+        return bool(self.weights.all()) and self.coherence < UNRELATED and self.mean_loss > USUAL_MEAN_LOSS
 
     def __call__(self, audio: np.ndarray, rate: int = RATE) -> np.ndarray:
         """(samples, channels) -> (samples,), at any rate. Delays are rounded to whole samples."""
         total = np.zeros(len(audio), np.result_type(audio, np.float32))
         for channel, weight, delay in zip(audio.T, self.weights.tolist(), self.delays, strict=True):
-            total += weight * _advanced(channel, delay, rate)
+            total += weight * advanced(channel, delay, rate)
         return total
 
 
@@ -89,12 +88,18 @@ def one_channel(audio: np.ndarray, rate: int = RATE) -> np.ndarray:
     return audio[:, 0] if audio.shape[1] == 1 else Downmix.of(audio, rate)(audio, rate)
 
 
-def _advanced(channel: np.ndarray, seconds: float, rate: int) -> np.ndarray:
+def are_live(rises: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+    """Which channels are neither silent, nor steady noise beside speech on another. `active_spectrum` gives a rise."""
+    has_speech = rises.max() > 2 * _STEADY_RISE
+    return (rises >= (_STEADY_RISE if has_speech else 0)) & (peaks > 0)
+
+
+def advanced(channel: np.ndarray, seconds: float, rate: int) -> np.ndarray:
     samples = round(seconds * rate)
     return np.pad(channel, (max(-samples, 0), max(samples, 0)))[max(samples, 0) :][: len(channel)]
 
 
-def _active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]:
+def active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]:
     """The (frames, bins) spectrum up to RATE / 2, faded where it is not active, and how far its power rises."""
     length = round(_FRAME_SECONDS * rate)
     bins = round(_FRAME_SECONDS * RATE / 2)
@@ -108,7 +113,7 @@ def _active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]
     return spectrum * np.clip(ratios / _ACTIVE_RATIO, 0.01, 1) ** 3, float(rise)
 
 
-def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
+def alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
     """The delay in seconds behind the reference, the polarity and the peak coherence, by generalised cross-correlation.
 
     Each bin counts by the square root of its amplitude: whitening in full would give empty bands a vote. A weak peak is
@@ -123,7 +128,7 @@ def _alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, floa
     best = np.abs(coherences).argmax()
     peak, unaligned = abs(float(coherences[best])), float(coherences[0])
     sign = -1.0 if unaligned < -_INVERTED else 1.0
-    is_lone = peak > _UNRELATED and abs(unaligned) < _LONE_SHARE * peak
+    is_lone = peak > UNRELATED and abs(unaligned) < _LONE_SHARE * peak
     if is_lone or _ALIGNMENT_MARGIN * (1 - peak) < 1 - max(sign * unaligned, 0):
         return lags[best] / _LAGS_A_SECOND, np.sign(coherences[best]), peak
     return 0.0, sign, peak

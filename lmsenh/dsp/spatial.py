@@ -155,3 +155,25 @@ def beamform(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
     for index in range(1, len(weights)):
         total += spectra[:, index] * weights[index]
     return total
+
+
+def predicted(
+    targets: np.ndarray, spectra: np.ndarray, lags: Sequence[int], weights: np.ndarray, loading: float = LOADING
+) -> np.ndarray:
+    """What the frames of `spectra` that are `lags` earlier predict of the spectra `targets`: their late reverberation.
+
+    As in WPE (Nakatani et al. 2010), the squared error has (frames, bins) `weights`, the inverse of the speech's power.
+    """
+    frames, count, _ = targets.shape
+    past = [np.pad(spectra, [(lag, 0), (0, 0), (0, 0)])[:frames] for lag in lags]
+    stacked = np.concatenate([targets, *past], axis=1)
+    joint = normalised(covariance(stacked, weights), loading)
+    return transformed(
+        stacked[:, count:], np.linalg.solve(joint[:, count:, count:], joint[:, count:, :count]).conj().mT
+    )
+
+
+def transformed(spectra: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Each bin's vector of channels times that bin's matrix, of (bins, outputs, channels)."""
+    weights = np.ascontiguousarray(matrices.transpose(1, 2, 0), np.complex64)
+    return np.stack([beamform(spectra, row) for row in weights], axis=1)

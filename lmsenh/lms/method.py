@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,28 +10,31 @@ import numpy as np
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
+from lmsenh.lms.array import masks, turns
+from lmsenh.lms.array.settings import ArraySettings
 from lmsenh.lms.corpus.features import FrontEnd, level
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.corpus.settings import TRAIN_PRESETS, TrainSettings
 from lmsenh.lms.corpus.training import LmsTrainer
 from lmsenh.lms.default import windows
-from lmsenh.lms.default.posterior import Posterior
 from lmsenh.lms.default.settings import OutputSettings, SearchSettings
 from lmsenh.lms.details import describe
 from lmsenh.lms.explanation import nearest_rows
 from lmsenh.lms.paper import copying, iteration
 from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.searched import Searched
 from lmsenh.lms.settings import ENHANCE_PRESETS
 from lmsenh.method import Arrays, Enhanced, Method
+from lmsenh.method.settings import ArrayChoice
 
 
 @dataclass(frozen=True)
-class EnhanceSettings(PaperSettings, OutputSettings, SearchSettings):
+class EnhanceSettings(PaperSettings, ArraySettings, OutputSettings, SearchSettings):
     """Both systems' settings, since any search works with any output."""
 
 
 class Lms(Method):
-    """Several channels are combined. Frames of digital silence are left out of the search, and stay silent."""
+    """An array is beamformed. Frames of digital silence are left out of the search, and stay silent."""
 
     trainer = LmsTrainer
     train_settings = TrainSettings
@@ -49,29 +53,59 @@ class Lms(Method):
                     "train it with `--preset paper` or `--set store_audio=true`"
                 )
 
+    @property
+    def array_settings(self) -> ArrayChoice | None:
+        return self.settings if self.settings.location else None
+
+    @property
+    def array_strength(self) -> float:
+        return self.strength if self.settings.post_filter else 1.0
+
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        settings = self.settings
+        audio = turns.usable(audio, settings) if settings.location else one_channel(audio)[:, None]
+        if audio.shape[1] > 1:
+            first_share = partial(masks.coarse_share, corpus=self.corpus, front=self.front, settings=settings)
+            found = turns.search_array(audio, settings, first_share, self._search)
+            if not settings.post_filter:
+                return Enhanced(found.audio, self.plain_features(found.audio), None, self._details(found))
+            return self._outputs(found)
+        if not audio.any():
+            silence = kaldi_mfcc.mfcc(audio[:, 0])
+            return Enhanced(audio[:, 0], silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
+        return self._outputs(self._search(audio[:, 0]))
+
+    def _search(self, mono: np.ndarray) -> Searched:
         corpus, front, settings = self.corpus, self.front, self.settings
-        mono = one_channel(audio)
-        rms = level(mono) or 1.0
+        rms = level(mono)
         spectrum = front.stft.analyse(mono / rms)
         live = np.count_nonzero(spectrum, axis=1) > 0
-        if not live.any():
-            silence = kaldi_mfcc.mfcc(mono)
-            return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
         y = front.log_mel(front.density(spectrum[live]))
         if settings.search == "windows":
             explanation = windows.explain(y, corpus, settings)
         else:
             explanation = iteration.explain(y, corpus, front, settings)
-        positions = explanation.passes[-1].best_frames()
-        details = describe(explanation.passes, positions, corpus, self.info["keys"], front, live, rms)
+        return Searched(mono, rms, live, y, explanation, corpus, front, settings)
+
+    def _details(self, found: Searched) -> dict[str, Any]:
+        passes = found.explanation.passes
+        positions = passes[-1].best_frames()
+        return describe(passes, positions, self.corpus, self.info["keys"], self.front, found.live, found.rms)
+
+    def _outputs(self, found: Searched) -> Enhanced:
+        corpus, front, settings = self.corpus, self.front, self.settings
+        mono, rms, live, explanation = found.audio, found.rms, found.live, found.explanation
+        details = self._details(found)
+        if (settings.output, settings.features) != ("posterior", "posterior"):
+            positions = explanation.passes[-1].best_frames()
         if "posterior" in (settings.output, settings.features):
-            posterior = Posterior(mono / rms, y, live, explanation, corpus, front, settings)
+            posterior = found.posterior()
             details["noise_confidence"] = round(posterior.noise_confidence, 2)
             details["channel_confidence"] = round(float(posterior.channel_confidence.max()), 2)
         if settings.output == "posterior":
             enhanced = posterior.audio()
         else:
+            spectrum = front.stft.analyse(mono / rms)
             matched = copying.corpus_spectra(corpus, front, positions)
             spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
             enhanced = front.stft.synthesise(spectrum, len(mono))

@@ -29,5 +29,12 @@ class SharedSettings:
 
 
 ENHANCE_PRESETS = {
-    "paper": {"search": "longest", "output": "corpus", "features": "corpus", "iterations": 6, "candidates": 4}
+    "paper": {
+        "location": False,
+        "search": "longest",
+        "output": "corpus",
+        "features": "corpus",
+        "iterations": 6,
+        "candidates": 4,
+    }
 }

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 if TYPE_CHECKING:  # `lmsenh --help` reads the table of methods, and loads no numerical library
     import numpy as np
 
+    from lmsenh.method.settings import ArrayChoice
+
 Arrays = Mapping[str, "np.ndarray"]
 
 
@@ -104,6 +106,19 @@ class Method(ABC):
     def strength(self) -> float:
         """`enhance` always works in full. Its caller mixes in 1 - strength of the input."""
         return getattr(self.settings, "strength", 1.0)
+
+    @property
+    def array_settings(self) -> ArrayChoice | None:
+        """Not None for a method that takes any array, and gives the speech as its first channel hears it.
+
+        Such a method is given an array's sound microphones with the reference first, and anything else as one channel.
+        """
+        return None
+
+    @property
+    def array_strength(self) -> float:
+        """`strength` for an array."""
+        return self.strength
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         """The features of (samples,) audio as it is, of the kind that `enhance` gives."""

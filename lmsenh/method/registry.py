@@ -21,6 +21,8 @@ MODEL_FREE = {
     "wiener": "lmsenh.baselines.wiener:Wiener",
     "klt": "lmsenh.baselines.klt:Klt",
     "mband": "lmsenh.baselines.mband:MultiBand",
+    "delay-and-sum": "lmsenh.baselines.arrays:DelayAndSum",
+    "wpe": "lmsenh.baselines.arrays:Wpe",
 }
 METHODS = TRAINED | MODEL_FREE
 DEFAULT = "default"

@@ -86,3 +86,16 @@ def test_minimum_variance_is_the_textbook_beamformer():
     np.testing.assert_allclose(weights, plain[..., 0].conj().T, atol=1e-4)
     heard = gaussian(rng, 5, 1, BINS) * steering[..., 0].T
     np.testing.assert_allclose(spatial.beamform(heard, weights), heard[:, 2], atol=1e-4)
+
+
+def test_prediction_is_weighted_least_squares():
+    rng = np.random.default_rng(4)
+    spectra, weights = gaussian(rng, 80, 2, BINS), rng.uniform(0.1, 1, (80, BINS)).astype(np.float32)
+    targets = gaussian(rng, 80, 3, BINS)
+    found = spatial.predicted(targets, spectra, [2, 5], weights, loading=0)
+    for k in range(BINS):
+        past = np.hstack([np.vstack([np.zeros((lag, 2)), spectra[:-lag, :, k]]) for lag in (2, 5)])
+        root = np.sqrt(weights[:, k, None])
+        np.testing.assert_allclose(
+            found[..., k], past @ np.linalg.lstsq(root * past, root * targets[..., k])[0], atol=1e-4
+        )

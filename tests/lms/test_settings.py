@@ -6,8 +6,10 @@ import lms_helpers
 import numpy as np
 import pytest
 from core_helpers import voice
+from room_helpers import scene
 
 from lmsenh.dsp import kaldi_mfcc
+from lmsenh.lms.array.settings import ArraySettings
 from lmsenh.lms.corpus.settings import TrainSettings
 from lmsenh.lms.method import EnhanceSettings, Lms
 from lmsenh.method import Recording
@@ -54,11 +56,27 @@ def test_any_allowed_settings_give_finite_audio_and_features(seed):
 
 def test_each_switch_changes_the_result(real_lms, dev_speech):
     switches = [field for field in fields(EnhanceSettings) if field.type is bool and "paper" not in field.name]
+    switches = [field for field in switches if not hasattr(ArraySettings, field.name)]
     noisy = dev_speech + np.random.default_rng(0).normal(0, dev_speech.std() / 10, len(dev_speech))
     audio = lms_helpers.band_pass(lms_helpers.band_pass(noisy[:24000], 700, 7900, order=3), 0, 5000)[:, None]
     methods = [real_lms(), *(real_lms(**{field.name: not field.default}) for field in switches)]
     results = {b"".join(method.enhance(part).audio.tobytes() for part in (audio, audio[-1600:])) for method in methods}
     assert len(results) == len(methods)
+
+
+def test_each_switch_for_arrays_changes_the_result(real_lms, dev_speech):
+    audio = scene(dev_speech[:32000], channels=2)[0]
+    changes = [{}, *({field.name: not field.default} for field in fields(ArraySettings) if field.type is bool)]
+    assert len({real_lms(**change).enhance(audio).audio.tobytes() for change in changes}) == len(changes)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_any_allowed_settings_for_arrays_give_finite_audio(real_lms, dev_speech, seed):
+    settings = drawn(ArraySettings, np.random.default_rng(seed))
+    settings |= {"location": True, "most_microphones": 3, "least_array_seconds": 0.1, "array_turns": 1}
+    found = real_lms(**settings).enhance(scene(dev_speech)[0][16000 : 16000 + (1600, 12000)[seed % 2]])
+    assert np.isfinite(found.audio).all() and np.isfinite(found.features).all()
 
 
 def test_a_model_depends_on_no_code_of_the_enhancement():

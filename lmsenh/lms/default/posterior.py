@@ -1,5 +1,6 @@
 """The posterior estimates: the matches are a prior for the speech, and the input is the evidence."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,9 @@ from lmsenh.lms.default.gains import filter_gains
 from lmsenh.lms.default.settings import OutputSettings
 from lmsenh.lms.explanation import Explanation, nearest_rows
 
+NoiseRevision = Callable[[Stft, np.ndarray, np.ndarray], np.ndarray]
+"""The filter's analysis, and the speech's and the noise's power in its bins -> a better estimate of the noise's."""
+
 
 class Posterior:
     """`y` holds the frames of `samples` that were searched, which `live` marks."""
@@ -27,6 +31,7 @@ class Posterior:
         corpus: Corpus,
         front: FrontEnd,
         settings: OutputSettings,
+        revise_noise: NoiseRevision | None = None,
     ) -> None:
         self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest_rows(live), front, settings
         found, length = explanation.passes[-1], settings.filter_frame_ms * RATE // 1000
@@ -38,6 +43,8 @@ class Posterior:
         self.observed = power(self.spectrum) / np.square(self.stft.window).sum() + np.float32(FLOOR)
         speech = self._in_bins(self.prior.mean + settings.speech_variance_share * self.prior.variance)
         noise = self._in_bins(self.noise.mean + self.noise.variance / 2)
+        if revise_noise:
+            noise = np.log(revise_noise(self.stft, np.exp(speech), np.exp(noise)) + np.float32(FLOOR))
         self.gain = filter_gains(self.observed, np.exp(speech), np.exp(noise), settings)
         self.is_empty = band_limit.empty_bands(y, settings)
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])

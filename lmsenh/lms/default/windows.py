@@ -30,6 +30,15 @@ def explain(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanat
     return band_limit.widened(found, bands, y, speech, corpus, settings.channel_depth_limit)
 
 
+def coarse_share(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> np.ndarray:
+    """(frames, bands): the speech's share of the power, from the coarse GMM alone. It first steers an array."""
+    environment = Environment.start(y, corpus, settings)
+    for step in range(settings.coarse_steps):
+        environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
+    speech, states = _frame_by_frame(environment)
+    return separate(y, Belief(speech.mean + environment.channel, speech.variance), environment.noise(states)).share
+
+
 def _search(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> tuple[Explanation, Candidates, np.ndarray]:
     """Also returns the scored matches, and the noise state that suits each Gaussian in each frame."""
     environment = Environment.start(y, corpus, settings)

@@ -1,0 +1,72 @@
+"""The two usual front ends for an array that need no model. Both give one channel back as it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from lmsenh.dsp import RATE, spatial
+from lmsenh.dsp.stft import Stft, power
+from lmsenh.method import Enhanced, Method
+from lmsenh.method.settings import ArrayChoice, Between, setting
+
+_LAGS_A_SAMPLE = 8
+_FLOOR = 1e-10  # of the greatest power
+
+
+@dataclass(frozen=True)
+class DelayAndSumSettings(ArrayChoice):
+    frame: int = setting(1024, "samples in a frame; a delay is at most a quarter of it", Between(64, 8192))
+
+
+@dataclass(frozen=True)
+class WpeSettings(ArrayChoice):
+    taps: int = setting(10, "frames of each channel that predict the reverberation", Between(1, 64), main=True)
+    delay: int = setting(3, "frames from the last of those to the predicted one", Between(1, 64), main=True)
+    iterations: int = setting(3, "of estimating the speech's power and predicting", Between(1, 20), main=True)
+    hop: int = setting(128, "samples from one frame to the next; a frame is four times as long", Between(32, 2048))
+    most_microphones: int = setting(8, "of a larger array, the first so many are used", Between(2, 64))
+
+
+class _ArrayMethod(Method):
+    @property
+    def array_settings(self) -> ArrayChoice:
+        return self.settings
+
+
+class DelayAndSum(_ArrayMethod):
+    """The channels' mean, once each is aligned to the first by GCC-PHAT (Knapp and Carter 1976)."""
+
+    enhance_settings = DelayAndSumSettings
+
+    def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        frame, peak = self.settings.frame, np.abs(audio).max()
+        if audio.shape[1] == 1 or not peak:
+            return Enhanced(audio[:, 0])
+        stft = Stft(frame, frame // 2, frame)
+        spectra = stft.analyse(audio / peak)
+        cross = np.einsum("tmk,tk->mk", spectra, spectra[:, 0].conj())
+        reach = frame * _LAGS_A_SAMPLE // 4
+        lags = np.r_[: reach + 1, -reach:0]
+        correlations = fft.irfft(np.exp(1j * np.angle(cross)), frame * _LAGS_A_SAMPLE)[:, lags]
+        delays = lags[correlations.argmax(axis=1)] / _LAGS_A_SAMPLE / RATE
+        weights = np.exp(2j * np.pi * np.outer(delays, fft.rfftfreq(frame, 1 / RATE))) / len(delays)
+        return Enhanced(peak * stft.synthesise(spatial.beamform(spectra, weights.astype(np.complex64)), len(audio)))
+
+
+class Wpe(_ArrayMethod):
+    """Weighted prediction error (Nakatani et al. 2010): the first channel without its late reverberation."""
+
+    enhance_settings = WpeSettings
+
+    def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        settings, peak = self.settings, np.abs(audio).max()
+        if audio.shape[1] == 1 or not peak:
+            return Enhanced(audio[:, 0])
+        stft = Stft(4 * settings.hop, settings.hop, 4 * settings.hop)
+        spectra = stft.analyse(audio[:, : settings.most_microphones] / peak)
+        lags, dry = range(settings.delay, settings.delay + settings.taps), spectra
+        for _ in range(settings.iterations):
+            powers = power(dry).mean(axis=1)
+            dry = spectra - spatial.predicted(spectra, spectra, lags, 1 / np.maximum(powers, _FLOOR * powers.max()))
+        return Enhanced(peak * stft.synthesise(dry[:, 0], len(audio)))

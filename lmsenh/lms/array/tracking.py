@@ -1,0 +1,55 @@
+"""Statistics that follow the talker: each block of frames pools the blocks in which the talker was in the same place.
+
+A talker who stays gets the statistics of the whole input. One who moves, or several who take turns, get their own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmsenh.dsp import spatial
+from lmsenh.dsp.stft import power
+from lmsenh.lms.array.settings import ArraySettings
+
+
+@dataclass(frozen=True)
+class Track:
+    blocks: np.ndarray  # (blocks, frames): 1 where a frame is in a block
+    weights: np.ndarray  # (frames, blocks): each block's weight in a frame's statistics
+
+    @classmethod
+    def still(cls, frames: int) -> "Track":
+        return cls(np.ones((1, frames), np.float32), np.ones((frames, 1), np.float32))
+
+    @classmethod
+    def of(cls, white: np.ndarray, share: np.ndarray, count: int, settings: ArraySettings) -> "Track":
+        """From spectra in which the noise is spatially white, and the speech's (frames, bins) share of them."""
+        places = (np.arange(len(white)) + 0.5) * count / len(white)
+        blocks = (places.astype(int) == np.arange(count)[:, None]).astype(np.float32)
+        same = (_similarity(white, share, blocks, settings) - settings.same_place) / settings.same_place_range
+        same = np.clip(same + np.diag(np.full(count, np.inf)), settings.other_place_share, 1)
+        fading = np.maximum(1 - np.abs(places[:, None] - 0.5 - np.arange(count)), 0)
+        return cls(blocks, (fading @ same).astype(np.float32))
+
+    def pooled(self, values: np.ndarray) -> np.ndarray:
+        """(frames, ...) float32 or complex64 values -> each frame's weighted sum of them, of the same shape."""
+        flat = np.ascontiguousarray(values).reshape(len(values), -1).view(np.float32)
+        return (self.weights @ (self.blocks @ flat)).view(values.dtype).reshape(values.shape)
+
+
+def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray, settings: ArraySettings) -> np.ndarray:
+    """(blocks, blocks): the mean of |z^H z'|^2 - 1 / channels over the directions of two blocks' speech in a bin.
+
+    A row is taken over a block's neighbours too, and relative to the blocks that are most like it. A block is never
+    compared with itself.
+    """
+    channels, count = white.shape[1], len(blocks)
+    weights, amounts = share / (power(white).sum(axis=1) + np.float32(1e-20)), blocks @ share
+    scatters = np.empty((count, white.shape[2], channels, channels), np.complex64)
+    for scatter, frames, amount in zip(scatters, blocks > 0, amounts, strict=True):
+        scatter[:] = spatial.covariance(white[frames], weights[frames])
+        np.einsum("kmm->mk", scatter)[:] -= amount / channels
+    flat, others = scatters.reshape(count, -1).view(np.float32), 1 - np.eye(count)
+    near = np.exp(-0.5 * ((np.arange(count) - np.arange(count)[:, None]) / settings.place_width) ** 2)
+    similarity = near @ (flat @ flat.T * others) / (near @ (amounts @ amounts.T * others) + 1e-20)
+    return similarity / np.maximum(np.quantile(similarity, settings.same_place_quantile, axis=1, keepdims=True), 1e-6)

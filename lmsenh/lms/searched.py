@@ -1,0 +1,42 @@
+"""One channel after its search, from which every output is made."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lmsenh.lms.corpus.features import FrontEnd
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.default.posterior import NoiseRevision, Posterior
+from lmsenh.lms.default.settings import OutputSettings
+from lmsenh.lms.explanation import Explanation
+
+
+@dataclass(frozen=True)
+class Searched:
+    audio: np.ndarray  # (samples,) as it was given
+    rms: float  # that it was divided by
+    live: np.ndarray  # (frames,): the frames that are not digital silence
+    y: np.ndarray  # (live frames, bands) log-mel
+    explanation: Explanation
+    corpus: Corpus
+    front: FrontEnd
+    settings: OutputSettings
+    revise_noise: NoiseRevision | None = None
+
+    def posterior(self) -> Posterior:
+        found = self.y, self.live, self.explanation
+        return Posterior(self.audio / self.rms, *found, self.corpus, self.front, self.settings, self.revise_noise)
+
+    def rough_speech(self) -> np.ndarray:
+        """(samples,): the audio under the plain filter, with no fine structure, and nothing spared or restored."""
+        plain = replace(self.settings, sparing=False, harmonics=False, noise_detail=False)
+        posterior = replace(self, settings=plain).posterior()
+        return posterior.stft.synthesise(posterior.spectrum * posterior.gain, len(self.audio)) * self.rms
+
+    def moved_to(self, audio: np.ndarray) -> "Searched":
+        """The same matches for other audio of the same speech, at the same level."""
+        spectrum = self.front.stft.analyse(audio / self.rms)[self.live]
+        return replace(self, audio=audio, y=self.front.log_mel(self.front.density(spectrum)))
+
+    def with_noise(self, revision: NoiseRevision) -> "Searched":
+        return replace(self, revise_noise=revision)
