@@ -13,10 +13,18 @@ from lmsenh.method.settings import parse_changes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(MODEL_FREE)}")
-    parser.add_argument("input", type=Path, metavar="IN")
+    parser.add_argument("inputs", type=Path, nargs="+", metavar="IN", help="several files are one recording's channels")
     parser.add_argument("output", metavar="OUT")
     add_setting_arguments(parser, "the one that the model was trained with")
     parser.add_argument("--location", type="location={}".format, action="append", dest="set", help="as --set location=")
+    parser.add_argument(
+        "--reference-channel",
+        type="reference_channel={}".format,
+        action="append",
+        dest="set",
+        metavar="N",
+        help="the microphone of an array whose speech is wanted, from 1",
+    )
     parser.add_argument("--speaker", help="who speaks, for a model with priors for each speaker (default: utt2spk's)")
     parser.add_argument("--output-channels", choices=["same", "one"], help="by default, only stereo files stay stereo")
     parser.add_argument("--overwrite", action="store_true", help="replace files that were not made from this input")
@@ -33,8 +41,12 @@ def run(args: argparse.Namespace) -> int:
 
     if args.method and (actual := read_manifest(Path(args.model)).method) != args.method:
         raise InputError(f"{args.model}: is a model of another method: {actual}, not {args.method}")
-    if not args.input.exists():
-        raise InputError(f"{args.input}: no such file or directory")
+    for path in args.inputs:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or directory")
+    args.input = args.inputs[0]
+    if len(args.inputs) > 1 and (args.data_dir or is_data_dir(args.input) or any(map(Path.is_dir, args.inputs))):
+        raise InputError("several inputs must be the audio files of one recording's channels, and give one file")
     as_data = args.data_dir or is_data_dir(args.input)
     if not as_data and not args.input.is_dir():
         if args.outside or args.check:
@@ -53,16 +65,24 @@ def run(args: argparse.Namespace) -> int:
 
 def _enhance_file(args: argparse.Namespace) -> None:
     from lmsenh.api import open_enhancer
-    from lmsenh.io.audio import output_format
+    from lmsenh.io.audio import file_source, output_format
+    from lmsenh.io.channel_files import grouped, is_numbered_like, joined
+    from lmsenh.io.source import Source
     from lmsenh.steps.enhance_tasks import enhance_file
 
-    out = Path(args.output)
+    out, ((name, files), *others) = Path(args.output), grouped(args.inputs)
     if out.is_dir() or args.output.endswith("/"):
-        out /= f"{args.input.stem}.wav"
-    if out.exists() and out.samefile(args.input):
+        if others:
+            raise InputError(f"{out}: several inputs are one recording's channels: name a file, or give a folder as IN")
+        out /= f"{name.stem}.wav"
+    files = args.inputs if others else files
+    if out.exists() and any(map(out.samefile, files)):
         raise InputError(f"{out}: is the input; name a new file for the output")
+    if out.exists() and len(files) > 1 and is_numbered_like(out, files):
+        raise InputError(f"{out}: seems to be one more channel; name a new file for the output")
     output_format(out)
     if os.path.lexists(out) and not args.overwrite:
         raise InputError(f"{out}: exists; name a new file, or give --overwrite")
     method = open_enhancer(args.model, args.preset, parse_changes(args.set)).method
-    enhance_file(method, args.input, out, args.speaker, args.output_channels)
+    source = Source(joined(files)) if len(files) > 1 else file_source(args.input)
+    enhance_file(method, source, out, args.speaker, args.output_channels)

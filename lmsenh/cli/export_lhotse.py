@@ -4,11 +4,13 @@ import argparse
 import gzip
 import json
 import shlex
+from itertools import count
 from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic
 from lmsenh.io.audio import open_audio
+from lmsenh.io.channel_files import members
 from lmsenh.io.datadir import DataDir, Utterance, read_data
 from lmsenh.io.folder import UNKNOWN_SPEAKER
 from lmsenh.io.manifests import Item
@@ -24,6 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _recording(key: str, location: str) -> Item:
     source = Source(location)
+    if files := members(location):
+        parts, numbers = [_recording(key, file) for file in files], count()
+        sources = [{**part["sources"][0], "channels": [next(numbers) for _ in part["channel_ids"]]} for part in parts]
+        shortest = min(parts, key=lambda part: part["num_samples"])
+        return {**shortest, "sources": sources, "channel_ids": list(range(next(numbers)))}
     if not source.is_command and source.files() != [location]:  # lhotse reads an archive only through a command
         location = f"wav-copy {shlex.quote(location)} -|"
     with open_audio(source) as reader:

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from lmsenh.errors import InputError
+from lmsenh.io.channel_files import members
 from lmsenh.io.encode import encode, spool
+from lmsenh.io.joined import open_recording, regrouped
 from lmsenh.io.recording import Recording, stated_seconds
 from lmsenh.io.source import Source, file_identity
 from lmsenh.io.tags import Tags
@@ -44,24 +46,12 @@ class Reader:
 
     def seconds(self) -> Iterator[np.ndarray]:
         """(rate, channels) float32 blocks on the scale ±1; the last may be shorter."""
-        for block in _regrouped(self.recording.blocks(self._first, self.samples), self.rate):
+        for block in regrouped(self.recording.blocks(self._first, self.samples), self.rate):
             if self._source.channel >= 0:
                 block = block[:, [self._source.channel]]
             check_samples(block, self._source.location)
             self.peak = max(self.peak, float(np.abs(block).max()))
             yield block
-
-
-def _regrouped(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    waiting, count = [], 0
-    for block in blocks:
-        waiting.append(block)
-        if (count := count + len(block)) >= size:
-            *whole, rest = np.split(np.concatenate(waiting), range(size, count + 1, size))
-            yield from whole
-            waiting, count = [rest], len(rest)
-    if count:
-        yield np.concatenate(waiting)
 
 
 @contextmanager
@@ -70,7 +60,7 @@ def open_audio(source: Source | Path | str) -> Iterator[Reader]:
     if not isinstance(source, Source):
         source = file_source(source) if isinstance(source, Path) else Source(source)
     if source == Source(source.location) and not source.is_command:
-        yield Reader(source, Recording(source.location))
+        yield Reader(source, open_recording(source.location))
         return
     recording = _shared(source.location, tuple(map(file_identity, source.files())))
     if isinstance(recording, str):
@@ -82,7 +72,7 @@ def open_audio(source: Source | Path | str) -> Iterator[Reader]:
 def _shared(location: str, identities: object) -> Recording | str:
     """A recording's segments follow each other, and share one run of its command, or the message of its failure."""
     try:
-        return Recording(location)
+        return open_recording(location)
     except InputError as error:
         return str(error)
 
@@ -119,7 +109,7 @@ def estimated_seconds(source: Source) -> float:
         return source.end - source.start
     if source.is_command:
         return max([os.path.getsize(path) / _BYTES_A_SECOND for path in source.files()], default=1.0)
-    return max(stated_seconds(source.location) - source.start, 0.0)
+    return max(stated_seconds([*members(source.location), source.location][0]) - source.start, 0.0)
 
 
 def read_audio(source: Source | Path | str, rate: int | None = None) -> tuple[np.ndarray, int]:

@@ -1,7 +1,6 @@
 """Kaldi data directories: what their tables mean, and reading and writing them."""
 
 import math
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY, Output, publish
+from lmsenh.io.channel_files import absolute
 from lmsenh.io.folder import UNKNOWN_SPEAKER, folder_tables
 from lmsenh.io.manifests import is_manifest, manifest_tables
 from lmsenh.io.source import Source
@@ -84,9 +84,8 @@ def read_data(path: Path) -> DataDir:
         return DataDir(folder_tables(path))
     tables = read_tables(path)
     _check_coverage(tables)
-    here = os.getcwd()  # as in Kaldi, and not the data directory
     for table in (tables[name] for name in ("wav.scp", "spk1.scp") if name in tables):
-        table.update({key: os.path.join(here, value) for key, value in table.items() if not value.endswith("|")})
+        table.update({key: absolute(value) for key, value in table.items() if not value.endswith("|")})
     return DataDir(tables)
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from lmsenh.errors import InputError
+from lmsenh.io.channel_files import grouped, joined
 from lmsenh.io.span import Span
 
 UNKNOWN_SPEAKER = "unknown"
@@ -74,19 +75,25 @@ def _is_text(head: bytes) -> bool:
 
 
 def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
-    """A file's key is its path in the folder, joined with "-". Its speaker is the first subfolder."""
+    """A file's key is its path in the folder, joined with "-". Its speaker is the first subfolder.
+
+    Files that are named as the channels of one recording are that recording.
+    """
     if (folder / PRIVATE / "kind-data").exists():
         raise InputError(f"{folder}: has no wav.scp, because the step that writes it has not finished; run that again")
     paths: dict[str, str] = {}
     speakers: dict[str, str] = {}
-    for path in audio_files(folder):
+    for path, files in grouped(audio_files(folder)):
+        if len(files) > 1:
+            _warn_once(f"{folder.absolute()}: files such as utt.CH1.wav are taken as the channels of one recording")
         parts = [as_word(part) for part in path.relative_to(folder).with_suffix("").parts]
         key = stem = "-".join(parts)
         copies = 1
         while key in paths:
             copies += 1
             key = f"{stem}-{copies}"
-        paths[key], speakers[key] = str(path.absolute()), parts[0] if len(parts) > 1 else UNKNOWN_SPEAKER
+        paths[key] = joined(files) if len(files) > 1 else str(path.absolute())
+        speakers[key] = parts[0] if len(parts) > 1 else UNKNOWN_SPEAKER
     if not paths:
         raise InputError(
             f"{folder}: holds neither a wav.scp nor audio files (.wav .flac .mp3 .m4a or others) at any depth"

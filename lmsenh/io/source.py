@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from lmsenh.errors import InputError
+from lmsenh.io.channel_files import members
 from lmsenh.io.span import Span
 from lmsenh.processes import end_of, guarded, shell
 
@@ -25,7 +26,7 @@ _ARCHIVE_ENTRY = re.compile(r"(.+):([0-9]{1,18})")
 class Source:
     """An entry of wav.scp, and the part of it that `segments` selects."""
 
-    location: str  # a path, `archive:offset`, or a command that ends in "|"
+    location: str  # a path, `archive:offset`, a path for each channel, or a command that ends in "|"
     start: float = 0.0  # seconds
     end: float = -1.0  # seconds; -1 is the end of the recording
     channel: int = -1  # -1 is every channel
@@ -35,9 +36,9 @@ class Source:
         return self.location.endswith("|")
 
     def files(self) -> list[str]:
-        """The file or archive, or the existing ones that the command names but does not redirect its output to."""
+        """The files or the archive, or the existing ones that the command names but does not redirect its output to."""
         if not self.is_command:
-            return [_place(self.location)[0]]
+            return members(self.location) or [_place(self.location)[0]]
         return list(filter(os.path.isfile, dict.fromkeys(_place(word)[0] for word in _words(self.location))))
 
 

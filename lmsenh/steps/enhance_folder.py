@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lmsenh.errors import InputError, failure
+from lmsenh.io.channel_files import grouped, members
 from lmsenh.io.datadir import Utterance, read_data
 from lmsenh.jobs.records import is_intact
 from lmsenh.jobs.step import Step, Work
@@ -29,7 +30,8 @@ def enhance_folder(enhancement: Enhancement, folder: Path, out: Path, overwrite:
 
 def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:
     """Each key becomes the name of the output."""
-    paths = [Path(one.source.location).relative_to(folder.absolute()) for one in utterances]
+    names_in_folder = (grouped(map(Path, one.source.files()))[0][0] for one in utterances)
+    paths = [name.relative_to(folder.absolute()) for name in names_in_folder]
     counts = Counter(path.with_suffix("") for path in paths)
     names = [f"{path if counts[path.with_suffix('')] > 1 else path.with_suffix('')}.wav" for path in paths]
     return [replace(one, key=name) for one, name in zip(utterances, names, strict=True)]
@@ -43,7 +45,11 @@ def _guard_other_files(work: Work, utterances: list[Utterance], folder: Path, ov
             if name not in origins or is_intact(files.out / name, state):
                 origins[name] = record.get("depends", [])
     for name, origin in origins.items():
-        if not origin or Path(origin[0]).parents[len(Path(name).parents) - 1].resolve() != folder.resolve():
+        if (
+            not origin
+            or Path([*members(origin[0]), origin[0]][0]).parents[len(Path(name).parents) - 1].resolve()
+            != folder.resolve()
+        ):
             files.kept.add(name)
     clashes = []
     for one in (one for one in utterances if os.path.lexists(files.out / one.key)):

@@ -17,6 +17,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
 from lmsenh.io.audio import Reader, open_audio, write_blocks
 from lmsenh.io.bundle import write_bundle
+from lmsenh.io.channel_files import members
 from lmsenh.io.datadir import Utterance
 from lmsenh.io.folder import PRIVATE
 from lmsenh.io.source import Source
@@ -37,8 +38,8 @@ def findings_path(key: str, suffix: str) -> str:
     return f"{PRIVATE}/findings/{file_name(key)}.{suffix}"
 
 
-def enhance_file(method: Method, source: Path, out: Path, speaker: str | None, output_channels: str | None) -> None:
-    """One file into one file, with a progress bar if it is long."""
+def enhance_file(method: Method, source: Source, out: Path, speaker: str | None, output_channels: str | None) -> None:
+    """One recording into one file, with a progress bar if it is long."""
     with open_audio(source) as reader:
         count = -(-reader.samples // reader.rate)
         seconds = tqdm(reader.seconds(), "enhance", count, unit="s", disable=None if count > LONGEST else True)
@@ -47,7 +48,7 @@ def enhance_file(method: Method, source: Path, out: Path, speaker: str | None, o
 
 
 def _stays_stereo(method: Method, reader: Reader) -> bool:
-    return reader.channels == 2 and not method.beamforms(2)
+    return reader.channels == 2 and not (method.beamforms(2) or members(reader.recording.location))
 
 
 def _write(path: Path, blocks: Iterable[np.ndarray], reader: Reader, keep: bool, for_kaldi: bool) -> dict[str, Any]:
