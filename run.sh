@@ -24,6 +24,7 @@ if $mix; then
   make_result "$data/noise" prepare.sh --downloads "$downloads" "$data/noise" "$data/noise" \
     "$LMSENH_ROOT/local/noise.py" --default "$default_noise" ${noise:+"--noise=$noise"}
 fi
+[[ -z $strengths ]] || has_set dev || die "--strengths needs a dev set, and the corpus has none"
 
 begin_stage 1 "mix the conditions"
 for words in "${mixes[@]}"; do
@@ -36,6 +37,7 @@ done
 
 begin_stage 2 "train the enhancers"
 for model in "${models[@]}"; do
+  is_trained "$model" || continue
   make_or_reuse "$exp/models/$model" train.sh --preset "${preset_of[$model]}" --set "${train_settings_of[$model]}" \
     --noise "$(first_of "${noise_of[$model]}")" "${method_of[$model]}" "$(in_data "${data_of[$model]}")" \
     "$exp/models/$model"
@@ -44,8 +46,10 @@ done
 begin_stage 3 "enhance"
 for system in "${enhancers[@]}"; do
   for set in "${sets[@]}"; do
+    [[ $set != dev ]] || has_set dev || continue
     in=$(audio_of "${after_of[$system]}" "$set") out=$(audio_of "$system" "$set")
     model=${model_of[$system]:+$(place_of "$exp/models/${model_of[$system]}")}
+    [[ -z $model ]] || is_trained "${model_of[$system]}" || model=
     if [[ -n ${command_of[$system]} ]]; then
       make_result "$out" enhance_command.sh "${command_of[$system]}" "$in" "$out"
     else
@@ -56,22 +60,24 @@ for system in "${enhancers[@]}"; do
 done
 
 begin_stage 4 "signal measures"
-for system in unprocessed "${systems[@]}"; do
+measure() { # SYSTEM. Where no set has references, the test set is measured without them.
   for set in dev test; do
-    out=$exp/measures/$system/$set.csv
-    if [[ -f $data/$set/spk1.scp ]]; then make_result "$out" measure.sh "$(audio_of "$system" "$set")" "$out"; fi
+    [[ -f $data/$set/spk1.scp || ( $set == test && ! -f $data/dev/spk1.scp ) ]] || continue
+    make_result "$exp/measures/$1/$set.csv" measure.sh "$(audio_of "$1" "$set")" "$exp/measures/$1/$set.csv"
   done
-done
+}
+for system in unprocessed "${systems[@]}"; do measure "$system"; done
 
 begin_stage 5 "train the recogniser"
 if [[ ! -f $data/test/text ]]; then
   echo "Nothing is recognised: the test set has no transcripts."
   recogniser=none
 fi
-read -ra options <<<"--recogniser $recogniser $asr_train_options"
+read -ra options <<<"$asr_train_options"
+options=(--recogniser "$recogniser" "${options[@]}")
 if [[ $recogniser != none ]]; then
-  out=$exp/asr/clean
-  make_or_reuse "$out" asr/train.sh "${options[@]}" "$(first_of train_asr train)" "$data/local" "$out"
+  in=$(first_of train_asr train) out=$exp/asr/clean
+  make_or_reuse "$out" asr/train.sh "${options[@]}" "${in:-$data/train}" "$data/local" "$out"
   for system in unprocessed "${systems[@]}"; do
     in=$(audio_of "$system" train_multi) out=$exp/asr/multi-$system
     if $multi; then make_result "$out" asr/train.sh "${options[@]}" --input auto "$in" "$data/local" "$out"; fi
@@ -83,12 +89,18 @@ read -ra options <<<"$asr_decode_options"
 options=(--word-filter "$(first_of local/word_filter.txt)" "${options[@]}")
 score() { # SYSTEM TRAINING RECOGNISER INPUT
   make_result "$exp/scores/$1.$2" asr/score.sh --training "$2" --input "$4" "${options[@]}" \
-    "$(place_of "$exp/asr/$3")" "$(audio_of "$1" dev)" "$(audio_of "$1" test)" "$exp/scores/$1"
+    "$(place_of "$exp/asr/$3")" "$(! has_set dev || audio_of "$1" dev)" "$(audio_of "$1" test)" "$exp/scores/$1"
 }
 if [[ $recogniser != none ]]; then
   for system in unprocessed "${systems[@]}"; do
     if [[ $system == lms*-it? ]]; then score "$system" clean clean auto; else score "$system" clean clean both; fi
     if $multi; then score "$system" multi "multi-$system" auto; fi
+    [[ -n $strengths && $system != unprocessed ]] || continue
+    make_result "$exp/tuning/$system" asr/tune.sh --strengths "$strengths" --after "${after_of[$system]}" \
+      "${options[@]}" "$(place_of "$exp/asr/clean")" "$work_dir" "$system"
+    measure "$system-tuned"
+    score "$system-tuned" clean clean audio
+    shown+=("$system-tuned")
   done
 fi
 

@@ -12,7 +12,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent
 # These decide where and when work runs, or list what there is to run. They shape no result.
 _PLUMBING = re.compile(
-    r"__init__\.py|(jobs|cli)/.*|(.*/)?registry\.py|(compile_cache|processes|program|source_code)\.py"
+    r"__init__\.py|(jobs|cli)/.*|(.*/)?registry\.py|(compile_cache|extras|processes|program|source_code)\.py"
 )
 
 

@@ -117,7 +117,7 @@ def claimed(claim: Path) -> Iterator[None]:
 def main(names: list[str]) -> None:
     files = [PINS, PROJECT, *(ROOT / f"requirements-{name}.txt" for name in names)]
     if not all(map(Path.exists, files)):
-        sys.exit("usage: utils/make_env.sh [test] [lhotse]")
+        sys.exit("usage: utils/make_env.sh [test] [lhotse] [hf]")
     if is_usable() and all(map(is_installed, files)):
         return
     try:

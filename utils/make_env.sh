@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Make the repository's .venv from pinned versions. Silent and instant when it is up to date.
 #
-# usage: utils/make_env.sh [test] [lhotse]
+# usage: utils/make_env.sh [test] [lhotse] [hf]
 #
 # Each name adds requirements-<name>.txt. $PYTHON names the interpreter, if python3 is too old.
 set -euo pipefail

@@ -12,6 +12,7 @@ import numpy as np
 
 from lmsenh.asr.features import DIMENSION, levelled, read_matrix, with_dynamics
 from lmsenh.dsp import RATE, kaldi_mfcc
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import DataDir, read_data
@@ -32,6 +33,10 @@ class Spoken:
     speaker: str
     source: Source
     locations: dict[str, tuple[str, int]]  # the archive and offset in each table of features; empty for audio
+
+    def audio(self, rate: int = RATE) -> np.ndarray:
+        """(samples,) at the recording's own level, and of any length."""
+        return one_channel(read_audio(self.source, rate)[0], rate)
 
     def samples(self) -> np.ndarray:
         """(samples,) at 16 kHz, with a peak of 0.5."""

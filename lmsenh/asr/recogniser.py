@@ -22,11 +22,12 @@ class Training:
 
     data: Path
     language: Path
-    input: str  # audio, feats or auto
-    leaves: int  # 0: from the amount of speech
-    gaussians: int
-    passes: int
-    speaker_dependent: bool
+    input: str = "audio"  # or feats, or auto
+    leaves: int = 0  # 0: from the amount of speech
+    gaussians: int = 0
+    passes: int = 20
+    speaker_dependent: bool = False
+    argument: str = ""  # what follows the colon in the name of an outside recogniser
 
     @property
     def language_files(self) -> list[Path]:
@@ -48,7 +49,9 @@ class Summary:
     fixed_grammar: bool = False
     choices: list[int] = field(default_factory=list)  # how many words that grammar allows at each place
     speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
+    source: dict[str, Any] = field(default_factory=dict)  # where an outside recogniser is, and how it is run
     name: str = ""  # in the table of recognisers; stage 5 fills it in
+    content: str = ""  # the fingerprint of an outside recogniser's files; stage 5 fills it in
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -69,6 +72,8 @@ class Recogniser(SpeechTask):
     is_trainable = False  # learns from the training speech, and so can be trained on a system's output
     takes_features = False  # can decode an enhancer's feats.scp
     has_own_vocabulary = False  # its words are not the recipe's, and are put in the references' letter case
+    is_outside = False  # made elsewhere, and named as NAME:ARGUMENT. Its text is normalised
+    takes_language = False  # is told the language of the speech
 
     def __init__(self, settings: Any) -> None:
         super().__init__(settings)
@@ -76,6 +81,7 @@ class Recogniser(SpeechTask):
         self.summary = Summary.read(self.folder)
         self.beam: int | None = settings["beam"]
         self.max_active: int | None = settings["max_active"]
+        self.language: str = settings.get("language", "")  # empty if it is unknown
 
     @classmethod
     def missing(cls) -> str | None:
@@ -83,9 +89,19 @@ class Recogniser(SpeechTask):
         return None
 
     @classmethod
+    def files(cls, argument: str) -> list[Path]:
+        """What an outside recogniser consists of. All is decoded again when one of these changes."""
+        return []
+
+    @classmethod
     @abstractmethod
     def prepare(cls, work: Work, training: Training) -> Summary:
         """Stage 5: write any files of its directory through `work.output`. Heavy work belongs in jobs."""
+
+    @property
+    def description(self) -> str:
+        """For the report."""
+        return self.summary.description
 
     @property
     def weights(self) -> list[Weights]:

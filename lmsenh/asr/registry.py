@@ -1,25 +1,46 @@
 """The table of recognisers."""
 
 from lmsenh.asr.recogniser import Recogniser
+from lmsenh.errors import InputError
 from lmsenh.registry import look_up
 
 RECOGNISERS = {
     "kaldi": "lmsenh.asr.kaldi.recogniser:Kaldi",
     "pocketsphinx": "lmsenh.asr.sphinx:PocketSphinx",
+    "hf:": "lmsenh.asr.hugging_face:HuggingFace",  # a name that ends in a colon is followed by an argument
+    "kaldi:": "lmsenh.asr.kaldi.outside:OutsideKaldi",
+    "command:": "lmsenh.asr.command:Command",
 }
 AUTO = "auto"
+NAMES = ", ".join(name + "..." * name.endswith(":") for name in RECOGNISERS)  # for --help
 
 
-def recogniser_class(name: str) -> type[Recogniser]:
-    return look_up(RECOGNISERS, name, "recogniser")
+def split(spec: str) -> tuple[str, str]:
+    """The name in the table, and its argument."""
+    name, colon, argument = spec.partition(":")
+    return name + colon, argument
 
 
-def resolve(name: str) -> str:
-    """A name of the table. `auto` is the first recogniser that is installed, or else the table's first."""
-    if name != AUTO:
-        recogniser_class(name)
-        return name
-    return next((known for known in RECOGNISERS if not recogniser_class(known).missing()), next(iter(RECOGNISERS)))
+def recogniser_class(spec: str) -> type[Recogniser]:
+    return look_up(RECOGNISERS, split(spec)[0], "recogniser")
+
+
+def resolve(spec: str) -> str:
+    """A name of the table, with any argument. `auto` is the first that is installed, or else the table's first."""
+    if spec != AUTO:
+        if recogniser_class(spec).is_outside and not split(spec)[1].strip():
+            raise InputError(f"the recogniser {spec} needs a model or a command after the colon")
+        return spec
+    own = [name for name in RECOGNISERS if not name.endswith(":")]
+    return next((name for name in own if not recogniser_class(name).missing()), own[0])
+
+
+def check(spec: str) -> None:
+    """Refuse an outside recogniser that cannot run, before any other work is done."""
+    if (recogniser := recogniser_class(spec)).is_outside:
+        recogniser.files(split(spec)[1])
+        if missing := recogniser.missing():
+            raise InputError(missing)
 
 
 def those_with(ability: str) -> str:

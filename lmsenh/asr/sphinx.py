@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from lmsenh.asr.inputs import Speech, Spoken
 from lmsenh.asr.language import Language, Lexicon, given_model, load_language, read_cmudict
 from lmsenh.asr.recogniser import Recogniser, Summary, Training
 from lmsenh.errors import InputError
+from lmsenh.extras import lacking
 from lmsenh.io.atomic import Output, write_text
 from lmsenh.jobs.task import Task
 from lmsenh.jobs.work import Work
@@ -33,13 +33,14 @@ class PocketSphinx(Recogniser):
 
     @classmethod
     def missing(cls) -> str | None:
-        return None if find_spec("pocketsphinx") else "PocketSphinx is not installed; pip install pocketsphinx"
+        return lacking("The recogniser PocketSphinx", "pocketsphinx")
 
     @classmethod
     def prepare(cls, work: Work, training: Training) -> Summary:
-        sentences = list(Speech(training.data, "audio").texts.values())
+        speech = Speech(training.data, "audio")
+        sentences = list(speech.texts.values()) if speech.path.exists() and "text" in speech.data.tables else []
         language, choices = "its own general English trigram", []
-        if given_model(training.language) or not has_open_vocabulary(sentences):
+        if given_model(training.language) or (sentences and not has_open_vocabulary(sentences)):
             language, choices = training.run_on_language(work, WriteLanguage, sentences)
         model = f"PocketSphinx {version('pocketsphinx')}, its en-us acoustic model, denoiser off"
         return Summary(f"{model}, {language}, not tuned", bool(choices), choices)

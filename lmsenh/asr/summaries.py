@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -60,6 +61,25 @@ def interval_lines(scores: Collection[Score]) -> list[str]:
         "95% bootstrap interval of the {}: {:.2f} to {:.2f}".format(name, *percent_interval(*counts))
         for name, counts in figures.items()
     ]
+
+
+def difference_line(first: Collection[Score], second: Collection[Score]) -> str:
+    """The second system's WER minus the first's, paired by utterance."""
+    changes = [sum(two.errors) - sum(one.errors) for one, two in zip(first, second, strict=True)]
+    words = [one.words for one in first]
+    low, high = percent_interval(changes, words)
+    verdict = "the second is better" if high < 0 else "the second is worse" if low > 0 else "not settled"
+    return (
+        f"Second - first: {100 * sum(changes) / sum(words):+z.2f}, 95% interval {low:+z.2f} to {high:+z.2f}: {verdict}"
+    )
+
+
+def error_rate(table: Path) -> float:
+    """The WER of what `as_csv` wrote."""
+    with table.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    errors = sum(int(row[kind]) for row in rows for kind in ("sub", "del", "ins"))
+    return 100 * errors / sum(int(row["words"]) for row in rows)
 
 
 def as_csv(scores: Mapping[str, Score]) -> str:

@@ -9,17 +9,20 @@ from importlib import import_module
 from types import ModuleType
 
 from lmsenh.cli.options import options_in
+from lmsenh.extras import advice
 from lmsenh.program import run_main
 
 COMMANDS = {
     "train": ("lmsenh.cli.train", "train a model on clean speech"),
     "enhance": ("lmsenh.cli.enhance", "enhance a file, a folder of audio or a data directory"),
+    "compare": ("lmsenh.cli.compare", "find out whether enhancement helps your recogniser on your recordings"),
     "info": ("lmsenh.cli.info", "say what a model is, or list a method's settings"),
     "export-corpus": ("lmsenh.cli.export_corpus", "write an LMS model's features and Gaussian sequences as ark/scp"),
     "train-asr": ("lmsenh.cli.train_asr", "train a recogniser"),
     "score": ("lmsenh.cli.score", "tune a recogniser on a dev set, then decode and score a test set"),
+    "tune": ("lmsenh.cli.tune", "find the strength of an enhancement that suits a recogniser, and apply it"),
     "mix": ("lmsenh.cli.mix", "mix clean speech with noise into a set of conditions"),
-    "measure": ("lmsenh.cli.measure", "measure a data directory against its clean references"),
+    "measure": ("lmsenh.cli.measure", "measure a data directory against its clean references, or without any"),
     "report": ("lmsenh.cli.report", "write a recipe's tables, figures and listening page"),
     "wer": ("lmsenh.cli.wer", "score hypotheses as compute-wer or HResults does"),
     "export-htk": ("lmsenh.cli.export_htk", "write a data directory as HTK features, script list and MLF"),
@@ -58,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(import_module(COMMANDS[args.command][0]), f"lmsenh {args.command}", argv[1:])
     except ModuleNotFoundError as error:
-        print(f'lmsenh {args.command}: error: {error}. The recipes need `pip install ".[recipes]"`', file=sys.stderr)
+        print(f"lmsenh {args.command}: error: {error}. {advice(error.name or '')}", file=sys.stderr)
         return 1
 
 
@@ -68,7 +71,11 @@ def _run(module: ModuleType, prog: str, words: Sequence[str]) -> int:
 
     def run(args: argparse.Namespace) -> int:
         if path := getattr(args, "option_file", None):  # its options come first, so that the command line wins
-            return run_main(module.add_arguments, module.run, [*options_in(path), *words], prog)
+            return run_main(module.add_arguments, run_parsed, [*options_in(path), *words], prog)
+        return run_parsed(args)
+
+    def run_parsed(args: argparse.Namespace) -> int:
+        args.words = words  # for a command that reports how it was called
         return module.run(args)
 
     return run_main(module.add_arguments, run, words, prog)

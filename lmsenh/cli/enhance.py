@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     options = {"speaker": args.speaker, "output_channels": args.output_channels}
     if args.outside:
-        enhancement = Enhancement.by_command(args.model, options)
+        enhancement = Enhancement.by_command(args.model, options, parse_changes(args.set))
     else:
         enhancement = Enhancement.by_method(args.model, args.preset, parse_changes(args.set), options)
     if as_data:

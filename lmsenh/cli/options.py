@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterable
@@ -32,6 +33,25 @@ def boolean(text: str) -> bool:
 def optional_path(text: str) -> Path | None:
     """As in Kaldi's scripts, an empty value is none."""
     return Path(text) if text else None
+
+
+def words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def strengths(text: str) -> list[float]:
+    if not all(re.fullmatch(r"0?\.[0-9]{1,4}|0|1(\.0*)?", word) for word in words(text)):
+        raise argparse.ArgumentTypeError(f'takes numbers from 0 to 1, such as "0 0.5 1", not `{text}`')
+    return list(map(float, words(text)))
+
+
+def add_strength_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strengths",
+        type=strengths,
+        default="0 0.3 0.5 0.7 0.85 1",
+        help="to try on the dev set (default: %(default)s)",
+    )
 
 
 def add_setting_arguments(parser: argparse.ArgumentParser, preset: str) -> None:

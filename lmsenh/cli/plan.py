@@ -5,10 +5,10 @@ import shlex
 import sys
 from collections.abc import Collection, Mapping, Sequence
 
-from lmsenh.cli.options import boolean
+from lmsenh.cli.options import boolean, strengths
 from lmsenh.errors import InputError
 from lmsenh.method.settings import parse_changes
-from lmsenh.recipe.systems import UNPROCESSED, System, Systems
+from lmsenh.recipe.systems import TUNED, UNPROCESSED, System, Systems
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mix", type=boolean, required=True)
     for name in ("methods", "baseline", "preset", "external", "protocol", "recogniser", "trainings"):
         parser.add_argument(f"--{name}", required=True, help="as in run.sh")
+    parser.add_argument("--strengths", type=strengths, default=[], help="as in run.sh")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -56,6 +57,8 @@ def _systems(args: argparse.Namespace) -> dict[str, Collection[str]]:
     if baseline not in (UNPROCESSED, *shown):
         raise InputError(f"--baseline {baseline} is not among the --methods")
     enhancers = known.needed_for(shown)
+    if args.strengths and (taken := [name + TUNED for name in shown if name + TUNED in known]):
+        raise InputError(f"the name {taken[0]} is taken, and --strengths needs it")
     model_of = {name: known.model_of(name) for name in enhancers}
     models = list(dict.fromkeys(filter(None, model_of.values())))
     plan = {"systems": shown, "baseline": baseline, "enhancers": enhancers, "models": models, "model_of": model_of}
@@ -76,6 +79,10 @@ def _sets(args: argparse.Namespace) -> dict[str, Collection[str]]:
     if (trainings := args.trainings.replace(",", " ").split()) not in (["clean"], ["clean", "multi"]):
         raise InputError(f"--trainings takes clean or \"clean multi\", not '{args.trainings}'")
     recogniser = "none" if args.recogniser == "none" else registry.resolve(args.recogniser)
+    if recogniser != "none":
+        registry.check(recogniser)
+    elif args.strengths:
+        raise InputError("--strengths needs a recogniser")
     # The request decides the test sets, so that they are the same whichever recogniser is installed.
     split_noise = "multi" in trainings or protocol_class(args.protocol).keeps_noise_apart
     multi = "multi" in trainings and recogniser != "none" and registry.is_trainable(recogniser)

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
-from lmsenh.cli.options import add_job_arguments, optional_positive, run_steps
+from lmsenh.asr.text import NORMALISERS
+from lmsenh.cli.options import add_job_arguments, optional_path, optional_positive, run_steps
 from lmsenh.cli.wer import places
 from lmsenh.steps.score import Scoring, score
 
@@ -12,21 +14,32 @@ from lmsenh.steps.score import Scoring, score
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, help="a recogniser's directory, from stage 5")
-    add("dev", type=Path, help="a data directory")
+    add("dev", type=optional_path, help="a data directory, or '' to tune nothing")
     add("test", type=Path, help="a data directory")
     add("out", type=Path, help="for {dev,test}.<training>.<input>.{csv,json,txt}")
     add("--training", choices=["clean", "multi"], default="clean", help="the recogniser's, for the files' names")
     add("--input", choices=["both", "auto", "audio", "feats"], default="both", help="both is audio, and any feats.scp")
+    add_scoring_arguments(parser)
+    add_job_arguments(parser)
+
+
+def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--normaliser", choices=NORMALISERS, default="auto", help="of references and hypotheses; see `lmsenh wer`")
+    add("--language", default="", help="such as en or de, for Whisper and the normaliser (default: by the references)")
     add("--keywords", type=places, default=[], help="the places of the keywords in each sentence; CHiME's are 4,5")
     add("--beam", type=optional_positive, help="of Kaldi's search; by default 12, or 25 with a fixed grammar")
     add("--max-active", type=optional_positive, help="states a frame; by default 400, or 1000 with a fixed grammar")
     add("--word-filter", default="", help="a file of `OLD [NEW]` lines, to respell references and hypotheses")
-    add_job_arguments(parser)
+
+
+def scoring_of(args: argparse.Namespace) -> Scoring:
+    search = args.keywords, args.beam, args.max_active
+    return Scoring("clean", "audio", *search, optional_path(args.word_filter), args.normaliser, args.language)
 
 
 def run(args: argparse.Namespace) -> int:
-    word_filter = Path(args.word_filter) if args.word_filter else None
-    options = Scoring(args.training, args.input, args.keywords, args.beam, args.max_active, word_filter)
+    options = replace(scoring_of(args), training=args.training, input=args.input)
     steps = score(args.model, args.dev, args.test, args.out, options)
     status = run_steps(args, steps)
     for step in [] if args.check else steps:

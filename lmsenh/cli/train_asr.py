@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from lmsenh.asr.recogniser import Summary, Training
-from lmsenh.asr.registry import AUTO, RECOGNISERS
+from lmsenh.asr.registry import AUTO, NAMES
 from lmsenh.cli.options import add_job_arguments, boolean, optional_positive, run_steps
 from lmsenh.program import positive
 from lmsenh.steps.train_asr import train_asr
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("data", type=Path, help="a data directory with transcripts")
     add("language", type=Path, help="a folder with lexicon.txt, and perhaps lm.arpa[.gz] or grammar.txt")
     add("out", type=Path, help="the recogniser's directory")
-    add("--recogniser", default=AUTO, help=f"{', '.join(RECOGNISERS)}; by default the first that is installed")
+    add("--recogniser", default=AUTO, help=f"{NAMES}; by default the first that is installed")
     add("--input", choices=["audio", "feats", "auto"], default="audio", help="auto is feats.scp where there is one")
     add("--leaves", type=optional_positive, help="tied states; by default from the amount of speech")
     add("--gaussians", type=optional_positive, help="by default nine a leaf")

@@ -1,4 +1,4 @@
-"""Score hypotheses against references. Each file is a Kaldi `text` or an HTK MLF."""
+"""Score hypotheses against references. With two, compare the systems. Each file is a Kaldi `text` or an HTK MLF."""
 
 import argparse
 import re
@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from lmsenh.asr import scoring, summaries
+from lmsenh.asr.text import NORMALISERS, UNITS, Normalisation
 from lmsenh.errors import InputError
 from lmsenh.io.mlf import parse_mlf, starts_mlf
 from lmsenh.io.tables import read_lines
@@ -24,6 +25,18 @@ def places(text: str) -> list[int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("reference", type=Path)
     parser.add_argument("hypothesis", type=Path)
+    parser.add_argument("second", type=Path, nargs="?", help="another system's hypotheses, for the paired difference")
+    parser.add_argument(
+        "--normaliser",
+        choices=NORMALISERS,
+        default="none",
+        help="basic drops case and punctuation; english is Whisper's; auto goes by the language (default: none)",
+    )
+    parser.add_argument("--normalise", action="store_const", const="auto", dest="normaliser", help="--normaliser auto")
+    parser.add_argument("--language", default="", help="such as en or de; by default, what the references look like")
+    parser.add_argument(
+        "--unit", choices=UNITS, default="auto", help="auto counts the characters of scripts that have no spaces"
+    )
     parser.add_argument(
         "--format",
         choices=["kaldi", "htk"],
@@ -37,28 +50,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     references, is_mlf = _read(args.reference, args.ignore)
-    hypotheses, _ = _read(args.hypothesis, args.ignore)
-    if not any(references.values()):
+    normalised = Normalisation.choose(
+        references.values(), args.normaliser, args.language, args.unit, bool(args.keywords)
+    )
+    said = {key: normalised(text) for key, text in references.items()}
+    if not any(said.values()):
         raise InputError(f"{args.reference}: has no words")
-    if hypotheses and references.keys().isdisjoint(hypotheses):
-        raise InputError(
-            f"{args.reference} and {args.hypothesis} share no utterance id: "
-            f"one starts with {next(iter(references))[:80]}, the other with {next(iter(hypotheses))[:80]}"
-        )
-    _warn_of_mismatches(references, hypotheses)
-    report = args.format or ("htk" if is_mlf else "kaldi")
-    scores = scoring.score(references, hypotheses, _COSTS[args.costs or report], args.keywords).values()
-    lines = summaries.hresults_lines(scores) if report == "htk" else summaries.compute_wer_lines(scores)
-    if args.keywords:
-        lines.append(summaries.keyword_line(scores))
-    if args.interval:
-        lines += summaries.interval_lines(scores)
-    print(*lines, sep="\n")
+    report, paths = args.format or ("htk" if is_mlf else "kaldi"), [args.hypothesis, *filter(None, [args.second])]
+    systems = [_scores(args, said, path, normalised, report) for path in paths]
+    lines = []
+    for path, scores in zip(paths, systems, strict=True):
+        lines += [f"{path}:"] * (len(paths) > 1)
+        lines += summaries.hresults_lines(scores) if report == "htk" else summaries.compute_wer_lines(scores)
+        lines += [summaries.keyword_line(scores)] if args.keywords else []
+        lines += summaries.interval_lines(scores) if args.interval else []
+    if args.second:
+        lines.append(summaries.difference_line(*systems))
+    print(*lines, *filter(None, [normalised.description]), sep="\n")
     return 0
 
 
-def _read(path: Path, ignored: list[str]) -> tuple[dict[str, list[str]], bool]:
-    """The words of each utterance, and whether the file is an MLF. It is read once, as it may be a pipe."""
+def _scores(
+    args: argparse.Namespace, references: dict[str, list[str]], path: Path, normalised: Normalisation, report: str
+) -> list[scoring.Score]:
+    hypotheses = {key: normalised(text) for key, text in _read(path, args.ignore)[0].items()}
+    if hypotheses and references.keys().isdisjoint(hypotheses):
+        raise InputError(
+            f"{args.reference} and {path} share no utterance id: "
+            f"one starts with {next(iter(references))[:80]}, the other with {next(iter(hypotheses))[:80]}"
+        )
+    _warn_of_mismatches(references, hypotheses)
+    return list(scoring.score(references, hypotheses, _COSTS[args.costs or report], args.keywords).values())
+
+
+def _read(path: Path, ignored: list[str]) -> tuple[dict[str, str], bool]:
+    """The text of each utterance, and whether the file is an MLF. It is read once, as it may be a pipe."""
     lines = list(read_lines(path))
     if is_mlf := starts_mlf(lines):
         texts = parse_mlf(path, lines)
@@ -68,7 +94,7 @@ def _read(path: Path, ignored: list[str]) -> tuple[dict[str, list[str]], bool]:
             key, *words = line.split()
             if texts.setdefault(key, words) is not words:
                 raise InputError(f"{path}, line {number}: duplicate key {key}")
-    return {key: [word for word in words if word not in ignored] for key, words in texts.items()}, is_mlf
+    return {key: " ".join(word for word in words if word not in ignored) for key, words in texts.items()}, is_mlf
 
 
 def _warn_of_mismatches(references: dict[str, list[str]], hypotheses: dict[str, list[str]]) -> None:
@@ -80,6 +106,8 @@ def _warn_of_mismatches(references: dict[str, list[str]], hypotheses: dict[str, 
     said, heard = ({word for words in texts.values() for word in words} for texts in (references, hypotheses))
     folded = {word.casefold() for word in said}
     if recased := sorted(word for word in heard - said if word.casefold() in folded):
-        warnings.append(f"letter case counts, and {len(recased)} word(s), such as {recased[0]}, differ only in it")
+        warnings.append(
+            f"letter case counts, and {len(recased)} word(s), such as {recased[0]}, differ only in it; see --normalise"
+        )
     for warning in warnings:
         print(f"lmsenh wer: warning: {warning}", file=sys.stderr)

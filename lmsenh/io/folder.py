@@ -10,6 +10,7 @@ from pathlib import Path
 from lmsenh.errors import InputError
 from lmsenh.io.channel_files import grouped, joined
 from lmsenh.io.span import Span
+from lmsenh.io.transcripts import Transcripts, transcripts_of
 
 UNKNOWN_SPEAKER = "unknown"
 PRIVATE = ".lmsenh"  # the records that a step keeps in its output directory
@@ -43,11 +44,17 @@ def visible_files(folder: Path) -> list[Path]:
 
 def audio_files(folder: Path) -> list[Path]:
     """The files that hold sound. The user is told of the others."""
-    is_audio = {path: _is_audio(path) for path in visible_files(folder)}
-    if unused := [str(path.relative_to(folder)) for path, is_used in is_audio.items() if not is_used]:
+    return _audio_and_transcripts(folder)[0]
+
+
+def _audio_and_transcripts(folder: Path) -> tuple[list[Path], Transcripts]:
+    files = visible_files(folder)
+    audio = list(filter(_is_audio, files))
+    transcripts = transcripts_of(dict.fromkeys([*audio, *(name for name, _ in grouped(audio))]), files)
+    if unused := [str(path.relative_to(folder)) for path in sorted({*files} - {*audio} - transcripts.used)]:
         names = ", ".join(unused[:_MOST_NAMED]) + ", ..." * (len(unused) > _MOST_NAMED)
         _warn_once(f"{folder.absolute()}: {len(unused)} file(s) hold no audio and are not used: {names}")
-    return [path for path, is_used in is_audio.items() if is_used]
+    return audio, transcripts
 
 
 @cache
@@ -75,15 +82,24 @@ def _is_text(head: bytes) -> bool:
 
 
 def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
-    """A file's key is its path in the folder, joined with "-". Its speaker is the first subfolder.
+    """There is a `text` if every recording has a transcript that can be read."""
+    tables, errors = folder_contents(folder)
+    if errors or len(tables["text"]) < len(tables["wav.scp"]):
+        del tables["text"]
+    return tables
 
-    Files that are named as the channels of one recording are that recording.
+
+def folder_contents(folder: Path) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """The tables, whose `text` may have gaps, and the errors of the transcripts that cannot be read.
+
+    A file's key is its path in the folder, joined with "-". Its speaker is the first subfolder. Files that are named as
+    the channels of one recording are that recording.
     """
     if (folder / PRIVATE / "kind-data").exists():
         raise InputError(f"{folder}: has no wav.scp, because the step that writes it has not finished; run that again")
-    paths: dict[str, str] = {}
-    speakers: dict[str, str] = {}
-    for path, files in grouped(audio_files(folder)):
+    paths, speakers, texts = dict[str, str](), dict[str, str](), dict[str, str]()
+    audio, transcripts = _audio_and_transcripts(folder)
+    for path, files in grouped(audio):
         if len(files) > 1:
             _warn_once(f"{folder.absolute()}: files such as utt.CH1.wav are taken as the channels of one recording")
         parts = [as_word(part) for part in path.relative_to(folder).with_suffix("").parts]
@@ -94,11 +110,13 @@ def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
             key = f"{stem}-{copies}"
         paths[key] = joined(files) if len(files) > 1 else str(path.absolute())
         speakers[key] = parts[0] if len(parts) > 1 else UNKNOWN_SPEAKER
+        if named := next((one for one in (path, *files) if one in transcripts.texts), None):
+            texts[key] = transcripts.texts[named]
     if not paths:
         raise InputError(
             f"{folder}: holds neither a wav.scp nor audio files (.wav .flac .mp3 .m4a or others) at any depth"
         )
-    return {"wav.scp": paths, "utt2spk": speakers}
+    return {"wav.scp": paths, "utt2spk": speakers, "text": texts}, transcripts.errors
 
 
 def as_word(name: str) -> str:

@@ -1,4 +1,4 @@
-"""A measure says how good a system's output is. registry.py lists those that compare it with a clean reference."""
+"""A measure says how good a system's output is. registry.py lists those that are taken from its audio."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ class Measure:
     """`score(reference, audio)` takes (samples,) arrays of one length at RATE, of which the reference is not silent.
 
     It gives None if the reference cannot be scored. A system that loses the speech gets the lowest score, not None.
+    A measure that needs no reference has `rate(audio)` instead.
     """
 
     title: str
@@ -20,11 +21,17 @@ class Measure:
     digits: int
     higher_is_better: bool
     score: Callable[[np.ndarray, np.ndarray], float | None] | None = None  # None where a recogniser gives the figure
+    rate: Callable[[np.ndarray], float | None] | None = None
+    needs: tuple[str, ...] = ()  # the optional modules that it imports when it is taken
 
 
 def scores(measures: Mapping[str, Measure], reference: np.ndarray, audio: np.ndarray) -> dict[str, float | None]:
     """Each measure's score by name. None, for unscored, if the reference is silent or the score is not finite."""
-    values = {
-        name: one.score(reference, audio) if one.score and np.ptp(reference) else None for name, one in measures.items()
-    }
+
+    def taken(one: Measure) -> float | None:
+        if one.rate:
+            return one.rate(audio)
+        return one.score(reference, audio) if one.score and np.ptp(reference) else None
+
+    values = {name: taken(one) for name, one in measures.items()}
     return {name: float(value) if value is not None and np.isfinite(value) else None for name, value in values.items()}

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pesq
 
 from lmsenh.dsp import RATE
 from lmsenh.measures import Measure
@@ -14,6 +13,8 @@ PIECE = 20 * RATE  # P.862's code overruns its arrays past 50 bursts of speech, 
 
 def perceptual_quality(reference: np.ndarray, audio: np.ndarray, band: str) -> float | None:
     """PESQ as MOS-LQO: P.862.1 for the band "nb", P.862.2 for "wb". Long audio is the mean over equal pieces."""
+    import pesq
+
     count = -(-len(reference) // PIECE)
     scores = []
     for clean, piece in zip(np.array_split(reference, count), np.array_split(audio, count), strict=True):
@@ -24,9 +25,6 @@ def perceptual_quality(reference: np.ndarray, audio: np.ndarray, band: str) -> f
     return float(np.mean(scores)) if scores else None
 
 
-NARROW_BAND = Measure(
-    "Narrow-band PESQ", "PESQ narrow", digits=2, higher_is_better=True, score=partial(perceptual_quality, band="nb")
-)
-WIDE_BAND = Measure(
-    "Wide-band PESQ", "PESQ wide", digits=2, higher_is_better=True, score=partial(perceptual_quality, band="wb")
-)
+_pesq = partial(Measure, digits=2, higher_is_better=True, needs=("pesq",))
+NARROW_BAND = _pesq("Narrow-band PESQ", "PESQ narrow", score=partial(perceptual_quality, band="nb"))
+WIDE_BAND = _pesq("Wide-band PESQ", "PESQ wide", score=partial(perceptual_quality, band="wb"))

@@ -1,7 +1,9 @@
 """The table of signal measures, by their names in results.csv."""
 
+from collections.abc import Iterable
+
 from lmsenh.measures import Measure
-from lmsenh.registry import imported
+from lmsenh.registry import look_up
 
 MEASURES = {
     "pesq_nb": "lmsenh.measures.pesq:NARROW_BAND",
@@ -11,7 +13,17 @@ MEASURES = {
     "seg_snr": "lmsenh.measures.segmental_snr:SEGMENTAL_SNR",
     "cep_dist": "lmsenh.measures.cepstral_distortion:CEPSTRAL_DISTORTION",
 }
+REFERENCE_FREE = {
+    "dnsmos": "lmsenh.measures.dnsmos:OVERALL",
+    "dnsmos_sig": "lmsenh.measures.dnsmos:SPEECH",
+    "dnsmos_bak": "lmsenh.measures.dnsmos:BACKGROUND",
+}
+ALL_MEASURES = MEASURES | REFERENCE_FREE
 
 
-def signal_measures() -> dict[str, Measure]:
-    return {name: imported(entry) for name, entry in MEASURES.items()}
+def usual_measures(has_references: bool) -> list[str]:
+    return list(MEASURES if has_references else REFERENCE_FREE)
+
+
+def signal_measures(names: Iterable[str] = MEASURES) -> dict[str, Measure]:
+    return {name: look_up(ALL_MEASURES, name, "measure") for name in names}

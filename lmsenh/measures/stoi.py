@@ -22,4 +22,4 @@ def intelligibility(reference: np.ndarray, audio: np.ndarray) -> float | None:
             return None
 
 
-STOI = Measure("STOI", "STOI", digits=3, higher_is_better=True, score=intelligibility)
+STOI = Measure("STOI", "STOI", digits=3, higher_is_better=True, score=intelligibility, needs=("pystoi",))

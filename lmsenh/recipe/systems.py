@@ -3,12 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from lmsenh.errors import InputError
 from lmsenh.method import registry
 
 UNPROCESSED = "unprocessed"
+TUNED = "-tuned"  # ends the name of a system at the strength that the dev set chose
+TUNING = "exp/tuning/{}/strength.json"  # that choice, by the name of the system in full
+
+
+def audio_of(root: Path, system: str, set_name: str) -> Path:
+    """The data directory that holds a set after a system, in a recipe's directory."""
+    return root / "data" / set_name if system == UNPROCESSED else root / "exp/enhanced" / system / set_name
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from lmsenh.report import overview, plots, table
+from lmsenh.report import overview, plots, table, verdict
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.recipe import code_version
 
@@ -25,6 +25,7 @@ class Document:
     title: str
     command: str
     warnings: list[str]
+    verdicts: list[str]
     picture: plots.Plot | None  # of the main result
     notes: list[str]
     sections: dict[str, list[table.Table]]
@@ -47,17 +48,19 @@ def compose(layout: Layout) -> Document:
     sections = {
         "Summary": averages + _with_notes([one for shown in sets for one in overview.differences(shown)], _PAIRED),
         "Findings": layout.findings(),
-        "Recognition": layout.recognition_tables(),
+        "Recognition": layout.recognition_tables() + verdict.tunings(results),
         "Signal measures": layout.signal_tables(),
     }
+    plural = "s" * (len(results.conditions) > 1)
     size = (
         f"The {results.shown_set} set has {len(utterances)} utterances: "
-        f"{utterances['sentence'].nunique()} sentence(s) in {len(results.conditions)} conditions."
+        f"{utterances['sentence'].nunique()} sentence(s) in {len(results.conditions)} condition{plural}."
     )
     return Document(
         f"Results of {recipe.name}",
         recipe.command,
         [SYNTHETIC] * recipe.synthetic + overview.warnings(results),
+        verdict.verdicts(overview.summarised(results)),
         plots.main_result(main) if main else None,
         [*recipe.notes, size, f"Code: lmsenh, {code_version()}."],
         {heading: tables for heading, tables in sections.items() if tables},
@@ -70,6 +73,7 @@ def markdown(document: Document) -> str:
         "\n".join(f"    {line}" for line in document.command.splitlines()),
         f"# {table.escape(document.title)}",
         *(f"**{table.escape(warning)}**" for warning in document.warnings),
+        *map(table.escape, document.verdicts),
         f"![{table.escape(document.picture.caption)}]({PICTURE})" if document.picture else "",
         *map(table.escape, document.notes),
     ]

@@ -52,7 +52,8 @@ def choose(layout: Layout) -> list[str]:
     """The keys of up to three utterances, spread over the set and over its conditions."""
     keys = layout.results.utterances[layout.results.shown_set].groupby("condition").groups
     picks = layout.examples([condition for condition in layout.results.conditions if condition.name in keys])
-    return [keys[c.name][len(keys[c.name]) * (2 * n + 1) // 6] for n, c in enumerate(dict.fromkeys(picks))]
+    picks = picks if len(keys) == 1 else list(dict.fromkeys(picks))
+    return list(dict.fromkeys(keys[c.name][len(keys[c.name]) * (2 * n + 1) // 6] for n, c in enumerate(picks)))
 
 
 def opening(source: Source) -> np.ndarray:
@@ -94,8 +95,9 @@ def example(results: Results, key: str, searches: Mapping[str, Searches]) -> Exa
     spectra = {name: 10 * np.log10(power(_STFT.analyse(gain * samples)) + 1e-12) for name, samples in audio.items()}
     top, seconds = float(spectra[UNPROCESSED].max()), len(audio[UNPROCESSED]) / RATE
     matches = {system: found.matches(key, seconds) for system, found in searches.items()}
+    condition = results.utterances[results.shown_set]["condition"][key]
     return Example(
-        f"{tables['utt2condition'][key]}: {key}" + (f" (the first {SECONDS} s)" if seconds >= SECONDS else ""),
+        f"{condition}: {key}" + (f" (the first {SECONDS} s)" if seconds >= SECONDS else ""),
         tables.get("text", {}).get(key, ""),
         seconds,
         [Clip(name, _wav(gain * audio[name]), _jpeg(spectra[name], top), matches.get(name, [])) for name in audio],

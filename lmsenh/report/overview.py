@@ -7,8 +7,7 @@ from lmsenh.report.estimates import NOT_SETTLED, Figures
 from lmsenh.report.recognition import recogniser_notes, removed_share, too_poor
 from lmsenh.report.results import RECOGNITION, UNPROCESSED, Results
 from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best, plain
-
-FEWEST_SENTENCES = 10  # for a bootstrap interval that can be trusted
+from lmsenh.report.verdict import FEWEST_SENTENCES, tunings, verdicts
 
 
 def summarised(results: Results) -> list[Figures]:
@@ -71,11 +70,12 @@ def differences(shown: Sequence[Figures]) -> list[Table]:
 
 
 def for_terminal(results: Results) -> str:
-    """The averages of whichever stages have run, the differences in the main measure, and where the audio is."""
+    """The averages so far, the differences in the main measure, the verdict, and where the audio is."""
     main = main_figures(results)
     tables = [*map(averages, by_set(results)), *(differences([main]) if main else [])]
     audio = (
         f"Noisy audio:    {results.audio[UNPROCESSED, results.shown_set]}\n"
         f"Enhanced audio: {results.root / 'exp/enhanced'}/<system>/{results.shown_set}"
     )
-    return "\n\n".join([*map(plain, tables), *warnings(results), audio])
+    verdict = "\n".join(verdicts(summarised(results)))
+    return "\n\n".join(filter(None, [*map(plain, [*tunings(results), *tables]), *warnings(results), verdict, audio]))

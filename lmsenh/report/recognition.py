@@ -44,15 +44,18 @@ def too_poor(figures: Figures) -> str | None:
 def recogniser_notes(shown: Sequence[Figures], systems: Iterable[str] | None = None) -> list[str]:
     """Name the recogniser behind each score of these systems, or of all."""
     users: dict[str, dict[str, None]] = {}
+    normalisations: dict[str, None] = {}
     fed, wanted = {}, None if systems is None else set(systems)
     for figures in shown:
         for system in figures.systems:
             if (score := figures.score(system)) and score.recogniser and (wanted is None or system in wanted):
                 users.setdefault(score.recogniser, {})[system] = None
+                normalisations[score.normalisation] = None
                 if score.from_features:
                     fed[system] = True
     notes = [
         f"Recogniser{' for ' + ', '.join(names) if len(users) > 1 else ''}: {recogniser}"
         for recogniser, names in users.items()
     ]
+    notes += filter(None, normalisations)
     return notes + ([f"Decoded from the system's own features, not its audio: {', '.join(fed)}."] if fed else [])

@@ -3,25 +3,27 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lmsenh.errors import InputError
-from lmsenh.io.conditions import read_conditions
+from lmsenh.io.conditions import ALL, conditions_of
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
 from lmsenh.io.tables import read_lines
 from lmsenh.jobs.records import why_stale
 from lmsenh.measures import Measure
-from lmsenh.measures.registry import signal_measures
+from lmsenh.measures.registry import ALL_MEASURES, signal_measures
 from lmsenh.protocols.conditions import Condition
 from lmsenh.protocols.registry import protocol_class
-from lmsenh.recipe.systems import UNPROCESSED
+from lmsenh.recipe.systems import TUNED, TUNING, UNPROCESSED, audio_of
 from lmsenh.report.recipe import Recipe
 
 SETS = ("test", "dev")
+WARNINGS = "warnings.txt"  # in data/, or in one of its sets
 RECOGNITION = {
     "keyword_accuracy": Measure("Keyword accuracy (%), clean-condition training", "Keywords %", 1, True),
     "keyword_accuracy_multi": Measure("Keyword accuracy (%), multi-condition training", "Keywords % multi", 1, True),
@@ -44,30 +46,41 @@ class Score:
     recogniser: str = ""
     from_features: bool = False
     chance: float | None = None  # the keyword accuracy of guessing, if it is known
+    normalisation: str = ""  # how the text was prepared for scoring
 
 
 class Results:
     def __init__(
-        self, root: Path, recipe: Recipe, systems: Sequence[str], trainings: Sequence[str], baseline: str
+        self,
+        root: Path,
+        recipe: Recipe,
+        systems: Sequence[str],
+        trainings: Sequence[str],
+        baseline: str,
+        sets: Sequence[str] = SETS,
+        with_measures: bool = True,
     ) -> None:
+        self._with_measures = with_measures
         self.root, self.recipe, self.baseline = root.absolute(), recipe, baseline or UNPROCESSED
         self.systems = list(dict.fromkeys([UNPROCESSED, *systems]))
         if self.baseline not in self.systems:
             raise InputError(f"--baseline {baseline} is not one of the systems: {', '.join(self.systems)}")
-        self._inputs = {name: read_data(root / "data" / name) for name in SETS if is_data_dir(root / "data" / name)}
+        self._inputs = {name: read_data(root / "data" / name) for name in sets if is_data_dir(root / "data" / name)}
         if not self._inputs:
             raise InputError(f"{root}: has no data/test; run the recipe's stages 0 and 1 first")
         self.shown_set = next(iter(self._inputs))
         self.protocol = protocol_class(recipe.protocol)
-        self.conditions = read_conditions(root / "data/conditions.tsv")
+        names = [name for set_name in self._inputs for name in self._conditions_in(set_name).values()]
+        self.conditions = conditions_of(root / "data/conditions.tsv", names)
         self.clean = list(filter(self.protocol.is_clean, self.conditions))
         self.groups = {
             c.group: [one for one in self.conditions if one.group == c.group] for c in self.conditions if c.group
         }
-        self.measures = RECOGNITION | signal_measures()
+        self.measures = RECOGNITION | signal_measures(ALL_MEASURES)
         self.utterances = {name: self._utterances(name) for name in self._inputs}
         self.audio: dict[tuple[str, str], Path] = {}  # system, set -> its data directory
         self.scores: dict[tuple[str, str, str], Score] = {}  # by system, set and measure
+        self.tunings: dict[str, dict[str, Any]] = {}  # by tuned system: what steps/tune.py tried and chose
         self._stale: dict[int, dict[str, str]] = {}  # stage -> system -> why
         for system in self.systems:
             for set_name in self._inputs:
@@ -97,15 +110,24 @@ class Results:
     @property
     def corpus_warnings(self) -> list[str]:
         """What stage 0 has to say of the sets, such as which utterances it left out."""
-        path = self.root / "data/warnings.txt"
-        return [line for _, line in read_lines(path)] if path.exists() else []
+        paths = (self.root / "data" / name / WARNINGS for name in ("", *self._inputs))
+        return [line for path in paths if path.exists() for _, line in read_lines(path)]
+
+    def _conditions_in(self, set_name: str) -> Mapping[str, str]:
+        tables = self._inputs[set_name].tables
+        return tables.get("utt2condition") or dict.fromkeys(tables["utt2spk"], ALL)
 
     def _utterances(self, set_name: str) -> pd.DataFrame:
         """The condition of each key, and its sentence: the key of the clean utterance behind it."""
-        conditions = self._inputs[set_name].tables.get("utt2condition", {})
-        if not conditions or set(conditions.values()) - {condition.name for condition in self.conditions}:
-            raise InputError(f"{self.root}/data/{set_name}: needs an utt2condition with the names of conditions.tsv")
+        conditions = self._conditions_in(set_name)
+        if set(conditions.values()) - {condition.name for condition in self.conditions}:
+            raise InputError(
+                f"{self.root}/data/{set_name}: needs an utt2condition with the names of conditions.tsv; or remove that "
+                "table, which is optional"
+            )
         rows = {key: (key.removesuffix(f"-{name}"), name) for key, name in sorted(conditions.items())}
+        if len(set(rows.values())) < len(rows):  # the keys do not follow that pattern
+            rows = {key: (key, name) for key, (_, name) in rows.items()}
         return pd.DataFrame.from_dict(rows, "index", columns=["sentence", "condition"])
 
     def _is_fresh(self, result: Path, system: str, stage: int) -> bool:
@@ -116,12 +138,17 @@ class Results:
 
     def _read(self, system: str, set_name: str, trainings: Sequence[str]) -> None:
         exp = self.root / "exp"
-        folder = self.root / "data" / set_name if system == UNPROCESSED else exp / "enhanced" / system / set_name
-        if system != UNPROCESSED and not self._is_fresh(folder, system, 3):
+        folder, choice = audio_of(self.root, system, set_name), self.root / TUNING.format(system.removesuffix(TUNED))
+        is_tuned = system.endswith(TUNED) and choice.exists()
+        if system != UNPROCESSED and not self._is_fresh(folder, system, 6 if is_tuned else 3):
             return
+        if is_tuned:
+            if not self._is_fresh(choice, system, 6):
+                return
+            self.tunings[system] = json.loads(choice.read_bytes())
         self.audio[system, set_name] = folder
         measures = exp / "measures" / system / f"{set_name}.csv"
-        if measures.exists() and self._is_fresh(measures, system, 4):
+        if self._with_measures and measures.exists() and self._is_fresh(measures, system, 4):
             for name, rows in _table(measures, "value").groupby("measure", sort=False):
                 self.scores[system, set_name, name] = Score(*self._arrange(measures, set_name, rows["value"], 1))
         for training in trainings:
@@ -138,7 +165,14 @@ class Results:
         counts = {"wer": (rows["sub"] + rows["del"] + rows["ins"], rows["words"])}
         if rows["keywords"].notna().any():
             counts["keyword_accuracy"] = rows["keywords_right"].fillna(0), rows["keywords"].fillna(0)
-        source = facts["recogniser"], ".feats." in path.name, facts.get("keyword_chance")
+        source = (
+            facts["recogniser"],
+            ".feats." in path.name,
+            facts.get("keyword_chance"),
+            facts.get("normalisation", ""),
+        )
+        if facts.get("is_outside"):  # nothing is known of its training
+            self.measures |= {name: replace(one, title=one.title.split(",")[0]) for name, one in RECOGNITION.items()}
         for name, (parts, wholes) in counts.items():
             self.scores[system, set_name, name + suffix] = Score(
                 *self._arrange(path, set_name, 100 * parts, wholes), *source

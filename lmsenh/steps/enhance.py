@@ -16,6 +16,7 @@ from lmsenh.io.source import Source
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
 from lmsenh.method.registry import MODEL_FREE
+from lmsenh.method.settings import Strength, with_values
 from lmsenh.steps.enhance_tasks import EnhanceByCommand, EnhanceByMethod, findings_path
 
 Tables = dict[str, Mapping[str, object]]
@@ -41,9 +42,10 @@ class Enhancement:
         return cls(EnhanceByMethod, {**settings, **options}, stored, [type(method), type(method.settings)])
 
     @classmethod
-    def by_command(cls, command: str, options: Mapping[str, Any]) -> Self:
+    def by_command(cls, command: str, options: Mapping[str, Any], changes: Mapping[str, str] = {}) -> Self:
         if "{in}" not in command or "{out}" not in command:
             raise InputError(f"the command `{command}` must hold both {{in}} and {{out}}")
+        options = {**options, **asdict(with_values(Strength, changes, "an outside program"))}
         return cls(EnhanceByCommand, {"command": command, **options}, [*map(Path, Source(f"{command} |").files())], [])
 
     def map(self, work: Work, utterances: Sequence[Utterance], extras: Mapping[str, Any]) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from lmsenh.jobs.contents import Contents
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.method import Method
-from lmsenh.pieces import LONGEST, Findings, enhance_seconds, keeps_channels
+from lmsenh.pieces import LONGEST, Findings, enhance_seconds, input_seconds, keeps_channels, weakened
 from lmsenh.processes import end_of, guarded, shell
 from lmsenh.samples import resample
 
@@ -117,6 +117,10 @@ class EnhanceByCommand(UtteranceTask):
                 stereo = not extra["for_kaldi"] and reader.channels == enhanced.channels == 2
                 keep = keeps_channels(self.settings.get("output_channels"), stereo)
                 audio = _fitted(enhanced, reader, keep)
+            if (strength := self.settings["strength"]) < 1:
+                with open_audio(utterance.source) as again:
+                    original = np.concatenate(list(input_seconds(again.seconds(), again.rate, keep)))
+                audio = weakened(audio, original.reshape(audio.shape), strength)
             result = _write(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])
         _cut_reference(extra, output)
         return result

@@ -5,28 +5,32 @@ from pathlib import Path
 
 from lmsenh.asr.inputs import Speech
 from lmsenh.asr.recogniser import SUMMARY, Training
-from lmsenh.asr.registry import recogniser_class, resolve
+from lmsenh.asr.registry import recogniser_class, resolve, split
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_json
+from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.step import Step
 from lmsenh.jobs.work import Work
 
 
-def train_asr(name: str, training: Training, out: Path) -> Step:
-    """`name` is in the table of recognisers, or auto."""
-    name = resolve(name)
+def train_asr(spec: str, training: Training, out: Path) -> Step:
+    """`spec` is in the table of recognisers, or auto. An outside recogniser reads nothing that `training` names."""
+    name, argument = split(spec := resolve(spec))
     recogniser = recogniser_class(name)
     speech = Speech.of(training.data, training.input if recogniser.is_trainable else "audio")
-    settings: dict[str, object] = {"recogniser": name}
+    settings: dict[str, object] = {"recogniser": spec}
     if recogniser.is_trainable:
         settings |= {option: value for option, value in asdict(training).items() if not isinstance(value, Path)}
         settings["input"] = speech.kind
+        del settings["argument"]
+    files = recogniser.files(argument)
 
     def make(work: Work) -> None:
         if missing := recogniser.missing():
             raise InputError(missing)
-        summary = replace(recogniser.prepare(work, training), name=name)
+        content = fingerprint([work.contents.of_path(path) for path in files]) if files else ""
+        summary = replace(recogniser.prepare(work, replace(training, argument=argument)), name=name, content=content)
         write_json(work.output(SUMMARY), asdict(summary))
 
-    inputs = [*speech.inputs(), *training.language_files]
+    inputs = files if recogniser.is_outside else [*speech.inputs(), *training.language_files]
     return Step(out, "recogniser", settings, inputs, make, code=[recogniser.prepare])

@@ -9,6 +9,7 @@ from lmsenh import InputError, load
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.method.registry import METHODS, enhance_settings
 from lmsenh.pieces import input_seconds
+from lmsenh.steps.tune import weaken
 
 
 def noisy(seconds=1.0, rate=16000):
@@ -53,3 +54,22 @@ def test_features_run_from_the_input_s_to_the_method_s(corpus, tmp_path, options
         none, half, full = (kaldiio.load_mat(table(tmp_path / f"{s}/{name}.scp")["a"]) for s in (0, 0.5, 1))
         assert np.allclose(none, plain[name], atol=0.01) and not np.allclose(none, full, atol=1)
         assert np.allclose(half, (none + full) / 2, atol=0.01)
+
+
+def test_an_outside_program_is_weakened_alike(tmp_path, capsys):
+    audio = read(write(tmp_path / "in/a.wav", noisy()))
+    mute = f"cp {write(tmp_path / 'silence.wav', np.zeros(16000))} {{out}} # {{in}}"
+    assert lmsenh("enhance", "--outside", mute, tmp_path / "in", tmp_path / "out", "--set", "strength=0.25") == 0
+    assert snr(0.75 * audio, read(tmp_path / "out/a.wav")) > 50
+    assert lmsenh("enhance", "--outside", mute, tmp_path / "in", tmp_path / "out", "--set", "gain=2") == 1
+    assert "an outside program has no setting gain" in capsys.readouterr().err
+
+
+def test_a_finished_array_is_weakened_towards_the_microphone_that_it_stands_for(tmp_path):
+    noise = np.random.default_rng(1).normal(0, 0.01, (16000, 3))
+    write(tmp_path / "in/a.wav", np.stack([np.roll(voice(), delay) for delay in (0, 3, 6)], axis=1) + noise)
+    for strength in (1, 0.5):
+        words = tmp_path / "in", tmp_path / str(strength), "--set", f"strength={strength} reference_channel=3"
+        assert lmsenh("enhance", "--data-dir", "delay-and-sum", *words) == 0
+    weaken(tmp_path / "in", tmp_path / "1", tmp_path / "mixed", 0.5).run()
+    assert snr(read(tmp_path / "0.5/wav/a.wav"), read(tmp_path / "mixed/wav/a.wav")) > 50

@@ -25,6 +25,7 @@ resolve_paths() {
   for name in channels $prepare_options; do
     [[ ! -e ${!name} ]] || printf -v "$name" %s "$(absolute "${!name}")"
   done
+  [[ $recogniser != *:* || ! -d ${recogniser#*:} ]] || recogniser=${recogniser%%:*}:$(absolute "${recogniser#*:}")
 }
 
 # Prints the names of the settings whose value is not the recipe's own.
@@ -89,7 +90,8 @@ for NAME in $(changed_settings); do
   printf -v OPTIONS '%s%s=%q\n' "$OPTIONS" "$NAME" "${!NAME}"
   if [[ $NAME =~ ^(nj|cmd|downloads)$ ]]; then
     continue
-  elif [[ ${!NAME} == /* || ( $NAME == external && ${!NAME} =~ [=[:space:]\"\']/ ) ]]; then
+  elif [[ ${!NAME} == /* || ( $NAME == external && ${!NAME} =~ [=[:space:]\"\']/ ) ||
+    ( $NAME == recogniser && ${!NAME} =~ :/|\{in\} ) ]]; then
     PUBLIC_COMMAND+=" --${NAME//_/-} \"\$${NAME^^}\""
   else
     PUBLIC_COMMAND+=" --${NAME//_/-} $(quoted "${!NAME}")"

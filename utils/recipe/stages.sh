@@ -12,10 +12,12 @@ data=$work_dir/data exp=$work_dir/exp downloads=${downloads:-$work_dir/downloads
 trap 'exit 143' TERM # only once the step under way has stopped its jobs
 
 PLAN=$(python -P -m lmsenh plan "${SYSTEMS[@]}" --methods="$methods" --baseline="$baseline" --preset="$preset" \
-  --external="$external" --protocol="$protocol" --mix="$mix" --recogniser="$recogniser" --trainings="$trainings")
+  --external="$external" --protocol="$protocol" --mix="$mix" --recogniser="$recogniser" --trainings="$trainings" \
+  --strengths="$strengths")
 eval "$PLAN"
 if $mix; then corpus=$data/test_clean; else corpus=$data/test; fi
 declare -A REUSED
+shown=("${systems[@]}")
 [[ $stage -eq 0 || -z $OPTIONS ]] || echo "Options, with those kept from the run before: ${OPTIONS//$'\n'/ }"
 
 in_data() { if [[ $1 == /* ]]; then echo "$1"; else echo "$data/$1"; fi; }
@@ -28,6 +30,12 @@ first_of() {
 
 # Prints the data directory that holds the set $2 after the system $1.
 audio_of() { if [[ $1 == unprocessed ]]; then echo "$data/$2"; else echo "$exp/enhanced/$1/$2"; fi; }
+
+# Succeeds unless the corpus comes mixed and lacks this set.
+has_set() { $mix || [[ -e $(in_data "$1") ]]; }
+
+# Succeeds unless the model $1 has nothing to be trained on or with, so that the method's built-in one must serve.
+is_trained() { has_set "${data_of[$1]}" || [[ -n ${train_settings_of[$1]} ]]; }
 
 # Prints where a result of make_or_reuse is.
 place_of() { echo "${REUSED[$1]:-$1}"; }
@@ -87,7 +95,7 @@ command_from_here() {
 }
 
 report() {
-  "$LMSENH_ROOT/steps/make_report.sh" "$@" --methods="${systems[*]}" --trainings="$trainings" --baseline="$baseline" \
+  "$LMSENH_ROOT/steps/make_report.sh" "$@" --methods="${shown[*]}" --trainings="$trainings" --baseline="$baseline" \
     --name="${RECIPE##*/}" --protocol="$protocol" --synthetic="$synthetic" --paper="$paper" \
     --command="$PUBLIC_COMMAND" "${notes[@]/#/--note=}" "$work_dir"
 }

@@ -1,0 +1,63 @@
+"""kaldi:DIR: a GMM or nnet3 model and a graph that the user made with Kaldi."""
+
+import shutil
+from dataclasses import asdict
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+from lmsenh.asr.inputs import Spoken
+from lmsenh.asr.kaldi.lattice import Lattice
+from lmsenh.asr.kaldi.layout import Layout
+from lmsenh.asr.kaldi.pipeline import Pipeline, fit
+from lmsenh.asr.recogniser import Recogniser, Summary, Training, Weights
+from lmsenh.io.tables import read_lines
+from lmsenh.jobs.work import Work
+
+LM_WEIGHTS = (7, 8, 10, 12, 14, 17, 20)
+PENALTIES = (0, 1, -1)
+_SILENCE = ("!SIL", "!sil")  # other words that are no speech are in brackets, which the normalisers drop
+_PROGRAMS = ("gmm-latgen-faster", "nnet3-latgen-faster", "compute-mfcc-feats", "lattice-to-post", "weight-silence-post")
+
+
+class OutsideKaldi(Recogniser):
+    is_outside = True
+
+    @classmethod
+    def missing(cls) -> str | None:
+        absent = next((program for program in _PROGRAMS if not shutil.which(program)), None)
+        return absent and f"Kaldi's {absent} is not on PATH; source the path.sh of your Kaldi recipe"
+
+    @classmethod
+    def files(cls, argument: str) -> list[Path]:
+        return Layout.find(Path(argument)).files
+
+    @classmethod
+    def prepare(cls, work: Work, training: Training) -> Summary:
+        pipeline = fit(Layout.find(Path(training.argument)))
+        return Summary(pipeline.description, source=asdict(pipeline))
+
+    @property
+    def weights(self) -> list[Weights]:
+        """The search's own comes first, and serves where there is no dev set."""
+        own = self._pipeline.lattice_scale / self._pipeline.acoustic_scale
+        return [Weights(*point) for point in product(sorted(LM_WEIGHTS, key=lambda one: abs(one - own)), PENALTIES)]
+
+    def recognise(self, spoken: Spoken) -> list[str]:
+        pipeline = self._pipeline
+        text = pipeline.lattice(spoken.audio(pipeline.rate), self.beam or 13, self.max_active or 7000)
+        if len(text.split()) < 2:  # a key at most
+            return []
+        lattice = Lattice(text)
+        scale = pipeline.lattice_scale
+        paths = (lattice.best_path((weight or 1) / scale, penalty or 0) for weight, penalty in self.weights)
+        return [" ".join(self._words[word] for word in path if self._words[word] not in _SILENCE) for path in paths]
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(**self.summary.source)
+
+    @cached_property
+    def _words(self) -> dict[int, str]:
+        lines = (line.rsplit(None, 1) for _, line in read_lines(Path(self._pipeline.graph, "words.txt")))
+        return {int(number): word for word, number in lines}

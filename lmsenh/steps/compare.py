@@ -1,0 +1,120 @@
+"""`lmsenh compare`: stages 3 to 7 of a recipe on the user's own recordings, in a directory with a recipe's layout."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lmsenh.asr.recogniser import Training
+from lmsenh.errors import InputError
+from lmsenh.extras import lacking
+from lmsenh.io.atomic import write_text
+from lmsenh.io.datadir import read_data
+from lmsenh.jobs.step import Step, Work
+from lmsenh.measures.registry import signal_measures, usual_measures
+from lmsenh.protocols.registry import DEFAULT
+from lmsenh.recipe.own import read_transcribed
+from lmsenh.recipe.systems import TUNED, UNPROCESSED, audio_of
+from lmsenh.report.recipe import Recipe
+from lmsenh.report.results import WARNINGS, Results
+from lmsenh.steps.enhance import Enhancement, enhance_data
+from lmsenh.steps.measure import measure
+from lmsenh.steps.report import report
+from lmsenh.steps.score import Scoring, score
+from lmsenh.steps.train_asr import train_asr
+from lmsenh.steps.tune import Tuning, tune
+
+_FEATURE_TABLES = ("feats.scp", "deltas.scp", "cmvn.scp", "vad.scp", "utt2num_frames")  # of the user's own front end
+
+
+@dataclass(frozen=True)
+class Comparison:
+    sets: Mapping[str, Path]  # test, and perhaps dev
+    out: Path
+    systems: Mapping[str, Enhancement]
+    recogniser: str  # empty for none
+    insists: bool  # on recognising: then a test set without transcripts is an error
+    training: Training | None  # for a recogniser that learns
+    scoring: Scoring
+    strengths: Sequence[float]
+    measures: Sequence[str]  # empty: the usual ones, as far as they are installed
+    baseline: str
+    command: Sequence[str]  # for the report
+
+    def step(self, make: Callable[[Work], None]) -> Step:
+        """Holds the directory for `make`, which does the other steps."""
+        return Step(self.out, "comparison", {}, list(self.sets.values()), make, always=True)
+
+    def steps(self, shown: Callable[[Results], None]) -> Iterator[Step]:
+        """Each must be done before the next is asked for. `shown` gets the results once their report is written."""
+        out, notes = self.out, list[str]()
+        for name, path in self.sets.items():
+            yield _listed(path, audio_of(out, UNPROCESSED, name), bool(self.recogniser))
+        recognises, measures = self._recognises(notes), self._measures(notes)
+        if not (recognises or measures):
+            raise InputError(f"there is nothing to compare by. {' '.join(notes)}")
+        sets = list(self.sets) if recognises else ["test"]
+        tuned = [name for name in self.systems if "dev" in sets and self.strengths]
+        systems = [one for name in self.systems for one in (name, *[name + TUNED] * (name in tuned))]
+        if self.baseline not in (UNPROCESSED, *systems):
+            raise InputError(f"--baseline {self.baseline} is not one of the systems: {', '.join(systems)}")
+        model = out / "exp/asr/clean"
+        if recognises:  # first, as it is the likeliest to be wrongly named
+            yield train_asr(self.recogniser, self.training or Training(out / "data/train", out / "data/local"), model)
+        for name, enhancement in self.systems.items():
+            for set_name in sets:
+                yield enhance_data(enhancement, audio_of(out, UNPROCESSED, set_name), audio_of(out, name, set_name))
+        for name in tuned:
+            yield from tune(model, Tuning(out, name), self.strengths, self.scoring)
+        for name in (UNPROCESSED, *systems):
+            test, dev = audio_of(out, name, "test"), audio_of(out, name, "dev") if "dev" in sets else None
+            if measures:
+                yield measure(test, out / "exp/measures" / name / "test.csv", measures)
+            if recognises:
+                yield from score(model, dev, test, out / "exp/scores" / name, self.scoring)
+        name = os.path.basename(os.path.abspath(self.sets["test"]))
+        recipe = Recipe(name, DEFAULT, shlex.join(self.command), notes=notes)
+        results = Results(out, recipe, systems, ["clean"] * recognises, self.baseline, sets, bool(measures))
+        yield report(results, records_recipe=True)
+        shown(results)
+
+    def _recognises(self, notes: list[str]) -> bool:
+        if not self.recogniser:
+            return False
+        bare = [name for name in self.sets if not (audio_of(self.out, UNPROCESSED, name) / "text").exists()]
+        if bare and (self.insists or "dev" in self.sets):
+            raise InputError(
+                f"{self.sets[bare[0]]}: has no transcripts. A data directory has them in `text`, and a folder has "
+                "NAME.txt beside each NAME.wav"
+            )
+        if bare:
+            notes.append("Nothing was recognised, as the recordings have no transcripts.")
+        return not bare
+
+    def _measures(self, notes: list[str]) -> list[str]:
+        """Those that were asked for must be installed. The usual ones are left out with a note if they are not."""
+        has_references = "spk1.scp" in read_data(audio_of(self.out, UNPROCESSED, "test")).tables
+        names = []
+        for name, one in signal_measures(self.measures or usual_measures(has_references)).items():
+            if one.score and not has_references:
+                raise InputError(f"{one.title} needs clean references, which a data directory lists in spk1.scp")
+            if missing := lacking(one.title, *one.needs):
+                if self.measures:
+                    raise InputError(missing)
+                notes.append(f"Left out: {missing}")
+            else:
+                names.append(name)
+        return names
+
+
+def _listed(path: Path, out: Path, needs_text: bool) -> Step:
+    """The user's recordings as a data directory. No audio is copied."""
+
+    def make(work: Work) -> None:
+        data, warnings = read_transcribed(path) if needs_text else (read_data(path), [])
+        if warnings:
+            write_text(work.output(WARNINGS), "".join(f"{line}\n" for line in warnings))
+        work.write_data({name: table for name, table in data.tables.items() if name not in _FEATURE_TABLES})
+
+    return Step(out, "data", {"needs_text": needs_text}, [path], make)
