@@ -31,8 +31,11 @@ class Command(Recogniser):
     @classmethod
     def prepare(cls, work: Work, training: Training) -> Summary:
         """The description names programs alone, since the rest of the line may hold paths and keys."""
-        first = next((word for word in training.argument.split() if "=" not in word), "")
-        names = [Path(first.strip("\"'")).name, *(path.name for path in cls.files(training.argument)[:1])]
+        try:
+            first = next((word for word in shlex.split(training.argument, comments=True) if "=" not in word), "")
+        except ValueError as error:
+            raise InputError(f"the command `{training.argument}`: {error}") from None
+        names = [Path(first).name, *(path.name for path in cls.files(training.argument)[:1])]
         return Summary(f"the command {' '.join(dict.fromkeys(names))}", source={"command": training.argument})
 
     def recognise(self, spoken: Spoken) -> list[str]:

@@ -81,6 +81,19 @@ def test_lms_from_a_read_only_install_of_the_wheel(package_index, wheel, tmp_pat
     assert install.compiled()
 
 
-def test_dolphin_from_pip_install_git(package_index, need, tmp_path):
+def test_dolphin_and_a_comparison_from_pip_install_git(package_index, need, test_data, tmp_path):
     need("git")
-    Install(tmp_path, f"git+{ROOT.as_uri()}").train_and_enhance("dolphin")
+    install = Install(tmp_path, f"git+{ROOT.as_uri()}")
+    install.train_and_enhance("dolphin")
+
+    speech = min((test_data / "LibriSpeech").rglob("*.flac"), key=lambda path: path.stat().st_size)
+    (tmp_path / "calls").mkdir()
+    for path in (speech, *speech.parent.glob("*.trans.txt")):
+        shutil.copy(path, tmp_path / "calls")
+    compare = "lmsenh", "compare", "--methods", "model", "calls", "out"
+    assert 'pip install "lmsenh[compare]"' in install.run(*compare, check=False).stderr
+    pip = [*PIP, "--python", install.venv / "bin/python", "install", "--no-compile", "--only-binary", ":all:"]
+    subprocess.run([*pip, "lmsenh[compare]"], cwd=tmp_path, check=True)
+    assert "lmsenh[hf]" in install.run(*compare, "--recogniser", "hf:openai/whisper-tiny", check=False).stderr
+    output = install.run(*compare).stdout
+    assert all(word in output for word in ("WER %", "PocketSphinx", "DNSMOS overall", "out/exp/report/index.html"))
