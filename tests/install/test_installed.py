@@ -36,6 +36,8 @@ class Install:
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", self.venv], check=True)
         pip = [*PIP, "--python", self.venv / "bin/python", "install", "--no-compile", "--only-binary", ":all:"]
         subprocess.run([*pip, *requirement], env={**os.environ, "CC": "false"}, cwd=folder, check=True)
+        for program in ("bash", "sleep"):  # jobs run under a shell
+            (self.venv / "bin" / program).symlink_to(shutil.which(program))
         self.package = next(self.venv.glob("lib/*/site-packages/lmsenh"))
         # Root writes to read-only files unless it gives up that right.
         self.prefix = [shutil.which("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
