@@ -37,7 +37,7 @@ done
 
 begin_stage 2 "train the enhancers"
 for model in "${models[@]}"; do
-  is_trained "$model" || continue
+  is_trained "$model" || { echo "-- $model is not trained, as the corpus has no clean speech" && continue; }
   make_or_reuse "$exp/models/$model" train.sh --preset "${preset_of[$model]}" --set "${train_settings_of[$model]}" \
     --noise "$(first_of "${noise_of[$model]}")" "${method_of[$model]}" "$(in_data "${data_of[$model]}")" \
     "$exp/models/$model"

@@ -3,10 +3,11 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lmsenh.asr.recogniser import Training
+from lmsenh.asr.text import Normalisation, is_written
 from lmsenh.errors import InputError
 from lmsenh.extras import lacking
 from lmsenh.io.atomic import write_text
@@ -59,20 +60,20 @@ class Comparison:
         systems = [one for name in self.systems for one in (name, *[name + TUNED] * (name in tuned))]
         if self.baseline not in (UNPROCESSED, *systems):
             raise InputError(f"--baseline {self.baseline} is not one of the systems: {', '.join(systems)}")
-        model = out / "exp/asr/clean"
+        model, scoring = out / "exp/asr/clean", self._scoring() if recognises else self.scoring
         if recognises:  # first, as it is the likeliest to be wrongly named
             yield train_asr(self.recogniser, self.training or Training(out / "data/train", out / "data/local"), model)
         for name, enhancement in self.systems.items():
             for set_name in sets:
                 yield enhance_data(enhancement, audio_of(out, UNPROCESSED, set_name), audio_of(out, name, set_name))
         for name in tuned:
-            yield from tune(model, Tuning(out, name), self.strengths, self.scoring)
+            yield from tune(model, Tuning(out, name), self.strengths, scoring)
         for name in (UNPROCESSED, *systems):
             test, dev = audio_of(out, name, "test"), audio_of(out, name, "dev") if "dev" in sets else None
             if measures:
                 yield measure(test, out / "exp/measures" / name / "test.csv", measures)
             if recognises:
-                yield from score(model, dev, test, out / "exp/scores" / name, self.scoring)
+                yield from score(model, dev, test, out / "exp/scores" / name, scoring)
         name = os.path.basename(os.path.abspath(self.sets["test"]))
         recipe = Recipe(name, DEFAULT, shlex.join(self.command), notes=notes)
         results = Results(out, recipe, systems, ["clean"] * recognises, self.baseline, sets, bool(measures))
@@ -91,6 +92,14 @@ class Comparison:
         if bare:
             notes.append("Nothing was recognised, as the recordings have no transcripts.")
         return not bare
+
+    def _scoring(self) -> Scoring:
+        """A recogniser that is trained here spells as its lexicon does, which the user's transcripts need not."""
+        if not self.training or self.scoring.normaliser != "auto":
+            return self.scoring
+        texts = read_data(audio_of(self.out, UNPROCESSED, "test")).tables["text"].values()
+        wanted = Normalisation.choose(texts, "auto" if is_written(texts) else "basic", self.scoring.language)
+        return replace(self.scoring, normaliser=wanted.normaliser)
 
     def _measures(self, notes: list[str]) -> list[str]:
         """Those that were asked for must be installed. The usual ones are left out with a note if they are not."""

@@ -35,7 +35,7 @@ audio_of() { if [[ $1 == unprocessed ]]; then echo "$data/$2"; else echo "$exp/e
 has_set() { $mix || [[ -e $(in_data "$1") ]]; }
 
 # Succeeds unless the model $1 has nothing to be trained on or with, so that the method's built-in one must serve.
-is_trained() { has_set "${data_of[$1]}" || [[ -n ${train_settings_of[$1]} ]]; }
+is_trained() { has_set train || [[ ${data_of[$1]} != train || -n ${train_settings_of[$1]} ]]; }
 
 # Prints where a result of make_or_reuse is.
 place_of() { echo "${REUSED[$1]:-$1}"; }
