@@ -4,15 +4,19 @@ import argparse
 import shutil
 from pathlib import Path
 
+from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.io.acoustics import read_room
 from lmsenh.io.atomic import atomic
+from lmsenh.io.audio import file_source, read_audio, write_audio
 from lmsenh.io.folder import audio_files
 from lmsenh.io.tables import read_table
 from lmsenh.program import run_main
+from lmsenh.protocols.signals import headroom, in_16_bits
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_set
 from lmsenh.recipe.download import fetch, fetch_archive, github_file
-from lmsenh.recipe.grid import sentence, write_language
+from lmsenh.recipe.grid import as_isolated, sentence, write_language
 
 URL = "https://zenodo.org/records/3625687/files/audio_25k.zip"
 CHECKSUM = "md5:4b3ac37b1a258f55d1eebe657de491a9"
@@ -34,11 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     path = args.speech or fetch_archive(URL, CHECKSUM, args.downloads / "grid", "--speech", prefix="s1/")
     folder = path if path.name == "s1" else find_root(path, LAYOUTS) / "s1"
-    corpus = {
-        file.stem: Entry(f"{SPEAKER}-{file.stem}", SPEAKER, file, text)
-        for file in audio_files(folder)
-        if (text := sentence(file.stem))
-    }
+    corpus = {file.stem: file for file in audio_files(folder) if sentence(file.stem)}
     dev, test = (read_table(LISTS / f"{name}.list", allow_empty=True) for name in ("dev", "test"))
     if missing := [code for code in [*dev, *test] if code not in corpus]:
         raise InputError(f"{folder} lacks {len(missing)} of the dev and test sentences, such as {missing[0]}")
@@ -48,10 +48,19 @@ def run(args: argparse.Namespace) -> int:
     with atomic(args.data / "local/room.sofa") as copy:
         shutil.copyfile(room, copy)
     write_language(args.data / "local")
-    write_set(args.data / "train_clean", (corpus[code] for code in corpus.keys() - dev.keys() - test.keys()))
-    write_set(args.data / "dev_clean", (corpus[code] for code in dev))
-    write_set(args.data / "test_clean", (corpus[code] for code in test))
+    for name, codes in {"train": corpus.keys() - dev.keys() - test.keys(), "dev": dev, "test": test}.items():
+        out = args.data / f"{name}_clean"
+        write_set(out, (isolated(corpus[code], out / "wav") for code in codes))
     return 0
+
+
+def isolated(recording: Path, folder: Path) -> Entry:
+    """Write a sentence into the folder as CHiME-1 would hold it."""
+    key = f"{SPEAKER}-{recording.stem}"
+    speech = as_isolated(one_channel(read_audio(file_source(recording), RATE)[0]))
+    with atomic(folder / f"{key}.wav") as path:
+        write_audio(path, in_16_bits(speech * headroom(speech)), RATE)
+    return Entry(key, SPEAKER, folder / f"{key}.wav", sentence(recording.stem) or "")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.protocols import Protocol, SetToMix
 from lmsenh.protocols.conditions import Condition
 from lmsenh.protocols.signals import at_level, seeded
 
+SNRS = (-6, -3, 0, 3, 6, 9)
+LOWEST = 80  # Hz: rumble below it does not count towards an SNR
+AMBIENT_SNR = 15  # dB: the talker above the room between events
 
-def chime_conditions(snrs: Sequence[float] = (-6, -3, 0, 3, 6, 9)) -> list[Condition]:
+
+def chime_conditions(snrs: Sequence[float] = SNRS) -> list[Condition]:
     """One condition an SNR, named as CHiME-1's folders are: m6dB, 0dB."""
     return [Condition(f"{snr:g}dB".replace("-", "m"), snr=f"{snr:g}") for snr in sorted(set(snrs))]
 
@@ -43,18 +48,31 @@ class Chime(Protocol):
         return self._talker(speech).mean(axis=1)
 
     def mixture(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
-        background = self._background(len(speech), seeded(key, condition.name))
-        return self._talker(speech) + at_level(background, -float(condition.snr))
+        talker, snr = self._talker(speech), float(condition.snr)
+        background = self._background(len(speech), snr, seeded(key, condition.name))
+        return talker + background * np.sqrt(_power(talker) / _power(background)) * 10 ** (-snr / 20)
 
     def unmixed(self, key: str, speech: np.ndarray, role: str) -> np.ndarray:
         """The talker in the quiet room, or as long a stretch of the room's noise without the talker."""
-        return self._talker(speech) if role == "corpus" else self._background(len(speech), seeded(key, role))
+        if role == "corpus":
+            return self._talker(speech)
+        rng = seeded(key, role)
+        return at_level(self._background(len(speech), rng.choice(SNRS), rng))
 
     def _talker(self, speech: np.ndarray) -> np.ndarray:
         return at_level(self.room.talker(speech) if self.room else speech)
 
-    def _background(self, length: int, rng: np.random.Generator) -> np.ndarray:
+    def _background(self, length: int, snr: float, rng: np.random.Generator) -> np.ndarray:
+        """At any level. CHiME-1 reaches a low SNR by choosing a moment with a loud event, not by scaling the room."""
         if self.room:
-            return self.room.background(self.noises, length, rng)
+            share = min(10 ** ((snr - AMBIENT_SNR) / 10), 1)
+            ambience, event = self.room.ambience(self.noises, length, rng), self.room.event(self.noises, length, rng)
+            return np.sqrt(share) * ambience + np.sqrt(1 - share) * event
         assert self.recorded_noise
-        return self.recorded_noise(length, rng)
+        return at_level(self.recorded_noise(length, rng))
+
+
+def _power(audio: np.ndarray) -> float:
+    """The mean over the channels of the power above LOWEST, up to a factor that depends on the length."""
+    spectrum = np.fft.rfft(audio, axis=0)[np.fft.rfftfreq(len(audio), 1 / RATE) >= LOWEST]
+    return float(np.mean(np.abs(spectrum) ** 2))

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from lmsenh.dsp import RATE
 from lmsenh.protocols.signals import at_level, excerpt, mono_at_level, through
 
-SOURCES = 3  # of noise, sounding at once
-SOURCE_SPREAD = 10  # dB between the loudest and the softest that a source can be
+AMBIENT_SOURCES = 3
+EVENT_SHARE = (0.2, 0.8)  # of a sentence: the least and the most that an event lasts
+EVENT_RAMP = RATE // 50  # samples in which it rises and falls
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,21 @@ class Room:
         """Dry (samples, any) speech as the microphones hear it, (samples, channels)."""
         return through(mono_at_level(speech), self.ahead)
 
-    def background(self, noises: Mapping[str, np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
-        """(length, channels): random noises from random places, with their reverberation already built up."""
-        total = np.zeros((length, self.ahead.shape[1]))
-        for response in rng.choice(self.sides, SOURCES):
-            name = list(noises)[rng.integers(len(noises))]
-            source = excerpt(name, noises[name], length + len(response) - 1, rng)
-            heard = scipy.signal.fftconvolve(source[:, None], response, "valid", axes=0)
-            total += at_level(heard, -rng.uniform(0, SOURCE_SPREAD))
-        return at_level(total)
+    def ambience(self, noises: Mapping[str, np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
+        """(length, channels): several noises from as many places, throughout."""
+        return at_level(np.sum([self._source(noises, length, rng) for _ in range(AMBIENT_SOURCES)], axis=0))
+
+    def event(self, noises: Mapping[str, np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
+        """(length, channels): one noise from one place, which sounds for a part of the time."""
+        return self._source(noises, length, rng, rng.uniform(*EVENT_SHARE))
+
+    def _source(
+        self, noises: Mapping[str, np.ndarray], length: int, rng: np.random.Generator, share: float = 1
+    ) -> np.ndarray:
+        """A random noise from a random place, for a `share` of the time. One that began earlier is fully built up."""
+        response, name = rng.choice(self.sides), list(noises)[rng.integers(len(noises))]
+        source = excerpt(name, noises[name], length + len(response) - 1, rng).astype(float)
+        if share < 1:
+            time, start = np.arange(1 - len(response), length), rng.uniform(0, 1 - share) * length
+            source *= np.clip(np.minimum(time - start, start + share * length - time) / EVENT_RAMP + 0.5, 0, 1)
+        return at_level(scipy.signal.fftconvolve(source[:, None], response, "valid", axes=0))

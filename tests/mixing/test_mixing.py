@@ -267,13 +267,18 @@ def test_training_dev_and_test_hear_different_parts_of_the_noise(tmp_path, proto
         assert {tone for tone in (500, 1000, 2000) if spectrum[tone] > 1e-3 * spectrum.max()} == {hertz}
 
 
+def snr_above_80_hz(speech, noise):
+    powers = [np.abs(np.fft.rfft(each, axis=0)[-(-80 * len(each) // 16000) :]) ** 2 for each in (speech, noise)]
+    return 10 * np.log10(powers[0].mean() / powers[1].mean())
+
+
 def test_chime_s_protocol_puts_the_talker_ahead_and_the_noise_aside(clean, tmp_path):
     options = {"protocol": "chime", "room": write_room(tmp_path / "room.sofa"), "snr": "-6 0 9"}
     noise = store(tmp_path, car=hiss())
     out = mix(clean, noise, tmp_path / "test", conditions=tmp_path / "conditions.tsv", **options)
     for condition, wanted in (("m6dB", -6), ("0dB", 0), ("9dB", 9)):
         reference, added = parts(out, f"s1-u0-{condition}")
-        assert 10 * np.log10(np.mean(reference**2) / np.mean(added**2)) == pytest.approx(wanted, abs=0.01)
+        assert snr_above_80_hz(reference, added) == pytest.approx(wanted, abs=0.01)
         assert np.corrcoef(added[:-8, 0], added[8:, 1])[0, 1] > 0.999
         assert f"{condition}\t\t\tFalse\t{wanted}\n" in (tmp_path / "conditions.tsv").read_text()
     talker = read(table(mix(clean, noise, tmp_path / "train", role="corpus", **options) / "wav.scp")["s1-u0"])
@@ -288,7 +293,7 @@ def test_recorded_backgrounds_keep_their_channels(tmp_path):
     out = mix(tmp_path / "speech", tmp_path / "backgrounds", tmp_path / "out", protocol="chime", role="train", snr=3)
     reference, added = parts(out, "a-3dB")
     np.testing.assert_allclose(added[:, 0], -added[:, 1], atol=1e-4)
-    assert snr(reference, reference + added[:, 0]) == pytest.approx(3, abs=0.01)
+    assert snr_above_80_hz(reference, added) == pytest.approx(3, abs=0.01)
 
 
 def test_a_room_is_resampled_and_a_wrong_one_is_named(tmp_path):
