@@ -16,6 +16,7 @@ DCT = dct_matrix(CEPSTRA, BANDS)
 SPREAD = np.array([np.interp(np.arange(STFT.bins), BANK @ np.arange(STFT.bins), row) for row in np.eye(BANDS)], "f4")
 """(bands, bins): linear interpolation between the bands' centres."""
 
+MAX_DELAY = 160  # samples between two microphones: 3.4 m
 _POWER_FLOOR = 1e-8  # against a level of 1
 
 
@@ -65,9 +66,12 @@ def delay_and_sum(delays: np.ndarray) -> np.ndarray:
     return (np.exp(1j * phases) / len(delays)).astype(np.complex64)
 
 
-def beamform(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(frames, channels, bins) -> (frames, bins)."""
-    return (spectra * weights).sum(axis=1)
+def delays(covariances: np.ndarray) -> np.ndarray:
+    """(channels,): whole samples by which a source reaches each channel after the median one, by GCC-PHAT."""
+    lags = np.array(sorted(range(-MAX_DELAY, MAX_DELAY + 1), key=abs))
+    cross = covariances[:, :, np.einsum("kmm->m", covariances).real.argmax()]
+    found = lags[np.fft.irfft(np.exp(1j * np.angle(cross)), STFT.size, axis=0)[lags].argmax(axis=0)]
+    return found - int(np.median(found))
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from lmsenh.dolphin.adaptation import adapted, learnt
 from lmsenh.dolphin.conventional import separate
-from lmsenh.dolphin.estimation import Estimate, map_step
-from lmsenh.dolphin.features import BANDS, BANK, SPREAD, band_level, cepstra
+from lmsenh.dolphin.estimation import Estimate, map_step, with_fitted_offset
+from lmsenh.dolphin.features import BANDS, BANK, SPREAD, band_level, cepstra, delay_and_sum
 from lmsenh.dolphin.logmax import Source, speech_dominance
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.priors import MfccGm, MfccGmm
-from lmsenh.dolphin.scene import GainMethod, Scene, adapt, locate
-from lmsenh.dolphin.settings import PAPER, DolphinSettings
+from lmsenh.dolphin.scene import GainMethod, Scene
+from lmsenh.dolphin.settings import PAPER, DolphinSettings, VtsSettings
 from lmsenh.dolphin.start import Start
 from lmsenh.dolphin.training import DolphinTrainer
+from lmsenh.dolphin.vts import log_gain
 from lmsenh.errors import InputError
 from lmsenh.method import Arrays
+from lmsenh.method.settings import ArrayChoice
 
 _LOG_MEAN, _LOG_VARIANCE = np.float32(-np.euler_gamma), np.float32(np.pi**2 / 6)  # of a Gaussian bin of power 1
 
@@ -32,51 +35,94 @@ class Dolphin(GainMethod):
         super().__init__(arrays, info, trained_with, settings)
         if settings.noise == "gmm" and "noise_means" not in arrays:
             raise InputError("noise=gmm needs a model that was trained with noise recordings")
+        if settings.reference_channel and not self.array_settings:
+            raise InputError("reference_channel needs a model of one channel, with location, adapt and find_talker on")
 
-    def located(self, spectra: np.ndarray, speech: np.ndarray, model: Model) -> Scene:
-        return (adapt if self.settings.adapt else locate)(spectra, speech, model, self.settings)
+    @property
+    def array_settings(self) -> ArrayChoice | None:
+        """A model of one channel takes any array. One of several needs the channels in their trained order."""
+        return self.settings if self.info["channels"] == 1 < self.untrained_microphones else None
 
-    def gain(self, scene: Scene, model: Model) -> np.ndarray:
-        start = scene.start(model, self.settings)
-        noise_level = band_level(start.noise) if self.settings.noise == "gmm" else 0.0
-        if self.settings.start == "paper":
-            start = _paper_start(scene, model, start, self.settings.conventional_passes)
-        speech, noise = self._estimates(model, start, noise_level)
-        for _ in range(self.settings.steps):
-            speech, noise = map_step(scene.observed.bands, speech, noise, scene.band_odds)
-        observed = scene.observed.bins
-        if self.settings.refine:
-            if self.settings.steps:
-                start = _averaged(scene, start, speech, noise, self.settings.start_share)
-            one, two = _refined_spectra(observed, model, start, self.settings)
-        else:
-            one = Source(observed, model.to_bins(speech.cepstra) + start.channel @ SPREAD, model.to_bins.variance)
-            two = Source(observed, model.to_bins(noise.cepstra) + noise_level, model.to_bins.variance)
-        return np.exp((one.expected(speech_dominance(one, two, scene.bin_odds)) - observed) / 2)
+    @property
+    def untrained_microphones(self) -> int:
+        settings = self.settings
+        return settings.most_microphones if settings.location and settings.adapt and settings.find_talker else 1
 
-    def _estimates(self, model: Model, start: Start, noise_level: float) -> tuple[Estimate, Estimate]:
-        """Both sources at the start. Their levels go into the regressions, since the priors are for level 1."""
-        regression, gmm = model.to_bands, model.speech
-        noise_shift, noise_cepstra = np.full(BANDS, noise_level), cepstra(start.noise - noise_level)
-        if self.settings.refine:
-            regression = replace(regression, variance=self.settings.error_variance_scale * regression.variance)
-            noise_shift = (start.noise - regression(noise_cepstra)).mean(axis=0)
-        speech_prior = MfccGmm(np.log(start.weights), gmm.means, gmm.variances)
-        noise_prior: MfccGm | MfccGmm = MfccGm(self.settings.covariance_floor)
-        if self.settings.noise == "gmm":
-            noise_prior = MfccGmm(np.log(model.noise.weights), model.noise.means, model.noise.variances)
-        return (
-            Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel)),
-            Estimate(noise_prior, regression.shifted(noise_shift), noise_cepstra),
+    def located(self, spectra: np.ndarray, speech: np.ndarray | None, model: Model) -> Scene:
+        if not self.settings.adapt:
+            return super().located(spectra, speech, model)
+        if speech is not None and (scene := adapted(spectra, speech, model, self.settings)):
+            return scene
+        # A noise that starts as the input claims the loud events, which would otherwise be located as the talker.
+        wary = replace(self.settings, noise_lift=np.inf, start_share=0.0)
+        first = Scene.plain(spectra[:, :1], delay_and_sum(np.zeros(1)))
+        return learnt(
+            spectra, speech_dominance(*estimated_spectra(first, model, wary)).astype(np.float32), self.settings
         )
 
+    def gain(self, scene: Scene, model: Model) -> np.ndarray:
+        settings = self.settings
+        if model.speaker < 0:  # the shared prior is too wide to win all the speech back from the noise
+            settings = replace(settings, noise_lift=0.0, start_share=settings.shared_start_share)
+        speech, noise = estimated_spectra(scene, model, settings)
+        return np.exp((speech.expected(speech_dominance(speech, noise, scene.bin_odds)) - speech.observed) / 2)
 
-def _paper_start(scene: Scene, model: Model, start: Start, passes: int) -> Start:
-    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Of `start` the channel stays."""
+
+def estimated_spectra(scene: Scene, model: Model, settings: DolphinSettings) -> tuple[Source, Source]:
+    """Equation 15 for the speech and the noise, after the MAP steps."""
+    start, observed = scene.start(model, settings), scene.observed
+    noise_level = band_level(start.noise) if settings.noise == "gmm" else 0.0
+    if settings.start != "hmm":
+        start = _paper_start(scene, model, start, settings)
+    speech, noise = _first_estimates(scene, model, start, noise_level, settings)
+    for _ in range(settings.steps):
+        speech, noise = map_step(observed.bands, speech, noise, scene.band_odds)
+        if settings.noise_offset:
+            noise = with_fitted_offset(observed.bands, speech, noise, scene.band_odds)
+    if not settings.refine:
+        return _regressed(observed.bins, model, speech), _regressed(observed.bins, model, noise)
+    if settings.steps:
+        start = _averaged(scene, start, speech, noise, settings.start_share)
+    return _refined_spectra(observed.bins, model, start, settings)
+
+
+def _first_estimates(
+    scene: Scene, model: Model, start: Start, noise_level: float, settings: DolphinSettings
+) -> tuple[Estimate, Estimate]:
+    """Both sources before the MAP steps. Their levels go into the regressions, since the priors are for level 1."""
+    regression = replace(model.to_bands, variance=settings.error_variance_scale * model.to_bands.variance)
+    noise_prior: MfccGm | MfccGmm = MfccGm(settings.covariance_floor)
+    if settings.noise == "gmm":
+        noise_prior = MfccGmm(np.log(model.noise.weights), model.noise.means, model.noise.variances)
+    noise, noise_shift = start.noise, np.full(BANDS, noise_level)
+    if settings.noise_offset:
+        noise_shift = (noise - regression(cepstra(noise - noise_level))).mean(axis=0)
+    if scene.location == "none":
+        noise = np.minimum(scene.observed.bands, noise + settings.noise_lift)
+    speech_prior = MfccGmm(np.log(start.weights), model.speech.means, model.speech.variances)
+    return (
+        Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel)),
+        Estimate(noise_prior, regression.shifted(noise_shift), cepstra(noise - noise_level)),
+    )
+
+
+def _regressed(observed: np.ndarray, model: Model, source: Estimate) -> Source:
+    """Equation 15, with the source's level and channel."""
+    shift = (source.regression.offset - model.to_bands.offset) @ SPREAD
+    return Source(observed, (model.to_bins(source.cepstra) + shift).astype(np.float32), model.to_bins.variance)
+
+
+def _paper_start(scene: Scene, model: Model, start: Start, settings: DolphinSettings) -> Start:
+    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Of `start` the channel stays.
+
+    `start=conventional` treats one channel as the paper treats two: the speech starts from the conventional method.
+    """
     speech = noise = scene.observed.bands
     if scene.location != "none":
-        spectra = separate(scene, model, start, passes)
+        spectra = separate(scene, model, start, settings.conventional_passes)
         speech, noise = (np.log(np.exp(each) @ BANK.T, dtype=np.float32) for each in spectra)
+    elif settings.start == "conventional":
+        speech = speech + log_gain(speech, model.speech_bands, VtsSettings())
     return replace(start, speech=speech, noise=noise, weights=model.speech.weights)
 
 

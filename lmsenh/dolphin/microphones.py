@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dolphin.covariances import MAX_DELAY
+from lmsenh.dolphin.features import MAX_DELAY
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import USUAL_MEAN_LOSS, Downmix
 
@@ -18,16 +18,27 @@ class Microphones:
     channels: np.ndarray  # (microphones,): where each is in the recording
     combined: np.ndarray  # (samples,): `one_channel` of the recording
     delays: np.ndarray | None = None  # (microphones,) samples behind the median one, if the recording leaves no doubt
+    gain: float = 1.0  # the factor by which `audio` was scaled
 
     @classmethod
-    def of(cls, audio: np.ndarray, is_noise: bool = False) -> "Microphones":
-        """Dead channels are left out, and those of a call become one. A diffuse noise is taken as it is."""
+    def of_array(cls, audio: np.ndarray, most: int) -> "Microphones":
+        """Of channels that are known to be sound, with the reference first."""
+        channels = _spread(np.arange(audio.shape[1]), most)
+        return cls(audio[:, channels], channels, audio[:, 0])
+
+    @classmethod
+    def of(cls, audio: np.ndarray, is_noise: bool = False, most: int | None = None) -> "Microphones":
+        """Dead channels are left out, and those of a call become one. A diffuse noise is taken as it is.
+
+        Of more than `most` microphones, so many are taken at even steps; for 1, they are combined.
+        """
         downmix = Downmix.of(audio)
         combined, powers = downmix(audio), np.einsum("sc,sc->c", audio, audio, dtype=float)
         if is_noise and downmix.coherence < _ONE_SOURCE and powers.min() > _DEAD_SHARE * powers.max():
             return cls(audio, np.arange(audio.shape[1]), combined)
         powers[downmix.weights == 0] = 0
         channels = np.flatnonzero(powers > _DEAD_SHARE * powers.max())
+        channels = _spread(channels, most or len(channels))
         if len(channels) < 2 or downmix.is_call or np.ptp(downmix.delays) * RATE > MAX_DELAY:
             return cls(combined[:, None], np.zeros(1, int), combined)
         if len(channels) < audio.shape[1]:
@@ -37,4 +48,9 @@ class Microphones:
         scales = np.where(downmix.weights < 0, -gain, gain)
         delays = np.round(downmix.delays * RATE)
         sure = delays - int(np.median(delays)) if downmix.coherence > _ONE_SOURCE else None
-        return cls(audio * scales.astype(np.float32), channels, combined, sure)
+        return cls(audio * scales.astype(np.float32), channels, combined, sure, gain)
+
+
+def _spread(channels: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` of them at even steps, from the first."""
+    return channels[np.linspace(0, len(channels) - 1, min(most, len(channels))).round().astype(int)]

@@ -16,7 +16,7 @@ class Model:
 
     arrays: Arrays
     speaker: int = -1
-    channels: np.ndarray | None = None  # those of the training set that the input has; by default all
+    channels: np.ndarray | None = None  # those of the training set that the input has; None for another array
 
     def _part(self, prefix: str, kind: type, rows: slice = slice(None)) -> Any:
         return kind(*(np.array(self.arrays[f"{prefix}_{field.name}"][rows]) for field in fields(kind)))
@@ -65,8 +65,8 @@ class Model:
         return self._part("noise_spectra", Gmm) if "noise_spectra_means" in self.arrays else None
 
     def location(self, source: str) -> np.ndarray | None:
-        """(bins, channels, channels) for "speech" or "noise", if that was trained."""
+        """(bins, channels, channels) for "speech" or "noise", if that was trained with the input's channels."""
         found = self.arrays.get(f"{source}_location")
         if found is None or self.channels is None:
-            return found
+            return None
         return np.asarray(found)[:, self.channels[:, None], self.channels]

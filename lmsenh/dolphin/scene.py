@@ -4,18 +4,16 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from lmsenh.dolphin import location
-from lmsenh.dolphin.covariances import covariance, delays, normalised
-from lmsenh.dolphin.features import SPREAD, STFT, Frames, Observation, beamform, delay_and_sum, to_unit_peak
+from lmsenh.dolphin.features import SPREAD, STFT, Frames, Observation, delay_and_sum, delays, to_unit_peak
 from lmsenh.dolphin.microphones import Microphones
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.settings import DolphinSettings, LocationSettings, StartSettings
+from lmsenh.dolphin.settings import LocationSettings, StartSettings
 from lmsenh.dolphin.start import Start, find_start
 from lmsenh.dolphin.train_settings import TrainSettings
-from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.sparing import spared
+from lmsenh.dsp.spatial import beamform
 from lmsenh.method import Enhanced, Method
 
 
@@ -37,45 +35,23 @@ class Scene:
     def start(self, model: Model, settings: StartSettings) -> Start:
         return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, settings)
 
+    def first_dominance(self, model: Model, settings: LocationSettings) -> np.ndarray:
+        """(frames, bins): the speech's D after a short start, which is enough to tell where the noise shows."""
+        start = self.start(model, replace(settings, start_passes=settings.dominance_passes))
+        return np.clip(start.dominance @ SPREAD, 0, 1)
+
 
 def locate(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: LocationSettings) -> Scene:
     """Section 4's delay-and-sum, and section 3's location. `speech` is the talker's trained covariance."""
     scene, noise = Scene.plain(spectra, delay_and_sum(delays(speech))), model.location("noise")
     if noise is None:
-        dominance = _dominance(scene, model, settings)
+        dominance = scene.first_dominance(model, settings)
         noise = location.learn_noise(
             spectra, speech, location.noise_guess(spectra, dominance, settings), dominance, settings
         )
     odds = location.log_odds(spectra, speech, noise, settings)
     band_odds = location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
     return replace(scene, bin_odds=odds, band_odds=band_odds, location="trained")
-
-
-def adapt(spectra: np.ndarray, trained: np.ndarray, model: Model, settings: DolphinSettings) -> Scene:
-    """`locate` with location models fitted to the input, and a minimum-variance beamformer against its noise."""
-    dominance = _dominance(Scene.plain(spectra, delay_and_sum(delays(trained))), model, settings)
-    prior = model.location("noise")
-    if prior is None:
-        prior = location.noise_guess(spectra, dominance, settings)
-    moved = location.moved_talker(spectra, trained, prior, dominance, settings) if settings.find_talker else None
-    speech = trained if moved is None else moved
-    odds = location.log_odds(
-        spectra, speech, location.learn_noise(spectra, speech, prior, dominance, settings), settings
-    )
-    weights = delay_and_sum(delays(speech))
-    if settings.minimum_variance:
-        noise = normalised(covariance(spectra, expit(-odds)))
-        weights = location.minimum_variance(speech, noise, weights, settings.distortion_weight)
-    observed = Observation.of(beamform(spectra, weights))
-    band_odds = settings.band_odds_weight * location.pooled(odds, observed.bins, settings.band_posterior_floor)
-    return Scene(
-        weights, observed, settings.bin_odds_weight * odds, band_odds, "trained" if moved is None else "learnt"
-    )
-
-
-def _dominance(scene: Scene, model: Model, settings: LocationSettings) -> np.ndarray:
-    """(frames, bins): the speech's D, found without location."""
-    return scene.start(model, replace(settings, start_passes=settings.dominance_passes)).dominance @ SPREAD
 
 
 class GainMethod(Method):
@@ -88,31 +64,44 @@ class GainMethod(Method):
         """(frames, bins), for a scene at level 1."""
 
     def beamforms(self, channels: int) -> bool:
-        return self.settings.location and channels == self.info["channels"] > 1
+        """Stereo that is not the training set's array stays stereo."""
+        is_other_array = channels > 2 and self.untrained_microphones > 1
+        return self.settings.location and (channels == self.info["channels"] > 1 or is_other_array)
 
-    def located(self, spectra: np.ndarray, speech: np.ndarray, model: Model) -> Scene:
-        """The scene, where `beamforms` holds."""
+    @property
+    def untrained_microphones(self) -> int:
+        """The most microphones that it uses of an array for which the model has no location."""
+        return 1
+
+    def located(self, spectra: np.ndarray, speech: np.ndarray | None, model: Model) -> Scene:
+        """The scene of two or more microphones. `speech` is None only if `untrained_microphones` allows as many."""
+        assert speech is not None
         return locate(spectra, speech, model, self.settings)
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         speakers, channels = self.info["speakers"], audio.shape[1]
-        microphones = Microphones.of(audio if channels == self.info["channels"] else one_channel(audio)[:, None])
+        is_trained = channels == self.info["channels"]
+        most = channels if is_trained else self.untrained_microphones
+        microphones = Microphones.of_array(audio, most) if self.array_settings else Microphones.of(audio, most=most)
         frames = Frames.of(microphones.audio)
         if not frames.live.any():
             return Enhanced(np.zeros(len(audio), np.float32))
         if len(microphones.channels) > 1 and not location.differ(frames.spectra):
             return self.enhance(microphones.combined[:, None], speaker)
-        model = Model(self.arrays, speakers.index(speaker) if speaker in speakers else -1, microphones.channels)
+        index = speakers.index(speaker) if speaker in speakers else -1
+        model = Model(self.arrays, index, microphones.channels if is_trained else None)
         speech = model.location("speech")
-        if speech is None or len(microphones.channels) == 1:
+        if len(microphones.channels) == 1:
             scene = Scene.plain(frames.spectra, delay_and_sum(np.zeros(1)))
-        elif self.beamforms(channels):
+        elif speech is None or self.beamforms(channels):
             scene = self.located(frames.spectra, speech, model)
         else:
             steering = delays(speech) if microphones.delays is None else microphones.delays
             scene = Scene.plain(frames.spectra, delay_and_sum(steering))
         gain = self.gain(scene, model)[np.maximum(np.cumsum(frames.live) - 1, 0)]
         enhanced = _resynthesised(microphones.audio, scene.weights, gain)
+        if scene.location == "learnt":  # it stands for the first microphone, not for their mean
+            enhanced /= np.float32(microphones.gain)
         details = {"location": scene.location, "own_prior": speaker in speakers}
         return Enhanced(spared(microphones.combined, enhanced, self.settings.spared_seconds), details=details)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lmsenh.method.settings import Between, setting
+from lmsenh.method.settings import ArrayChoice, Between, setting
 
 _SHARE, _PASSES, _VARIANCE = Between(0, 1), Between(1, 100), Between(1e-3, 100)
 _WEIGHT, _FRAMES, _PRECISION = Between(0, 100), Between(0.01, 1e6), Between(0, 1e6)
@@ -49,7 +49,7 @@ class StartSettings(GainSettings):
 
 @dataclass(frozen=True)
 class LocationSettings(StartSettings):
-    location: bool = setting(True, "use location, if the input has the training set's two or more channels", main=True)
+    location: bool = setting(True, "use location, if the input has two or more channels", main=True)
     noise_leak: float = setting(0.01, "the share of noise in a bin that the speech dominates", _SHARE)
     band_posterior_floor: float = setting(1e-3, "the floor on a source's share of a band", Between(1e-6, 0.5))
     dominance_passes: int = setting(2, "EM passes of the start that tells where the noise's location shows", _PASSES)
@@ -65,16 +65,24 @@ class ConventionalSettings(LocationSettings):
 
 
 @dataclass(frozen=True)
-class DolphinSettings(ConventionalSettings):
-    steps: int = setting(3, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
+class DolphinSettings(ArrayChoice, ConventionalSettings):
+    steps: int = setting(8, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
     noise: str = setting("gm", "the noise's prior: gm (fitted to the input) or gmm (trained)", ("gm", "gmm"), main=True)
-    start: str = setting("hmm", "hmm (LogMax over all Gaussians) or the paper's start", ("hmm", "paper"), main=True)
+    start: str = setting(
+        "hmm",
+        "hmm (LogMax over all Gaussians), paper, or conventional (the paper's, but from VTS's speech without location)",
+        ("hmm", "paper", "conventional"),
+        main=True,
+    )
     refine: bool = setting(True, "build equation 15's spectra on the mel estimates, not on 13 MFCCs alone", main=True)
     adapt: bool = setting(True, "with location: fit the location models and the beamformer to the input", main=True)
     covariance_floor: float = setting(0.3, "the floor on the eigenvalues of the MFCC-GM's covariance", _VARIANCE)
+    error_variance_scale: float = setting(6.0, "a factor on xi, since its errors are not independent", _VARIANCE)
+    noise_offset: bool = setting(True, "fit the offset of the noise's regression to the input, at each MAP step")
+    noise_lift: float = setting(4.0, "own prior, no location: the noise starts so much nearer the input", _WEIGHT)
 
-    error_variance_scale: float = setting(6.0, "refine: a factor on xi, since the errors are correlated", _VARIANCE)
-    start_share: float = setting(0.5, "refine: the start's share beside the MAP estimate", _SHARE)
+    start_share: float = setting(0.2, "refine: the start's share beside the MAP estimate", _SHARE)
+    shared_start_share: float = setting(0.5, "refine: the same for a talker without a prior of their own", _SHARE)
     mel_detail: bool = setting(True, "refine: add what the speech's mel estimate holds beyond its MFCCs")
     fine_structure: bool = setting(True, "refine: give the noise the fine structure seen where it dominates")
     flat_prior_frames: float = setting(5.0, "refine: frames that a flat fine structure counts for", _FRAMES)
@@ -84,14 +92,13 @@ class DolphinSettings(ConventionalSettings):
     distortion_weight: float = setting(4.0, "adapt: its cost of distorted diffuse speech, against noise", _WEIGHT)
     band_odds_weight: float = setting(3.0, "adapt: a factor on a band's log-odds, which pool many bins", _WEIGHT)
     bin_odds_weight: float = setting(0.8, "adapt: a factor on a bin's log-odds", _WEIGHT)
-    find_talker: bool = setting(True, "adapt: look for a talker who is not where the training set had them")
-    moved_threshold: float = setting(0.077, "adapt: what a new location must gain, a speech bin and parameter", _WEIGHT)
-    heavy_noise_leak: float = setting(0.2, "adapt: `noise_leak` at a low SNR, which is no sign of a move", _SHARE)
-    least_dominance: float = setting(0.02, "adapt: the floor on the speech's dominance there", Between(1e-6, 0.5))
-    most_dominance: float = setting(0.9, "adapt: the ceiling on it", Between(0.5, 0.9999))
-    speech_prior_frames: float = setting(5.0, "adapt: frames that the talker's trained location counts for", _FRAMES)
-    smoothing_bins: int = setting(5, "adapt: bins over which the talker's new location is averaged", _PASSES)
-    diffuse_share: float = setting(0.03, "adapt: the share of a moved talker's power that is diffuse", _SHARE)
+    find_talker: bool = setting(True, "adapt: learn the talker's location where no trained one fits the input")
+    least_trusted_share: float = setting(0.01, "adapt: a trained location with less of the speech is dropped", _SHARE)
+    trust_passes: int = setting(15, "adapt: EM passes on that share", _PASSES)
+    trust_leak: float = setting(0.05, "adapt: `noise_leak` in those passes", _SHARE)
+    most_microphones: int = setting(8, "adapt: the most that are used of an array that was not trained", Between(2, 64))
+    dominance_floor: float = setting(0.02, "adapt: a source's least prior share, in learning both", Between(1e-6, 0.5))
+    learnt_odds_weight: float = setting(0.5, "adapt: a factor on the log-odds of two learnt locations", _WEIGHT)
 
 
-PAPER = {"steps": 10, "start": "paper", "refine": False, "adapt": False}
+PAPER = {"steps": 15, "start": "conventional", "refine": False, "adapt": False, "noise_offset": False}

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh.dolphin import covariances
-from lmsenh.dolphin.features import BANK, STFT, Frames, Observation, beamform, cepstra, delay_and_sum
+from lmsenh.dolphin.features import BANK, STFT, Frames, Observation, cepstra, delay_and_sum, delays
 from lmsenh.dolphin.microphones import Microphones
 from lmsenh.dolphin.regression import Regression
 from lmsenh.dolphin.train_settings import TrainSettings
 from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import Gmm, fit, powers
+from lmsenh.dsp.spatial import beamform, normalised, overall
 from lmsenh.errors import InputError
 from lmsenh.method import Arrays, Recording, Trained, Trainer
 
@@ -46,10 +46,10 @@ class DolphinTrainer(Trainer):
                 continue
             steering = delay_and_sum(np.zeros(channels))
             if channels > 1:
-                covariance = covariances.overall(frames.spectra)
+                covariance = overall(frames.spectra)
                 sums[f"location{channels}"] += covariance * len(frames.spectra)
                 if not recording.is_noise:
-                    steering = delay_and_sum(covariances.delays(covariance))
+                    steering = delay_and_sum(delays(covariance))
             observed = Observation.of(beamform(frames.spectra, steering))
             features = cepstra(observed.bands)
             spectra = (
@@ -104,7 +104,7 @@ class DolphinTrainer(Trainer):
         for source, group in (("speech", speech), ("noise", noise)):
             found = [shard[f"location{channels}"] for shard in group if f"location{channels}" in shard]
             if found:
-                arrays[f"{source}_location"] = covariances.normalised(reduce(np.add, found))
+                arrays[f"{source}_location"] = normalised(reduce(np.add, found))
             elif group and channels > 1:
                 notes.append(f"no noise file has {channels} channels: its location will be learnt from each input")
         info = {"speakers": self._speakers(frames), "seconds": _seconds(frames.total()), "channels": channels}

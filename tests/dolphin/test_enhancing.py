@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from scipy.signal import butter, lfilter, sosfiltfilt
 
+from lmsenh.api import Enhancer
+from lmsenh.dolphin.method import Dolphin
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.train_settings import TrainSettings
 from lmsenh.dsp import RATE
@@ -97,10 +99,41 @@ def test_a_talker_who_has_moved_is_kept():
     clean, noisy = mixture(3, step=3)
     result = enhance(noisy, trained=model("dolphin", 3))
     assert result.details["location"] == "learnt"
-    assert snr(clean, result.audio) > snr(clean, noisy[:, 1]) + 4
+    first = placed(clean, 3, 3)[:, 0]
+    assert snr(first, result.audio) > snr(first, noisy[:, 0]) + 4
 
 
-@pytest.mark.parametrize("settings", [{}, {"steps": 0}, {"noise": "gmm"}, {"refine": False}])
+def test_the_paper_trusts_its_training():
+    assert enhance(mixture(3, step=3)[1], preset="paper", trained=model("dolphin", 3)).details["location"] == "trained"
+
+
+def test_a_model_of_one_channel_gives_the_chosen_microphone_s_speech():
+    clean, noisy = mixture(3, step=3)
+    chosen = registry.enhance_settings("dolphin", "default", {"reference_channel": 3})
+    output = Enhancer("dolphin", "default", Dolphin(*model("dolphin", 1), None, chosen)).enhance(noisy, speaker="low")
+    third = placed(clean, 3, 3)[:, 2]
+    assert snr(third, output) > snr(third, noisy[:, 2]) + 4
+    with pytest.raises(InputError, match="reference_channel needs a model of one channel"):
+        enhance(noisy, reference_channel=3)
+
+
+@pytest.mark.parametrize(("trained", "channels", "step"), [(1, 2, 2), (1, 3, 0), (2, 5, 1), (1, 17, 1)])
+def test_an_array_that_was_not_trained_is_learnt(trained, channels, step):
+    clean, noisy = mixture(channels, step)
+    result = enhance(noisy, trained=model("dolphin", trained))
+    assert result.details["location"] == "learnt"
+    first, alone = placed(clean, channels, step)[:, 0], enhance(noisy[:, :1], trained=model("dolphin", trained))
+    assert snr(first, result.audio) > snr(first, alone.audio) + 2
+
+
+@pytest.mark.parametrize("trained", [1, 3])
+def test_clean_speech_on_an_array_keeps_its_level(trained):
+    clean = voice("low", 99)
+    heard = placed(clean, 3, 0) + 1e-3 * np.random.default_rng(0).normal(size=(len(clean), 3))
+    assert snr(clean, enhance(heard.astype("f4"), trained=model("dolphin", trained)).audio) > 15
+
+
+@pytest.mark.parametrize("settings", [{}, {"steps": 0}, {"noise": "gmm"}, {"refine": False, "noise_lift": 0}])
 def test_mono_input_gains(settings):
     clean, noisy = mixture(1)
     result = enhance(noisy, **settings)
@@ -119,8 +152,9 @@ def test_an_unseen_speaker_gets_the_shared_prior():
 
 @every_system
 def test_channels_without_a_location_are_combined(name, preset):
-    for noisy in (np.tile(mixture(1)[1], 2), mixture(3)[1]):
-        result, mono = (enhance(audio, name, preset) for audio in (noisy, one_channel(noisy)[:, None]))
+    learns = (name, preset) == ("dolphin", "default")
+    for noisy, settings in ((np.tile(mixture(1)[1], 2), {}), (mixture(3)[1], {"find_talker": False} if learns else {})):
+        result, mono = (enhance(audio, name, preset, **settings) for audio in (noisy, one_channel(noisy)[:, None]))
         assert result.details["location"] == "none"
         assert snr(mono.audio, result.audio) > 25
 
@@ -169,7 +203,8 @@ def test_only_location_turns_stereo_into_one_channel():
         return registry.method_class(name)(*model(name), None, chosen).beamforms(channels)
 
     assert beamforms("dolphin") and beamforms("dolphin-conv")
-    assert not (beamforms("vts") or beamforms("dolphin", location=False) or beamforms("dolphin", 3))
+    assert beamforms("dolphin", 3) and not beamforms("dolphin-conv", 3)
+    assert not (beamforms("vts") or beamforms("dolphin", location=False) or beamforms("dolphin", 3, adapt=False))
 
 
 @pytest.mark.parametrize("gains", [[1, -1], [0, 1]])
@@ -258,15 +293,24 @@ def changed(field):
 
 @pytest.mark.parametrize("name", ["dolphin", "vts"])
 def test_every_setting_changes_the_output(name):
-    """On a short telephone-band piece by a talker who has moved, so that every ingredient is at work."""
-    band = butter(4, 3400, fs=RATE, output="sos")
-    noisy, trained = sosfiltfilt(band, mixture(3, step=3)[1][:9000], axis=0).astype("f4"), model(name, 3, noise=False)
-    far = {"mean_acceleration": 1, "band_posterior_floor": 0.4, "moved_threshold": 100}
-    plain, idle = enhance(noisy, name, trained=trained).audio, []
+    """On a short telephone-band piece, by the trained talker, by one who has moved, or by a stranger."""
+    band, trained = butter(4, 3400, fs=RATE, output="sos"), model(name, 3, noise=False)
+    here, moved, five = (sosfiltfilt(band, mixture(*at)[1][:9000], axis=0).astype("f4") for at in [(3,), (3, 3), (5,)])
+    cases = [(here, "low"), (moved, "low"), (here[:, :1], "low"), (five, None)]
+    plain = [enhance(audio, name, trained=trained, speaker=speaker).audio for audio, speaker in cases]
+    far = {
+        "mean_acceleration": 1,
+        "band_posterior_floor": 0.4,
+        "least_trusted_share": 1,
+        "trust_passes": 1,
+        "noise_lift": 0,
+    }
+    idle = []
     for field in fields(registry.method_class(name).enhance_settings):
-        if field.name not in ("noise", "conventional_passes", "heavy_noise_leak"):  # these need other models or inputs
-            output = enhance(noisy, name, trained=trained, **{field.name: far.get(field.name, changed(field))}).audio
-            idle += [field.name] * np.array_equal(output, plain)
+        if field.name not in ("noise", "conventional_passes", "trust_leak", "reference_channel"):  # for other inputs
+            setting = {field.name: far.get(field.name, changed(field))}
+            outputs = (enhance(audio, name, trained=trained, speaker=speaker, **setting) for audio, speaker in cases)
+            idle += [field.name] * all(np.array_equal(new.audio, old) for new, old in zip(outputs, plain, strict=True))
     assert not idle
 
 
@@ -286,5 +330,5 @@ def test_every_training_setting_changes_the_model():
 def test_a_model_does_not_depend_on_the_enhancement_s_code(name):
     method = registry.method_class(name)
     training = set(code_fingerprints([method.trainer.__module__, method.train_settings.__module__]))
-    shared = {"training", "train_settings", "features", "microphones", "covariances", "regression"}
+    shared = {"training", "train_settings", "features", "microphones", "regression"}
     assert {module for module in training if "dolphin." in module} == {f"lmsenh.dolphin.{each}" for each in shared}

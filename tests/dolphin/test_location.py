@@ -1,12 +1,15 @@
 """The location models and beamformers, on spectra drawn from known covariances."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from lmsenh.dolphin import location
-from lmsenh.dolphin.covariances import covariance, delays, overall
-from lmsenh.dolphin.features import STFT, beamform, delay_and_sum
+from lmsenh.dolphin.adaptation import learnt, share_from
+from lmsenh.dolphin.features import STFT, delay_and_sum, delays
 from lmsenh.dolphin.settings import DolphinSettings
+from lmsenh.dsp.spatial import beamform, overall
 
 SETTINGS = DolphinSettings()
 
@@ -21,11 +24,9 @@ def from_direction(rng, delays, frames=60, diffuse=0.05):
 
 
 @pytest.mark.parametrize("channels", [2, 3, 5])
-def test_covariance_and_odds_against_the_plain_density(channels):
+def test_odds_against_the_plain_density(channels):
     rng = np.random.default_rng(0)
-    spectra, weights = gaussian(rng, 7, channels, 9), rng.uniform(size=(7, 9)).astype(np.float32)
-    plain = np.einsum("tk,tmk,tnk->kmn", weights, spectra, spectra.conj())
-    np.testing.assert_allclose(covariance(spectra, weights), plain, atol=1e-4)
+    spectra = gaussian(rng, 7, channels, 9)
     speech, noise = (overall(gaussian(rng, 12, channels, 9)) for _ in range(2))
 
     def log_density(covariances):
@@ -45,15 +46,6 @@ def test_delays_are_found_and_undone():
     np.testing.assert_allclose(beamform(spectra, delay_and_sum(found)), spectra[:, 1], atol=1e-4)
 
 
-def test_minimum_variance_keeps_the_talker_and_cancels_the_noise():
-    rng = np.random.default_rng(0)
-    speech, noise = from_direction(rng, [0, 2, 4], diffuse=0), from_direction(rng, [5, 0, -5])
-    reference = delay_and_sum(np.array([0, 2, 4]))
-    weights = location.minimum_variance(overall(speech), overall(noise), reference, 4)
-    np.testing.assert_allclose(beamform(speech, weights), beamform(speech, reference), atol=0.02)
-    assert beamform(noise, weights).var() < 0.25 * beamform(noise, reference).var()
-
-
 @pytest.fixture(scope="module")
 def taking_turns():
     rng = np.random.default_rng(0)
@@ -64,14 +56,23 @@ def taking_turns():
 
 def test_the_noise_is_learnt_from_the_mixture(taking_turns):
     mixture, talking, speech, noise = taking_turns
-    learnt = location.learn_noise(mixture, speech, overall(mixture), np.full(talking.shape, 0.3, "f4"), SETTINGS)
-    assert np.abs(learnt - noise).mean() < 0.5 * np.abs(overall(mixture) - noise).mean()
-    assert np.mean((location.log_odds(mixture, speech, learnt, SETTINGS) > 0) == talking) > 0.85
+    found = location.learn_noise(mixture, speech, overall(mixture), np.full(talking.shape, 0.3, "f4"), SETTINGS)
+    assert np.abs(found - noise).mean() < 0.5 * np.abs(overall(mixture) - noise).mean()
+    assert np.mean((location.log_odds(mixture, speech, found, SETTINGS) > 0) == talking) > 0.85
 
 
-def test_a_talker_is_looked_for_only_after_moving(taking_turns):
-    mixture, talking, speech, noise = taking_turns
-    dominance = np.where(talking, 0.8, 0.1).astype(np.float32)
-    assert location.moved_talker(mixture, speech, noise, dominance, SETTINGS) is None
-    elsewhere = overall(from_direction(np.random.default_rng(1), [-2, 2]))
-    assert np.ptp(delays(location.moved_talker(mixture, elsewhere, noise, dominance, SETTINGS))) == 0
+def test_the_share_of_speech_from_a_location(taking_turns):
+    mixture, talking, speech, _ = taking_turns
+    elsewhere = overall(from_direction(np.random.default_rng(1), [-9, 9]))
+    for dominance in (np.where(talking, 0.8, 0.1), np.full(talking.shape, 0.8)):  # the noise may pass for speech
+        here, there = (share_from(mixture, each, dominance.astype("f4"), SETTINGS) for each in (speech, elsewhere))
+        assert there < 0.05 and here > 0.2
+
+
+def test_both_locations_are_learnt_from_a_rough_dominance(taking_turns):
+    mixture, talking, *_ = taking_turns
+    scene = learnt(mixture, np.where(talking, 0.7, 0.3).astype("f4"), replace(SETTINGS, location_passes=8))
+    assert np.mean((scene.bin_odds > 0) == talking) > 0.9
+    output = np.abs(beamform(mixture, scene.weights)) ** 2
+    assert output[talking].mean() == pytest.approx(2, rel=0.1)
+    assert np.median(output[~talking]) < 0.1

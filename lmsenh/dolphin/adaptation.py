@@ -1,0 +1,72 @@
+"""Footnote 3: location models that are fitted to the input, and the beamformers that they allow."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from lmsenh.dolphin import location
+from lmsenh.dolphin.features import BANK, delay_and_sum, delays
+from lmsenh.dolphin.model import Model
+from lmsenh.dolphin.scene import Scene
+from lmsenh.dolphin.settings import DolphinSettings
+from lmsenh.dsp.spatial import Fit, covariance, minimum_variance, normalised, overall
+from lmsenh.dsp.stft import power
+
+
+def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: DolphinSettings) -> Scene | None:
+    """The scene of a talker whose trained covariance is `speech`, or None if the input contradicts that."""
+    weights = delay_and_sum(delays(speech))
+    dominance = Scene.plain(spectra, weights).first_dominance(model, settings)
+    if settings.find_talker and share_from(spectra, speech, dominance, settings) < settings.least_trusted_share:
+        return None
+    prior = model.location("noise")
+    if prior is None:
+        prior = location.noise_guess(spectra, dominance, settings)
+    noise = location.learn_noise(spectra, speech, prior, dominance, settings)
+    odds = location.log_odds(spectra, speech, noise, settings)
+    if settings.minimum_variance:
+        noise = normalised(covariance(spectra, expit(-odds)))
+        weights = minimum_variance(speech, noise, weights, settings.distortion_weight)
+    scene = Scene.plain(spectra, weights)
+    band_odds = settings.band_odds_weight * location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
+    return replace(scene, bin_odds=settings.bin_odds_weight * odds, band_odds=band_odds, location="trained")
+
+
+def share_from(spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> float:
+    """How much of the speech comes from the `trained` location: its weight in a mixture with the input's covariance.
+
+    Each mel band counts by the speech's D, and its bins by their power.
+    To ask instead whether another location fits better would follow any loud event that passes for speech.
+    """
+    anywhere = normalised(Fit.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
+    odds = Fit.of(spectra, trained + settings.trust_leak * anywhere).log_density()
+    odds -= Fit.of(spectra, anywhere).log_density()
+    powers = power(spectra).mean(axis=1) + np.float32(1e-20)
+    weights, share = dominance * powers * ((1 / (powers @ BANK.T)) @ BANK) + np.float32(1e-20), 0.3
+    for _ in range(settings.trust_passes):
+        share = float(np.average(expit(odds + float(logit(share))), weights=weights))
+    return share
+
+
+def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> Scene:
+    """The scene from the input alone. The speech's D at one microphone is each bin's prior in EM on both locations.
+
+    The output stands for the first microphone: delays that were found in noise would colour the talker.
+    """
+    floor = settings.dominance_floor
+    share, spectral_odds = dominance, logit(np.clip(dominance, floor, 1 - floor))
+    speech = noise = Fit.of(spectra, overall(spectra))
+    odds = np.zeros_like(share)
+    for _ in range(settings.location_passes):
+        speech = Fit.of(spectra, normalised(speech.scatter(share)))
+        noise = Fit.of(spectra, normalised(noise.scatter(1 - share)))
+        odds = speech.log_density() - noise.log_density()
+        share = expit(odds + spectral_odds)
+    talker = normalised(covariance(spectra, share))
+    weights = np.eye(spectra.shape[1], 1, dtype=np.complex64).repeat(spectra.shape[2], axis=1)
+    if settings.minimum_variance:
+        weights = minimum_variance(talker, normalised(covariance(spectra, 1 - share)), weights)
+    scene, weight = Scene.plain(spectra, weights), settings.learnt_odds_weight
+    band_odds = weight * location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
+    return replace(scene, bin_odds=weight * odds, band_odds=band_odds, location="learnt")
