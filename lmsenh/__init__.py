@@ -1,6 +1,6 @@
 """Speech enhancement from a clean corpus: LMS and DOLPHIN.
 
->>> enhancer = lmsenh.load("exp/models/lms")
+>>> enhancer = lmsenh.load("lms")  # the built-in model, or a model directory
 >>> clean = enhancer.enhance(noisy, rate)
 """
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.model import read_arrays, read_manifest
+from lmsenh.io.model import find_model, read_arrays, read_manifest
 from lmsenh.method import Method, NoSettings, registry
 from lmsenh.pieces import enhance_seconds, keeps_channels
 from lmsenh.samples import HEADROOM, check_samples, check_shape
@@ -46,7 +45,7 @@ class Enhancer:
 
 
 def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings: Any) -> Enhancer:
-    """Open a model directory, or a method that needs no model by its name.
+    """Open a model directory, the built-in model by its name "lms", or a method that needs no model by its name.
 
     `preset` defaults to the one that the model was trained with, and `settings` change single values of it.
     """
@@ -58,7 +57,7 @@ def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: M
         preset = preset or registry.DEFAULT
         chosen = registry.enhance_settings(model, preset, settings)
         return Enhancer(model, preset, registry.method_class(model)({}, {}, NoSettings(), chosen))
-    path = Path(model)
+    path = find_model(model)
     if str(model) in registry.TRAINED and not path.exists():
         raise InputError(f"{model} needs a model directory: make one with `lmsenh train {model} DATA MODEL`")
     manifest = read_manifest(path)

@@ -12,7 +12,8 @@ from lmsenh.method.settings import parse_changes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=f"a model directory, or one of {', '.join(MODEL_FREE)}")
+    models = f"a model directory, lms (the built-in model), or one of {', '.join(MODEL_FREE)}"
+    parser.add_argument("model", metavar="MODEL", help=models)
     parser.add_argument("inputs", type=Path, nargs="+", metavar="IN", help="several files are one recording's channels")
     parser.add_argument("output", metavar="OUT")
     add_setting_arguments(parser, "the one that the model was trained with")
@@ -35,11 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from lmsenh.io.model import read_manifest
+    from lmsenh.io.model import find_model, read_manifest
     from lmsenh.steps.enhance import Enhancement, enhance_data
     from lmsenh.steps.enhance_folder import enhance_folder
 
-    if args.method and (actual := read_manifest(Path(args.model)).method) != args.method:
+    if args.method and (actual := read_manifest(find_model(args.model)).method) != args.method:
         raise InputError(f"{args.model}: is a model of another method: {actual}, not {args.method}")
     for path in args.inputs:
         if not path.exists():

@@ -18,10 +18,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.model in registry.METHODS and not Path(args.model, "manifest.json").exists():
+    from lmsenh.io.model import BUILT_IN, MANIFEST, find_model
+
+    model = find_model(args.model)
+    if model == BUILT_IN.get(args.model):
+        print(f"The built-in model, in {model}\n")
+        _describe_model(model)
+        print(f"\n{(model / 'NOTICE').read_text('utf-8')}")
+        _describe_method(args.model)
+    elif args.model in registry.METHODS and not (model / MANIFEST).exists():
         _describe_method(args.model)
     else:
-        _describe_model(Path(args.model))
+        _describe_model(model)
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,10 +14,12 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import Output, atomic, file_name, write_json
+from lmsenh.io.folder import PRIVATE
 from lmsenh.method import Trained
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 2
+BUILT_IN = {"lms": Path(__file__).absolute().parents[1] / "models/lms"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,19 @@ class Manifest:
     settings: dict[str, Any]
     arrays: dict[str, dict[str, Any]]  # name -> dtype, shape and the SHA-256 of the values
     info: dict[str, Any]
+
+
+def find_model(model: str | os.PathLike[str]) -> Path:
+    """The directory that a user means. A built-in model's name gives way to a directory of that name with a model.
+
+    An unfinished or damaged model counts too, so that it is reported and not passed over. A folder of audio does not.
+    """
+    path = Path(model)
+    if not isinstance(model, str) or model not in BUILT_IN:
+        return path
+    is_model = any(os.path.lexists(path / name) for name in (MANIFEST, f"{PRIVATE}/kind-model", array_file("labels")))
+    is_broken_link = path.is_symlink() and not path.exists()
+    return path if is_model or is_broken_link else BUILT_IN[model]
 
 
 def array_file(name: str) -> str:

@@ -12,6 +12,7 @@ from lmsenh.io.ark import write_ark
 from lmsenh.io.atomic import atomic, file_name
 from lmsenh.io.bundle import read_bundle
 from lmsenh.io.datadir import DataDir, Utterance, read_data, speakers_out_of_order
+from lmsenh.io.model import find_model
 from lmsenh.io.source import Source
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
@@ -35,7 +36,7 @@ class Enhancement:
     def by_method(cls, model: str, preset: str | None, changes: Mapping[str, str], options: Mapping[str, Any]) -> Self:
         enhancer, stored = (
             open_enhancer(model, preset, changes),
-            [] if model in MODEL_FREE else [Path(model).absolute()],
+            [] if model in MODEL_FREE else [find_model(model).absolute()],
         )
         method = enhancer.method
         settings = {"method": enhancer.name, "model": next(iter(stored), None), "settings": asdict(method.settings)}

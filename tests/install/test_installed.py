@@ -14,6 +14,13 @@ from voices import write_voices
 
 ROOT = Path(__file__).resolve().parents[2]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
+TO_M4A = """
+import av, sys
+with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as target:
+    stream = target.add_stream("aac", 16000, layout="mono")
+    for frame in [*source.decode(audio=0), None]:
+        target.mux(stream.encode(frame))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -68,17 +75,29 @@ class Install:
             assert np.std(enhanced[pause]) < 0.5 * np.std(noisy[pause]) and np.std(enhanced) > 0.3 * np.std(noisy)
         assert "No module named 'torch'" in self.run("python", "-c", "import torch", check=False).stderr
 
+    def enhance_with_the_built_in_model(self):
+        """Through FFmpeg's encoder, as a phone would have saved the recording."""
+        self.run("python", "-c", TO_M4A, "noisy/s0/u00.wav", "noisy.m4a")
+        self.run("lmsenh", "enhance", "lms", "noisy.m4a", "clean.wav")
+        noisy, enhanced = (soundfile.read(self.folder / name)[0] for name in ("noisy/s0/u00.wav", "clean.wav"))
+        assert np.std(enhanced[9600:10400]) < 0.5 * np.std(noisy[9600:10400]) and np.std(enhanced) > 0.3 * np.std(noisy)
+        self.run("python", "-c", "import lmsenh; lmsenh.load('lms')")
+
 
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     package = (path for path in (ROOT / "lmsenh").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert packed == {str(path.relative_to(ROOT)) for path in package}
+    assert any(
+        name.endswith(".dist-info/licenses/lmsenh/models/lms/NOTICE") for name in zipfile.ZipFile(wheel).namelist()
+    )
 
 
 def test_lms_from_a_read_only_install_of_the_wheel(package_index, wheel, tmp_path):
     install = Install(tmp_path, "--constraint", ROOT / "requirements.txt", wheel)
     subprocess.run(["chmod", "-R", "a-w", install.package], check=True)
     install.train_and_enhance("lms")
+    install.enhance_with_the_built_in_model()
     assert not list(install.package.rglob("__pycache__"))
     assert install.compiled()
 

@@ -11,6 +11,11 @@ class TrainSettings:
     frame_ms: int = setting(32, "length of a frame; frames are 10 ms apart", Between(20, 32), main=True)
     gaussians: int = setting(1024, "size of the corpus GMM", Between(1, 4096), main=True)
     store_audio: bool = setting(False, "keep the corpus's audio in the model, for outputs that copy it", main=True)
+    kept_minutes: float = setting(
+        0.0, "keep only so much of the corpus, in its most varied excerpts; 0 keeps all", Between(0, 60000), main=True
+    )
+    excerpt_frames: int = setting(150, "the least length of such an excerpt", Between(32, 3000))
+    feature_step: float = setting(0.0, "round the stored log powers to this, so that they compress", Between(0, 1))
     coarse_gaussians: int = setting(128, "size of the GMM that first fits the noise and the channel", Between(1, 1024))
     frames_per_gaussian: int = setting(
         32, "in the sample that starts the GMM, and in the least corpus", Between(2, 256)

@@ -10,6 +10,7 @@ from lmsenh.dsp.gmm import Gmm, fit
 from lmsenh.errors import InputError
 from lmsenh.lms.corpus.features import HOP, FrontEnd, level
 from lmsenh.lms.corpus.model import AUDIO_SCALE, SHORTEST, gmm_arrays, stored_gmm
+from lmsenh.lms.corpus.selection import selected
 from lmsenh.method import Arrays, Recording, Trained, Trainer
 
 _SAMPLED_GAUSSIANS = 1024  # a smaller GMM starts on a sample as large as this one's
@@ -74,23 +75,27 @@ class LmsTrainer(Trainer):
         return self._finish(state, shards, stats)
 
     def _finish(self, state: Arrays, shards: Sequence[Arrays], stats: Sequence[Arrays]) -> Trained:
-        starts = np.cumsum(np.concatenate([[0], *(shard["lengths"] for shard in shards)]))
-        seconds, gaussians = float(starts[-1] * HOP / RATE), len(state["weights"])
-        small = starts[-1] < self.settings.gaussians * self.settings.frames_per_gaussian
-        stored = ("features", "audio") if self.settings.store_audio else ("features",)
+        settings, gaussians = self.settings, len(state["weights"])
+        heard = sum(len(shard["features"]) for shard in shards)
+        parts: Sequence[Arrays] = [{**shard, **labels} for shard, labels in zip(shards, stats, strict=True)]
+        if 0 < (limit := settings.kept_minutes * 60 * RATE / HOP) < heard:
+            parts = selected(parts, limit, settings.excerpt_frames)
+        starts = np.cumsum(np.concatenate([[0], *(part["lengths"] for part in parts)]))
+        names = ("labels", "features", "audio") if settings.store_audio else ("labels", "features")
+        stored = {name: [part[name] for part in parts] for name in names}
+        if step := settings.feature_step:
+            stored["features"] = [_rounded(features, step) for features in stored["features"]]
+        small = f"{heard * HOP / RATE:.0f} s of speech is too little for {settings.gaussians} Gaussians"
         return Trained(
+            {**{name: array for name, array in state.items() if name != "passes"}, "starts": starts, **stored},
             {
-                **{name: array for name, array in state.items() if name != "passes"},
-                "starts": starts,
-                "labels": [part["labels"] for part in stats],
-                **{name: [shard[name] for shard in shards] for name in stored},
-            },
-            {
-                "seconds": seconds,
+                "seconds": float(starts[-1] * HOP / RATE),
                 "gaussians": gaussians,
-                "keys": [key for shard in shards for key in shard["keys"].tolist()],
+                "keys": [key for part in parts for key in part["keys"].tolist()],
             },
-            [f"{seconds:.0f} s of speech is too little for {self.settings.gaussians} Gaussians: using {gaussians}"]
-            if small
-            else [],
+            [f"{small}: using {gaussians}"] if heard < settings.gaussians * settings.frames_per_gaussian else [],
         )
+
+
+def _rounded(features: np.ndarray, step: float) -> np.ndarray:
+    return (np.rint(features.astype(np.float64) / step) * step).astype(np.float16)
