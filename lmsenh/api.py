@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
+from lmsenh.io.feature_config import with_feature_config
 from lmsenh.io.model import find_model, read_arrays, read_manifest
 from lmsenh.method import Method, NoSettings, registry
-from lmsenh.pieces import enhance_seconds, keeps_channels
+from lmsenh.pieces import Findings, enhance_seconds, keeps_channels
 from lmsenh.samples import HEADROOM, check_samples, check_shape
 
 
@@ -33,23 +34,44 @@ class Enhancer:
         With `output_channels="same"` the result has the input's shape. Floats have a full scale of 1, to which int16
         and int32 samples are converted. Audio within full scale stays within it, and is scaled down if need be.
         """
-        samples, rate = _as_samples(np.asarray(audio)), int(rate)
+        return self._run(audio, int(rate), speaker, output_channels, None)
+
+    def features(self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None) -> np.ndarray:
+        """The (frames, features) float32 matrix that feats.scp would list for this audio."""
+        self._run(audio, int(rate), speaker, None, findings := Findings())
+        if "feats" not in findings.features:
+            raise InputError(f"{self.name} gives no features of its own: compute them from its audio")
+        return np.concatenate(findings.features["feats"])
+
+    def _run(
+        self, audio: ArrayLike, rate: int, speaker: str | None, output_channels: str | None, findings: Findings | None
+    ) -> np.ndarray:
+        samples = _as_samples(np.asarray(audio))
         check_shape(rate, samples.shape[1], f"audio of shape (samples, channels) = {samples.shape}")
         check_samples(samples, "audio")
         keep = keeps_channels(output_channels, default=False) and np.ndim(audio) == 2
         seconds = (samples[start : start + rate] for start in range(0, len(samples), rate))
         with threadpool_limits(1):  # sums split over threads would round differently from the command's
-            enhanced = np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker, keep_channels=keep)))
+            enhanced = np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker, findings, keep)))
         peak = np.abs(enhanced).max()
         return enhanced * (HEADROOM / peak) if np.abs(samples).max() <= 1 < peak else enhanced
 
 
-def load(model: str | os.PathLike[str], /, preset: str | None = None, **settings: Any) -> Enhancer:
+def load(
+    model: str | os.PathLike[str],
+    /,
+    preset: str | None = None,
+    *,
+    mfcc_config: str | os.PathLike[str] | None = None,
+    fbank_config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Enhancer:
     """Open a model directory, the built-in model by its name "lms", or a method that needs no model by its name.
 
     `preset` defaults to the one that the model was trained with, and `settings` change single values of it.
+    Either config is a file of Kaldi's options, which `Enhancer.features` then follows.
     """
-    return open_enhancer(model, preset, settings)
+    return open_enhancer(model, preset, with_feature_config(settings, mfcc=mfcc_config, fbank=fbank_config))
 
 
 def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: Mapping[str, Any]) -> Enhancer:

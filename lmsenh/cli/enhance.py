@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from lmsenh.cli.options import add_job_arguments, add_setting_arguments, run_steps
+from lmsenh.cli.options import add_job_arguments, add_setting_arguments, optional_path, run_steps
 from lmsenh.errors import InputError
 from lmsenh.io.datadir import is_data_dir
 from lmsenh.method.registry import MODEL_FREE
@@ -28,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--speaker", help="who speaks, for a model with priors for each speaker (default: utt2spk's)")
     parser.add_argument("--output-channels", choices=["same", "one"], help="by default, only stereo files stay stereo")
+    for kind in ("mfcc", "fbank"):
+        about = f"LMS's feats.scp follows these options of Kaldi's compute-{kind}-feats"
+        parser.add_argument(f"--{kind}-config", type=optional_path, metavar="FILE", help=about)
     parser.add_argument("--overwrite", action="store_true", help="replace files that were not made from this input")
     parser.add_argument("--data-dir", action="store_true", help="write a data directory even if IN is a folder")
     parser.add_argument("--method", help="refuse a model of any other method")
@@ -36,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from lmsenh.io.feature_config import with_feature_config
     from lmsenh.io.model import find_model, read_manifest
     from lmsenh.steps.enhance import Enhancement, enhance_data
     from lmsenh.steps.enhance_folder import enhance_folder
@@ -49,6 +53,10 @@ def run(args: argparse.Namespace) -> int:
     if len(args.inputs) > 1 and (args.data_dir or is_data_dir(args.input) or any(map(Path.is_dir, args.inputs))):
         raise InputError("several inputs must be the audio files of one recording's channels, and give one file")
     as_data = args.data_dir or is_data_dir(args.input)
+    if (args.mfcc_config or args.fbank_config) and (args.outside or not as_data):
+        raise InputError(
+            "only LMS writes features, and only into a data directory: give one, or a folder and --data-dir"
+        )
     if not as_data and not args.input.is_dir():
         if args.outside or args.check:
             raise InputError(f"{args.input}: --outside and --check take a folder or a data directory")
@@ -58,7 +66,8 @@ def run(args: argparse.Namespace) -> int:
     if args.outside:
         enhancement = Enhancement.by_command(args.model, options, parse_changes(args.set))
     else:
-        enhancement = Enhancement.by_method(args.model, args.preset, parse_changes(args.set), options)
+        changes = with_feature_config(parse_changes(args.set), mfcc=args.mfcc_config, fbank=args.fbank_config)
+        enhancement = Enhancement.by_method(args.model, args.preset, changes, options)
     if as_data:
         return run_steps(args, [enhance_data(enhancement, args.input, Path(args.output))])
     return run_steps(args, [enhance_folder(enhancement, args.input, Path(args.output), args.overwrite)])

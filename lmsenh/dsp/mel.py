@@ -9,10 +9,10 @@ def to_mel(hertz: np.ndarray | float) -> np.ndarray:
     return 1127 * np.log1p(np.asarray(hertz) / 700)
 
 
-def mel_bank(bands: int, bins: int, low: float = 0, high: float = RATE / 2) -> np.ndarray:
+def mel_bank(bands: int, bins: int, low: float = 0, high: float = RATE / 2, rate: int = RATE) -> np.ndarray:
     """(bands, bins) triangles of height 1, evenly spaced on the mel scale, as in Kaldi and HTK."""
     edges = np.linspace(to_mel(low), to_mel(high), bands + 2)
-    distance = np.abs(to_mel(np.linspace(0, RATE / 2, bins)) - edges[1:-1, None]) / (edges[1] - edges[0])
+    distance = np.abs(to_mel(np.linspace(0, rate / 2, bins)) - edges[1:-1, None]) / (edges[1] - edges[0])
     return np.maximum(1 - distance, 0).astype(np.float32)
 
 

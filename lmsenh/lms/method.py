@@ -20,6 +20,7 @@ from lmsenh.lms.default import windows
 from lmsenh.lms.default.settings import OutputSettings, SearchSettings
 from lmsenh.lms.details import describe
 from lmsenh.lms.explanation import nearest_rows
+from lmsenh.lms.feats import Feats
 from lmsenh.lms.paper import copying, iteration
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.searched import Searched
@@ -46,6 +47,7 @@ class Lms(Method):
         super().__init__(arrays, info, trained_with, settings)
         self.corpus = Corpus.from_arrays(arrays)
         self.front = FrontEnd(trained_with)
+        self.feats = Feats(settings)
         for name in ("output", "features"):
             if getattr(settings, name) != "posterior" and self.corpus.audio is None:
                 raise InputError(
@@ -61,6 +63,9 @@ class Lms(Method):
     def array_strength(self) -> float:
         return self.strength if self.settings.post_filter else 1.0
 
+    def plain_features(self, audio: np.ndarray) -> np.ndarray:
+        return self.feats.plain(audio)
+
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         settings = self.settings
         audio = turns.usable(audio, settings) if settings.location else one_channel(audio)[:, None]
@@ -71,7 +76,7 @@ class Lms(Method):
                 return Enhanced(found.audio, self.plain_features(found.audio), None, self._details(found))
             return self._outputs(found)
         if not audio.any():
-            silence = kaldi_mfcc.mfcc(audio[:, 0])
+            silence = self.feats.plain(audio[:, 0])
             return Enhanced(audio[:, 0], silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
         return self._outputs(self._search(audio[:, 0]))
 
@@ -110,6 +115,6 @@ class Lms(Method):
             spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
             enhanced = front.stft.synthesise(spectrum, len(mono))
         if settings.features == "corpus":
-            copied = positions[nearest_rows(live)[1 : 1 + len(kaldi_mfcc.frames(mono))]]
-            return Enhanced(enhanced * rms, *copying.corpus_features(corpus, copied, rms), details)
-        return Enhanced(enhanced * rms, kaldi_mfcc.cepstra(posterior.energies() * rms**2), None, details)
+            copied = self.feats.copied(corpus, positions[nearest_rows(live)], len(mono), rms)
+            return Enhanced(enhanced * rms, *copied, details)
+        return Enhanced(enhanced * rms, self.feats.estimated(posterior, rms), None, details)

@@ -19,6 +19,11 @@ class SharedSettings:
     features: str = setting(
         "posterior", "feats.scp: estimated, or copied from the corpus", ("posterior", "corpus"), main=True
     )
+    feature_options: str = setting(
+        "mfcc,dither=0.0,use-energy=false",
+        "mfcc or fbank, and Kaldi's options for feats.scp; --mfcc-config and --fbank-config set this from a file",
+        main=True,
+    )
     iterations: int = setting(
         2, "most passes of matching, then refitting the noise and the channel", Between(1, 20), main=True
     )

@@ -17,10 +17,14 @@ from lmsenh.method.settings import Between
 from lmsenh.source_code import code_fingerprints
 
 
+def has_a_range(field):
+    return field.name != "feature_options"  # test_feature_options.py tries those
+
+
 def drawn(kind, rng):
     """Any allowed values, two thirds of them at an end of their range."""
     values = {}
-    for field in fields(kind):
+    for field in filter(has_a_range, fields(kind)):
         allowed = field.metadata["allowed"] or (False, True)
         if isinstance(allowed, Between):
             allowed = allowed.least, allowed.most, rng.uniform(allowed.least, allowed.most)
@@ -31,7 +35,7 @@ def drawn(kind, rng):
 def test_every_setting_has_a_description_and_a_range_that_holds_its_default():
     for field in *fields(TrainSettings), *fields(EnhanceSettings):
         assert field.metadata["help"] and type(field.default) is field.type
-        assert field.type is bool or field.default in field.metadata["allowed"]
+        assert field.type is bool or not has_a_range(field) or field.default in field.metadata["allowed"]
 
 
 @pytest.mark.filterwarnings("error")

@@ -8,6 +8,8 @@ from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.corpus.settings import TrainSettings
 
 HOP = kaldi_mfcc.HOP
+CENTRE = kaldi_mfcc.LENGTH // 2 - HOP
+"""The sample in the middle of frame 0."""
 FLOOR = 1e-7
 """The least power in a band, against speech of power 1: about the rounding noise of a 16-bit recording."""
 
@@ -31,7 +33,7 @@ class FrontEnd:
     """
 
     def __init__(self, settings: TrainSettings) -> None:
-        self.stft = Stft(settings.frame_ms * RATE // 1000, HOP, kaldi_mfcc.SIZE, kaldi_mfcc.LENGTH // 2 - HOP)
+        self.stft = Stft(settings.frame_ms * RATE // 1000, HOP, kaldi_mfcc.SIZE, CENTRE)
         self.window_energy = float(np.square(self.stft.window).sum())
         triangles = mel_bank(settings.bands, self.stft.bins)
         self.bank = triangles / triangles.sum(axis=1, keepdims=True)  # (bands, bins)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lmsenh.dsp import RATE, kaldi_mfcc
+from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.corpus.features import FLOOR, HOP, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
@@ -81,9 +81,10 @@ class Posterior:
                 spectrum = spectrum + lost @ self.spread * self._hiss()
         return self.stft.synthesise(spectrum * gain, len(self.samples)) * ~silent
 
-    def energies(self) -> np.ndarray:
-        """Kaldi's mel energies without the noise and the channel, between two estimates that err differently.
+    def band_changes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For the features: (frames, bands) log gains, and the (bands,) share that goes to (frames, bands) log powers.
 
+        The gains take out the noise and the channel, and lie between two estimates that err differently.
         The posterior mean holds the expected speech even where the input has none left. The filter knows the harmonics.
         """
         filtered = np.log((self.observed * self.gain**2) @ self.spread.T / (self.observed @ self.spread.T))
@@ -91,20 +92,9 @@ class Posterior:
         lost = restoration.lost_share(self.loss, self.settings)
         change += self.settings.feature_filter_share * (1 - lost) * (filtered - change)
         change = self.noise_confidence * change + self.loss
-        spectra = kaldi_mfcc.power_spectra(kaldi_mfcc.frames(self.samples)) + np.float32(FLOOR * 32768**2)
-        frames = slice(1, 1 + len(spectra))
-        spectra *= np.exp(change[frames] @ self.front.spread, dtype=np.float32)
-        return self._with_empty_bands(spectra, frames, lost) @ kaldi_mfcc.BANK.T
-
-    def _with_empty_bands(self, spectra: np.ndarray, frames: slice, lost: np.ndarray) -> np.ndarray:
-        """An empty band holds only leakage, which no gain turns into speech. There the estimate itself is taken."""
+        # An empty band holds only leakage, which no gain turns into speech. There the estimate itself is taken.
         share = band_limit.with_margin(self.is_empty, self.settings) * lost * self.channel_confidence
-        if not share.any():
-            return spectra
-        share = (share @ self.front.spread).astype(np.float32)
-        estimate = np.exp(bounded(self._speech + self.loss)[self.nearest[frames]] @ self.front.spread, dtype=np.float32)
-        white = kaldi_mfcc.power_spectra(np.eye(kaldi_mfcc.LENGTH, dtype=np.float32)).sum(axis=0)
-        return spectra ** (1 - share) * (estimate * white) ** share
+        return change, share, bounded(self._speech + self.loss)[self.nearest]
 
     def _in_bins(self, log_power: np.ndarray) -> np.ndarray:
         """From the searched frames and the bands to all frames and the filter's bins."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.lms.corpus.features import HOP, FrontEnd
+from lmsenh.dsp.kaldi_features import KaldiFeatures
+from lmsenh.lms.corpus.features import CENTRE, FrontEnd
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Pass
 
@@ -23,11 +24,13 @@ def rebuild(spectrum: np.ndarray, matched: np.ndarray, front: FrontEnd, found: P
     return matched if output == "corpus-phase" else np.abs(matched) * np.exp(1j * np.angle(spectrum))
 
 
-def corpus_features(corpus: Corpus, positions: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+def corpus_features(
+    corpus: Corpus, positions: np.ndarray, level: float, kaldi: KaldiFeatures = kaldi_mfcc.MFCC
+) -> tuple[np.ndarray, np.ndarray]:
     """Kaldi's static and dynamic features of corpus frames, the latter from their own neighbours in the corpus."""
     utterance = corpus.utterance(positions)[:, None]
     context = np.clip(positions[:, None] + np.arange(-4, 5), corpus.starts[utterance], corpus.starts[utterance + 1] - 1)
     needed, index = np.unique(context, return_inverse=True)
-    frames = corpus.samples(needed, HOP, kaldi_mfcc.LENGTH) * np.float32(level)
-    static = kaldi_mfcc.cepstra(kaldi_mfcc.power_spectra(frames) @ kaldi_mfcc.BANK.T)[index.reshape(context.shape)]
-    return static[:, 4], (kaldi_mfcc.DELTA_FILTERS @ static).reshape(len(positions), 2 * kaldi_mfcc.CEPSTRA)
+    frames = corpus.samples(needed, kaldi.length // 2 - CENTRE, kaldi.length)
+    static = kaldi.of_frames(frames, level)[index.reshape(context.shape)]
+    return static[:, 4], (kaldi_mfcc.DELTA_FILTERS @ static).reshape(len(positions), 2 * static.shape[2])
