@@ -30,6 +30,11 @@ def with_dynamics(cepstra: np.ndarray, deltas: np.ndarray | None = None) -> np.n
     return np.hstack([cepstra - cepstra.mean(axis=0), dynamic]).astype(np.float32)
 
 
+def columns(c0: bool) -> np.ndarray:
+    """The features that a recogniser uses: all, or all but the level C0 and its two differences."""
+    return np.array([column for column in range(DIMENSION) if c0 or column % kaldi_mfcc.CEPSTRA])
+
+
 def read_matrix(path: str, offset: int, columns: int) -> np.ndarray:
     """Not `kaldiio.load_mat`, which would also run commands and load pickles."""
     try:

@@ -28,6 +28,7 @@ class Training:
     passes: int = 20
     speaker_dependent: bool = False
     argument: str = ""  # what follows the colon in the name of an outside recogniser
+    c0: bool = True
 
     @property
     def language_files(self) -> list[Path]:
@@ -52,6 +53,7 @@ class Summary:
     source: dict[str, Any] = field(default_factory=dict)  # where an outside recogniser is, and how it is run
     name: str = ""  # in the table of recognisers; stage 5 fills it in
     content: str = ""  # the fingerprint of an outside recogniser's files; stage 5 fills it in
+    c0: bool = True  # whether its features include C0
 
     @classmethod
     def read(cls, folder: Path) -> Self:

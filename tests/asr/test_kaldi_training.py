@@ -1,7 +1,9 @@
 """Kaldi's training takes few arrays, keeps its finished rounds, and gives one model however it is run."""
 
+import subprocess
+
 import pytest
-from asr_helpers import counted, sentences, write_language, write_speech
+from asr_helpers import counted, error_rate, sentences, write_language, write_speech
 from core_helpers import lmsenh, read, write
 
 from lmsenh.asr.kaldi import training
@@ -76,3 +78,10 @@ def test_a_failed_training_leaves_the_earlier_recogniser(home, tmp_path, monkeyp
     assert train(home, home / "model", "--gaussians", 90) == 1
     assert train(home, home / "model", "--check") == 0
     assert lmsenh("score", "--jobs", 1, home / "model", home / "train", home / "train", tmp_path / "out") == 0
+
+
+def test_a_recogniser_without_c0_has_36_features_and_decodes(home, tmp_path):
+    assert train(home, tmp_path / "model", "--c0", "false") == 0
+    assert "feature dimension 36" in subprocess.check_output(["gmm-info", tmp_path / "model/final.mdl"], text=True)
+    assert lmsenh("score", "--jobs", 1, tmp_path / "model", home / "train", home / "train", tmp_path / "out") == 0
+    assert error_rate(tmp_path / "out/test.clean.audio.csv") < 20

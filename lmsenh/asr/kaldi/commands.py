@@ -7,7 +7,6 @@ each shard. Statistics are summed in the order of the shards, so that the model 
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lmsenh.asr.features import DIMENSION
 from lmsenh.asr.kaldi.lang import NOISE, SILENCE
 from lmsenh.asr.kaldi.rounds import Round
 
@@ -35,12 +34,12 @@ def compile_lang(fixed_grammar: bool) -> Round:
     )
 
 
-def train_monophones(shards: Sequence[int], gaussians: int, passes: int) -> Iterator[Round]:
+def train_monophones(shards: Sequence[int], dimension: int, gaussians: int, passes: int) -> Iterator[Round]:
     """From a flat start and evenly spread frames to monoP.mdl, the model after P passes."""
     yield _one_part(
         "mono_start",
         *(f"subset-feats --include={n}.short ark:{n}.feats ark:$new/{n}.short.feats" for n in shards),
-        f"gmm-init-mono --train-feats=ark:$new/{shards[0]}.short.feats lang/topo {DIMENSION}"
+        f"gmm-init-mono --train-feats=ark:$new/{shards[0]}.short.feats lang/topo {dimension}"
         " $new/mono0.mdl $new/mono.tree",
         *(f"{_graphs('$new/mono.tree', '$new/mono0.mdl', f'{n}.short')} ark:$new/{n}.short.graphs" for n in shards),
     )

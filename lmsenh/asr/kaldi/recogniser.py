@@ -10,6 +10,7 @@ from typing import Any
 
 import kaldiio
 
+from lmsenh.asr.features import columns
 from lmsenh.asr.inputs import Spoken
 from lmsenh.asr.kaldi.lattice import Lattice
 from lmsenh.asr.kaldi.likelihoods import StateScorer
@@ -62,7 +63,8 @@ class Kaldi(Recogniser):
         Each utterance has a process of its own: the decoder keeps the size of its hash table from one utterance to
         the next, and with it the order in which states are pruned.
         """
-        model, features = self.summary.speakers.get(spoken.speaker, "final.mdl"), spoken.features()
+        model = self.summary.speakers.get(spoken.speaker, "final.mdl")
+        features = spoken.features()[:, columns(self.summary.c0)]
         if not len(features):
             return ""
         kaldiio.save_ark(likelihoods := io.BytesIO(), {"utterance": self._scorer(model)(features)})

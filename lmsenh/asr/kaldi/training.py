@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lmsenh.asr.features import columns
 from lmsenh.asr.inputs import Speech, SpeechTask, Spoken
 from lmsenh.asr.kaldi import commands
 from lmsenh.asr.kaldi.lang import UNKNOWN, lang_files, word_numbers
@@ -60,7 +61,7 @@ class WriteFeatures(SpeechTask):
 
     def run(self, item: Any, output: Output) -> dict[str, int]:
         shard = Shard(*item)
-        features = [self.speech.spoken[key].features() for key in shard.keys]
+        features = [self.speech.spoken[key].features()[:, columns(self.settings["c0"])] for key in shard.keys]
         write_ark(output(f"{SCRATCH}/{shard.number}.feats"), zip(shard.kaldi_keys(), features, strict=True))
         return dict(zip(shard.keys, map(len, features), strict=True))
 
@@ -70,7 +71,7 @@ def train(work: Work, training: Training) -> Summary:
     speech = Speech.of(training.data, training.input)
     items = _shard_items(work, speech, training.speaker_dependent)
     language = training.run_on_language(work, WriteLanguage, list(speech.texts.values()))
-    features = work.map(WriteFeatures, speech.settings, items, "features", "shard")
+    features = work.map(WriteFeatures, {**speech.settings, "c0": training.c0}, items, "features", "shard")
     frames = {key: count for shard in features.values() for key, count in shard.items()}
     total, transcripts = sum(frames.values()), _transcripts(speech, language["words"], frames)
     shards = [item.value for item in items if not transcripts.keys().isdisjoint(item.value.keys)]
@@ -82,7 +83,7 @@ def train(work: Work, training: Training) -> Summary:
     numbers, passes = [shard.number for shard in shards], training.passes
     rounds = [
         commands.compile_lang(bool(language["choices"])),
-        *commands.train_monophones(numbers, min(gaussians // 4, 1000), passes),
+        *commands.train_monophones(numbers, len(columns(training.c0)), min(gaussians // 4, 1000), passes),
         *commands.train_triphones(numbers, leaves, gaussians, passes),
         *commands.adapt_to_speakers(own_shards, passes),
         commands.make_graph(passes),
@@ -97,8 +98,8 @@ def train(work: Work, training: Training) -> Summary:
 
     kind = "speaker-dependent triphone" if models else "triphone"
     size = f"up to {leaves} states and {gaussians} Gaussians, {total / 6000:.0f} min of training speech"
-    description = f"Kaldi {kind} GMM-HMM ({size}), {language['description']}"
-    return Summary(description, bool(language["choices"]), language["choices"], models)
+    description = f"Kaldi {kind} GMM-HMM{'' if training.c0 else ' without C0'} ({size}), {language['description']}"
+    return Summary(description, bool(language["choices"]), language["choices"], models, c0=training.c0)
 
 
 def _shard_items(work: Work, speech: Speech, by_speaker: bool) -> list[Item]:
