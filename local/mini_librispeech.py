@@ -3,9 +3,12 @@
 import argparse
 from pathlib import Path
 
+from lmsenh.asr.english import english_bigram
+from lmsenh.asr.ngrams import format_arpa, vocabulary_of
 from lmsenh.errors import InputError
+from lmsenh.io.atomic import write_text
 from lmsenh.io.tables import read_table
-from lmsenh.program import run_main
+from lmsenh.program import positive, run_main
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_cmu_lexicon, write_set
 from lmsenh.recipe.download import fetch_archive
 
@@ -26,6 +29,8 @@ def read_corpus(folder: Path) -> dict[str, Entry]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
     parser.add_argument("--speech", type=Path, help="train-clean-5, or a folder that holds it")
+    parser.add_argument("--lm-words", type=positive, default=20_000, help="of general English in the language model")
+    parser.add_argument("--lm-pairs", type=positive, default=150_000, help="bigrams that it keeps")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -37,7 +42,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{folder} lacks {len(missing)} of the dev and test utterances, such as {missing[0]}")
     held_out = {corpus[key].speaker for key in [*dev, *test]}
     training = [entry for entry in corpus.values() if entry.speaker not in held_out]
-    write_cmu_lexicon(args.data / "local/lexicon.txt", (entry.text for entry in training))
+    bigram = english_bigram([entry.text.split() for entry in training], args.lm_words, args.lm_pairs)
+    write_text(args.data / "local/lm.arpa", format_arpa(bigram))
+    write_cmu_lexicon(args.data / "local/lexicon.txt", vocabulary_of(bigram))
     write_set(args.data / "train", training)
     write_set(args.data / "dev_clean", (corpus[key] for key in dev))
     write_set(args.data / "test_clean", (corpus[key] for key in test))

@@ -3,6 +3,7 @@
 import gzip
 import math
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from core_helpers import write_tables
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lmsenh.asr import ngrams
+from lmsenh.asr.english import interpolate
 from lmsenh.asr.kaldi import lang as kaldi_lang
 from lmsenh.asr.language import load_language, read_lexicon
 from lmsenh.errors import InputError
@@ -167,3 +169,23 @@ def test_homophones_and_prefixes_get_marks_and_unused_words_are_dropped(tmp_path
     files = kaldi_lang.lang_files(load_language(tmp_path, [["TO", "TWO", "TEA", "<unk>"]]))
     assert files["words.txt"].split()[::2] == ["<eps>", "<<unk>>", "<unk>", "TEA", "TO", "TWO", "#0", "<s>", "</s>"]
     assert files["disambig.int"].split() == ["6", "7", "8"]
+
+
+@pytest.mark.parametrize("pairs", [1, 6, 100])
+def test_an_interpolated_bigram_sums_to_one_and_keeps_the_mixtures_likely_pairs(pairs):
+    words = list("abcdef")
+    own, other = (ngrams.estimate_bigram(texts, words) for texts in (["abab", "abc"], ["fefe", "fed", "af"]))
+
+    def probability(model, second, first=None):
+        if first is None or (first, second) in model:
+            return 10 ** model[(first, second) if first else (second,)][0]
+        return 10 ** (model[first,][1] + model[second,][0])
+
+    mixed = interpolate(partial(probability, other), own, 0.25, pairs)
+    kept = [entry for entry in mixed if len(entry) == 2]
+    assert 0 < len(kept) <= pairs and (pairs < 100 or {("a", "b"), ("f", "e")} <= set(kept))
+    for first in [ngrams.START, *words]:
+        assert sum(probability(mixed, second, first) for second in [*words, ngrams.END]) == pytest.approx(1)
+    for first, second in kept:
+        expected = 0.25 * probability(own, second, first) + 0.75 * probability(other, second, first)
+        assert probability(mixed, second, first) == pytest.approx(expected)

@@ -36,11 +36,13 @@ def test_real_an4(test_data, tmp_path):
 
 
 def test_real_librispeech(test_data, tmp_path):
-    data = prepare("mini_librispeech", tmp_path, "--speech", test_data / "LibriSpeech")
+    data = prepare("mini_librispeech", tmp_path, "--speech", test_data / "LibriSpeech", "--lm-pairs", 1000)
     train, dev, test = speakers(data)
     assert (len(train), dev, test) == (20, {"1867", "1970", "3242", "4640"}, {"118", "1898", "3947", "8629"})
     assert sizes(data)[1:] == [36, 48]
     assert "THE DH AH\n" in (data / "local/lexicon.txt").read_text()
+    known = load_language(data / "local", [["THE"]]).lexicon
+    assert np.mean([word in known for text in table(data / "dev_clean/text").values() for word in text.split()]) > 0.95
 
 
 def test_real_grid(test_data, tmp_path):
@@ -65,9 +67,9 @@ def test_librispeech_s_other_utterances_by_a_test_speaker_stay_out(tmp_path):
         with path.with_name(f"{speaker}-{chapter}.trans.txt").open("a") as transcript:
             print(key, "HELD OUT" if speaker != "19" else "CHAPTER ONE", file=transcript)
     for path in ("copy", "copy/LibriSpeech", "copy/LibriSpeech/train-clean-5"):
-        data = prepare("mini_librispeech", tmp_path, "--speech", tmp_path / path)
+        data = prepare("mini_librispeech", tmp_path, "--speech", tmp_path / path, "--lm-words", 1, "--lm-pairs", 5)
         assert table(data / "train/text") == {"19-198-0000": "CHAPTER ONE"}
-    assert set(table(data / "local/lexicon.txt")) == {"CHAPTER", "ONE"}
+    assert set(table(data / "local/lexicon.txt")) == {"CHAPTER", "ONE", "THE"}
 
 
 def test_grid_in_its_own_layout(tmp_path):
