@@ -54,6 +54,7 @@ for system in "${enhancers[@]}"; do
       make_result "$out" enhance_command.sh "${command_of[$system]}" "$in" "$out"
     else
       make_result "$out" enhance.sh --preset "${preset_of[$system]}" --set "${settings_of[$system]}" \
+        --without-channel "${without_channel_of[$system]}" --conditions "$data/conditions.tsv" \
         "${model:-${method_of[$system]}}" "$in" "$out"
     fi
   done

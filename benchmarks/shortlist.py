@@ -28,13 +28,14 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.method import Lms
 from lmsenh.lms.paper import iteration
 from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_likelihoods
-from lmsenh.lms.paper.longest import Compensation, band_mixtures, log_odds
+from lmsenh.lms.paper.longest import Compensation, LinearCorpus, log_odds
 from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.paper.shortlist import centred, shortlists
 from lmsenh.lms.scan import STEP
 from lmsenh.program import positive, run_main
 
 PAPER = PaperSettings()
-LONGEST, SHARED = PAPER.paper_longest_frames, PAPER.paper_shortlist_steps * STEP
+LONGEST = PAPER.paper_longest_frames
 SIZES = (4, 16, 64)
 EXCERPT = 400  # frames from one corpus utterance, at most
 BLOCK = 256  # positions evaluated at a time
@@ -51,53 +52,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def excerpts(corpus: Corpus, frames: int, rng: np.random.Generator) -> Corpus:
-    """The same GMM with the labels of a few random utterances. The search reads no other array of the corpus."""
+    """The same GMM with the frames of a few random utterances."""
     parts: list[np.ndarray] = []
     for utterance in rng.permutation(len(corpus.starts) - 1):
         if sum(map(len, parts)) < frames:
-            parts.append(corpus.labels[corpus.starts[utterance] : corpus.starts[utterance + 1]][:EXCERPT])
-    return replace(corpus, labels=np.concatenate(parts), starts=np.cumsum([0, *map(len, parts)]))
+            parts.append(np.arange(*corpus.starts[utterance : utterance + 2])[:EXCERPT])
+    kept, starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
+    return replace(corpus, labels=corpus.labels[kept], features=corpus.features[kept], starts=starts)
 
 
 def exact_search(
-    start: int, y: np.ndarray, corpus: Corpus, model: Compensation, noises: np.ndarray, levels: Levels
+    start: int, y: np.ndarray, linear: LinearCorpus, model: Compensation, noises: np.ndarray, levels: Levels
 ) -> np.ndarray:
     """Each corpus position's log-likelihood a frame, at the length that eq. 8 chooses for the segment from `start`."""
-    y, added = y[start : start + LONGEST], model.noise[:, start : start + LONGEST]
-    gaussians, span = model.filtered(corpus.gmm.means, corpus.gmm.variances), np.arange(len(y))
+    y, added, corpus = y[start : start + LONGEST], model.noise[:, start : start + LONGEST], linear.corpus
+    gaussians, span = model.filtered(linear.gaussians), np.arange(len(y))
     positions, blocks = np.arange(len(corpus.labels)), []
     for first in positions[::BLOCK]:
         labels = corpus.labels.take(positions[first : first + BLOCK, None] + span, mode="clip")
-        match = match_likelihoods(y, gaussians[:, labels] + added[:, None], noises, levels, 1, len(y))
+        speech = gaussians[:, labels] + added[:, None]
+        match = match_likelihoods(np.broadcast_to(y, speech.shape[1:]), speech, noises, levels, 1, len(y))
         blocks.append(match[:, 0].max(axis=(2, 3)))
     room = corpus.starts[corpus.utterance(positions) + 1] - positions
     match = np.where(span < room[:, None], np.concatenate(blocks), -np.inf)
-    weights, means, variances = band_mixtures(corpus.gmm, PAPER.paper_mixture_size)
-    mismatch = mismatch_likelihoods(y, weights, model.filtered(means, variances), added, noises, levels, len(y))
+    mixtures = model.filtered(linear.mixtures)
+    mismatch = mismatch_likelihoods(y, linear.mixture_weights, mixtures, added, noises, levels, len(y))
     last = log_odds(match, mismatch[0]).argmax()
     return match[:, last] / (last + 1)
 
 
 def record_search(method: Lms, corpus: Corpus, audio: np.ndarray) -> list[tuple[Any, Any]]:
-    """For each real pass, the arguments of its scan and of its search, less the settings and shortlists."""
+    """For each real pass, the arguments of its ranking and of its search, less the settings and shortlists."""
     front = method.front
     y = front.log_mel(front.density(front.stft.analyse(audio / level(audio))))
     with (
-        patch.object(iteration, "shortlists", wraps=iteration.shortlists) as scans,
+        patch.object(iteration, "shortlists", wraps=iteration.shortlists) as rankings,
         patch.object(iteration, "longest_matches", wraps=iteration.longest_matches) as searches,
     ):
-        iteration.explain(y, corpus, front, method.settings)
-    calls = zip(scans.call_args_list, searches.call_args_list, strict=True)
-    return [(scan.args[:-1], search.args[:-2]) for scan, search in calls]
+        iteration.PaperSearch(corpus, front, method.settings).explain(y)
+    calls = zip(rankings.call_args_list, searches.call_args_list, strict=True)
+    return [(ranking.args[:-1], search.args[:-2]) for ranking, search in calls]
 
 
-def costs(scan: Any, search: Any, count: int, rng: np.random.Generator) -> Iterator[list[float]]:
+def costs(ranking: Any, search: Any, count: int, rng: np.random.Generator) -> Iterator[list[float]]:
     """For `count` random start frames, what a shortlist of each size loses a frame, which is 0 for a hit."""
-    y, corpus, channel, noise = scan
-    lists = [iteration.shortlists(y, corpus, channel, noise, replace(PAPER, candidates=size)) for size in SIZES]
-    for start in rng.permutation(max(len(y) - LONGEST, 1))[:count]:
-        scores, (row, offset) = exact_search(start, *search), divmod(start, SHARED)
-        yield [scores.max() - scores[found[row] + offset].max() for found in lists]
+    guess, corpus, pool = ranking
+    lists = [centred(shortlists(guess, corpus, pool, replace(PAPER, candidates=size)), PAPER) for size in SIZES]
+    for start in rng.permutation(max(len(guess.y) - LONGEST, 1))[:count]:
+        scores, (row, offset) = exact_search(start, *search), divmod(start, STEP)
+        yield [scores.max() - scores[found[row][found[row] >= 0] + offset].max() for found in lists]
 
 
 def run(args: argparse.Namespace) -> int:

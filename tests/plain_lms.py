@@ -35,13 +35,18 @@ def linear(gaussian):
     return power, power**2 * (np.exp(variance) - 1)
 
 
+def logarithmic(moments):
+    """Eq. 11 and 12."""
+    spread = np.log(moments[1] / moments[0] ** 2 + 1)
+    return np.log(moments[0]) - spread / 2, spread
+
+
 def compensated(speech, h, linear_noise):
     """Eq. 11 to 14."""
     mean, variance = speech
     linear_mean = np.exp(mean + variance / 2 + h) + linear_noise[0]
     linear_variance = np.exp(2 * mean + variance + 2 * h) * (np.exp(variance) - 1) + linear_noise[1]
-    spread = np.log(linear_variance / linear_mean**2 + 1)
-    return np.log(linear_mean) - spread / 2, spread
+    return logarithmic((linear_mean, linear_variance))
 
 
 def log_density(y, gaussian):

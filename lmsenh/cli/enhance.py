@@ -26,6 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the microphone of an array whose speech is wanted, from 1",
     )
+    parser.add_argument(
+        "--without-channel",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="more changes, for the utterances of a data directory whose condition has no channel",
+    )
+    parser.add_argument("--conditions", type=Path, help="the table that says which; by default IN/../conditions.tsv")
     parser.add_argument("--speaker", help="who speaks, for a model with priors for each speaker (default: utt2spk's)")
     parser.add_argument("--output-channels", choices=["same", "one"], help="by default, only stereo files stay stereo")
     for kind in ("mfcc", "fbank"):
@@ -57,6 +65,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             "only LMS writes features, and only into a data directory: give one, or a folder and --data-dir"
         )
+    told = parse_changes(args.without_channel)
+    if told and (args.outside or not is_data_dir(args.input)):
+        raise InputError("--without-channel takes a method of lmsenh, and a data directory")
     if not as_data and not args.input.is_dir():
         if args.outside or args.check:
             raise InputError(f"{args.input}: --outside and --check take a folder or a data directory")
@@ -68,6 +79,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         changes = with_feature_config(parse_changes(args.set), mfcc=args.mfcc_config, fbank=args.fbank_config)
         enhancement = Enhancement.by_method(args.model, args.preset, changes, options)
+        if told:
+            other = Enhancement.by_method(args.model, args.preset, changes | told, options)
+            enhancement = enhancement.told(other, args.conditions or args.input.resolve().parent / "conditions.tsv")
     if as_data:
         return run_steps(args, [enhance_data(enhancement, args.input, Path(args.output))])
     return run_steps(args, [enhance_folder(enhancement, args.input, Path(args.output), args.overwrite)])

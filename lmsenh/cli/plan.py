@@ -32,13 +32,13 @@ def _declared(lines: Sequence[str]) -> Systems:
     parser = argparse.ArgumentParser("system", allow_abbrev=False, argument_default=argparse.SUPPRESS, add_help=False)
     for name in ("name", "base", "--preset", "--after", "--data", "--noise"):
         parser.add_argument(name)
-    for name in ("--set", "--train"):
+    for name in ("--set", "--train", "--without-channel"):
         parser.add_argument(name, action="append", default=[])
     systems = Systems()
     for line in lines:
         words = vars(parser.parse_args(shlex.split(line)))
-        settings, train_settings = (parse_changes(words.pop(name)) for name in ("set", "train"))
-        systems.add_variant(settings=settings, train_settings=train_settings, **words)
+        settings, train_settings, told = (parse_changes(words.pop(key)) for key in ("set", "train", "without_channel"))
+        systems.add_variant(settings=settings, train_settings=train_settings, without_channel=told, **words)
     return systems
 
 
@@ -62,7 +62,8 @@ def _systems(args: argparse.Namespace) -> dict[str, Collection[str]]:
     model_of = {name: known.model_of(name) for name in enhancers}
     models = list(dict.fromkeys(filter(None, model_of.values())))
     plan = {"systems": shown, "baseline": baseline, "enhancers": enhancers, "models": models, "model_of": model_of}
-    for field in ("method", "preset", "settings", "train_settings", "data", "noise", "after", "command"):
+    settings = ("settings", "train_settings", "without_channel")
+    for field in ("method", "preset", *settings, "data", "noise", "after", "command"):
         plan[f"{field}_of"] = {name: _text(getattr(known[name], field)) for name in (*enhancers, *models)}
     return plan
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,10 @@ class Lms(Method):
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         return self.feats.plain(audio)
 
+    @cached_property
+    def paper_search(self) -> iteration.PaperSearch:
+        return iteration.PaperSearch(self.corpus, self.front, self.settings)
+
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         settings = self.settings
         audio = turns.usable(audio, settings) if settings.location else one_channel(audio)[:, None]
@@ -89,7 +93,7 @@ class Lms(Method):
         if settings.search == "windows":
             explanation = windows.explain(y, corpus, settings)
         else:
-            explanation = iteration.explain(y, corpus, front, settings)
+            explanation = self.paper_search.explain(y)
         return Searched(mono, rms, live, y, explanation, corpus, front, settings)
 
     def _details(self, found: Searched) -> dict[str, Any]:
@@ -112,7 +116,7 @@ class Lms(Method):
         else:
             spectrum = front.stft.analyse(mono / rms)
             matched = copying.corpus_spectra(corpus, front, positions)
-            spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings.output)
+            spectrum[live] = copying.rebuild(spectrum[live], matched, front, explanation.passes[-1], settings)
             enhanced = front.stft.synthesise(spectrum, len(mono))
         if settings.features == "corpus":
             copied = self.feats.copied(corpus, positions[nearest_rows(live)], len(mono), rms)

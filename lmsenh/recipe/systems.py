@@ -25,6 +25,7 @@ class System:
     preset: str = registry.DEFAULT
     settings: Mapping[str, str] = field(default_factory=dict)
     train_settings: Mapping[str, str] = field(default_factory=dict)
+    without_channel: Mapping[str, str] = field(default_factory=dict)  # more settings, where a condition has no channel
     data: str = "train"  # the speech that its model is trained on, below data/ or as a path
     noise: str = ""  # the same for noise alone, which is used if it exists
     after: str = UNPROCESSED  # the system whose output it takes
@@ -51,13 +52,22 @@ class Systems(dict[str, System]):
             raise InputError(f"the name {name} is taken")
         self[name] = system
 
-    def add_variant(self, name: str, base: str, settings: dict, train_settings: dict, **changes: str) -> None:
-        """A method may be its own base, which changes it for the variants that follow."""
+    def add_variant(
+        self, name: str, base: str, settings: dict, train_settings: dict, without_channel: dict, **changes: str
+    ) -> None:
+        """A method may be its own base, which changes it for the variants that follow.
+
+        The variant's `settings` hold in every condition, whatever its base does without a channel.
+        """
         old = self[base]
         if old.command:
             raise InputError(f"{base} is an outside program, and has no variants")
+        kept = {key: value for key, value in old.without_channel.items() if key not in settings}
         new = replace(
-            old, settings={**old.settings, **settings}, train_settings={**old.train_settings, **train_settings}
+            old,
+            settings={**old.settings, **settings},
+            train_settings={**old.train_settings, **train_settings},
+            without_channel=kept | without_channel,
         )
         if name == old.method == base and "after" not in changes:
             self[name] = replace(new, **changes)  # type: ignore[arg-type]
@@ -86,6 +96,7 @@ class Systems(dict[str, System]):
                 raise InputError(f"the system {name} cannot come after itself")
             if system.method:
                 registry.enhance_settings(system.method, system.preset, system.settings)
+                registry.enhance_settings(system.method, system.preset, system.without_channel)
                 system.training()
             needed += [*self.needed_for([system.after]), name]
         return list(dict.fromkeys(needed))

@@ -11,6 +11,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.ark import write_ark
 from lmsenh.io.atomic import atomic, file_name
 from lmsenh.io.bundle import read_bundle
+from lmsenh.io.conditions import read_conditions
 from lmsenh.io.datadir import DataDir, Utterance, read_data, speakers_out_of_order
 from lmsenh.io.model import find_model
 from lmsenh.io.source import Source
@@ -42,6 +43,12 @@ class Enhancement:
         settings = {"method": enhancer.name, "model": next(iter(stored), None), "settings": asdict(method.settings)}
         return cls(EnhanceByMethod, {**settings, **options}, stored, [type(method), type(method.settings)])
 
+    def told(self, other: "Enhancement", conditions: Path) -> Self:
+        """With the other's settings for the utterances whose condition, in the table `conditions`, has no channel."""
+        names = [condition.name for condition in read_conditions(conditions) if not condition.channel]
+        told = {"conditions": names, "settings": other.settings["settings"]}
+        return replace(self, settings={**self.settings, "without_channel": told})
+
     @classmethod
     def by_command(cls, command: str, options: Mapping[str, Any], changes: Mapping[str, str] = {}) -> Self:
         if "{in}" not in command or "{out}" not in command:
@@ -62,6 +69,11 @@ def enhance_data(enhancement: Enhancement, path: Path, out: Path) -> Step:
     def make(work: Work) -> None:
         data = read_data(path)
         extras = {one.key: _extra(work, data, one.key) for one in data.utterances}
+        if told := enhancement.settings.get("without_channel"):
+            if "utt2condition" not in data.tables:
+                raise InputError(f"{path}: has no utt2condition, which --without-channel needs")
+            for key, extra in extras.items():
+                extra["without_channel"] = data.tables["utt2condition"].get(key) in told["conditions"]
         results = enhancement.map(work, data.utterances, extras)
         work.write_data(_audio_tables(data, extras, results, out.resolve()) | _merge(work, results, out.resolve()))
         if disorder := speakers_out_of_order(data.tables["utt2spk"]):

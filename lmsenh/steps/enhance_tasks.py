@@ -72,16 +72,19 @@ class EnhanceByMethod(UtteranceTask):
         super().__init__(settings)
         model = settings["model"]
         self.method = open_enhancer(model or settings["method"], None, settings["settings"]).method
+        if told := settings.get("without_channel"):
+            self.without_channel = open_enhancer(model or settings["method"], None, told["settings"]).method
         if model and [Contents().of_path(Path(model))] != settings["inputs"]:
             raise InputError(f"{model}: was trained again while this run was using it")
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, Any]:
         for_kaldi = extra["for_kaldi"]
         findings = Findings() if for_kaldi else None
+        method = self.without_channel if extra.get("without_channel") else self.method
         with open_audio(utterance.source) as reader:
-            stereo = not for_kaldi and _stays_stereo(self.method, reader)
+            stereo = not for_kaldi and _stays_stereo(method, reader)
             keep = keeps_channels(self.settings.get("output_channels"), stereo)
-            blocks = enhance_seconds(self.method, reader.seconds(), reader.rate, utterance.speaker, findings, keep)
+            blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, findings, keep)
             result = _write(output(extra["name"]), blocks, reader, keep, for_kaldi)
         _cut_reference(extra, output)
         if findings:

@@ -9,14 +9,14 @@ from lmsenh.lms.corpus.features import FrontEnd
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.corpus.settings import TrainSettings
 from lmsenh.lms.explanation import Pass
-from lmsenh.lms.paper import iteration
+from lmsenh.lms.method import EnhanceSettings
+from lmsenh.lms.paper import copying, iteration
 from lmsenh.lms.paper.longest import Compensation, Matches
-from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.settings import ENHANCE_PRESETS
 
 BANDS = 24
 FRONT = FrontEnd(TrainSettings(bands=BANDS))
-PAPER = PaperSettings(**ENHANCE_PRESETS["paper"])
+PAPER = EnhanceSettings(**ENHANCE_PRESETS["paper"])
 seeds = pytest.mark.parametrize("seed", range(5))
 
 
@@ -27,7 +27,7 @@ def random_matches(rng, frames=30):
         posteriors=rng.uniform(0.01, 1, frames),
         gains=rng.uniform(-2, 0, frames),
         channels=rng.uniform(-3, 0, (frames, BANDS)),
-        noises=rng.uniform(0, 2, (2, frames, BANDS)),
+        noises=rng.uniform(0.1, 2, (2, frames, BANDS)) * (rng.random((frames, BANDS)) < 0.8),
     )
 
 
@@ -40,7 +40,8 @@ def corpus():
     labels = rng.integers(1, 32, 1000, np.uint16)
     labels[(np.arange(1000) + 20) % 330 < 40] = 0
     gmm = Gmm(np.bincount(labels) / len(labels), means, variances)
-    return Corpus(gmm, gmm, np.exp(means + variances / 2)[labels].mean(axis=0), np.array([0, 1000]), labels, None, None)
+    features = rng.normal(means[labels], 0.1**0.5).astype(np.float16)
+    return Corpus(gmm, gmm, np.exp(features, dtype=float).mean(axis=0), np.array([0, 1000]), labels, features, None)
 
 
 @seeds
@@ -64,12 +65,15 @@ def test_posteriors_that_all_round_to_zero_weigh_the_same():
 def test_accumulation_is_eq_17_to_19(seed):
     rng = np.random.default_rng(seed)
     model, expected = Compensation(np.zeros(BANDS), np.zeros((2, 30, BANDS), np.float32)), (0, 0, 0)
+    least = rng.uniform(0.01, 0.02, (2, BANDS))
     for found in (random_matches(rng) for _ in range(3)):
-        model = iteration.accumulate(model, found)
-        in_time = (plain.smoothed(v, found.lengths, found.posteriors) for v in (*found.noises, found.gains[:, None]))
-        expected = plain.accumulated(expected, plain.smoothed_channel(found.channels, found.posteriors), *in_time)
+        model = iteration.accumulate(model, found, least)
+        noises = plain.logarithmic(np.where(found.noises > 0, found.noises, least[:, None]))
+        *noise, g = (plain.smoothed(v, found.lengths, found.posteriors) for v in (*noises, found.gains[:, None]))
+        h = plain.smoothed_channel(found.channels, found.posteriors)
+        expected = plain.accumulated(expected, h, *plain.linear(noise), g)
         np.testing.assert_allclose(model.channel, expected[0], rtol=1e-5)
-        np.testing.assert_allclose(model.noise, expected[1:], rtol=1e-5)
+        np.testing.assert_allclose(model.noise, expected[1:], rtol=1e-4)
 
 
 def test_balancing_moves_the_shared_loss_into_the_gain_and_keeps_the_fit():
@@ -106,20 +110,23 @@ def test_the_iteration_stops_when_the_mean_length_settles_or_at_its_limit(corpus
     script = (replace(random_matches(rng), lengths=np.full(30, length)) for length in lengths)
     monkeypatch.setattr(iteration, "longest_matches", lambda *_: next(script))
     y = rng.standard_normal((30, BANDS), np.float32)
-    explanation = iteration.explain(y, corpus, FRONT, replace(PAPER, iterations=limit))
+    explanation = iteration.PaperSearch(
+        corpus, FRONT, replace(PAPER, iterations=limit, paper_stop_change=0.05)
+    ).explain(y)
     assert [found.lengths.mean() for found in explanation.passes] == lengths[:passes]
 
 
 @pytest.mark.parametrize("has_channel", [True, False])
-def test_the_iteration_finds_a_planted_utterance_without_being_told_its_noise(corpus, has_channel):
+def test_the_iteration_finds_a_planted_utterance_with_its_noise_and_channel(corpus, has_channel):
     rng = np.random.default_rng(0)
     planted = np.arange(330, 660)
-    speech = rng.normal(corpus.gmm.means[corpus.labels[planted]], 0.1**0.5)
     channel, noise = 0.5 - has_channel * np.linspace(0, 2, BANDS), np.linspace(-1.5, -3.5, BANDS)
-    y = np.logaddexp(speech + channel, rng.normal(noise, 0.3, speech.shape)).astype(np.float32)
-    last = iteration.explain(y, corpus, FRONT, replace(PAPER, channel=has_channel)).passes[-1]
+    y = np.logaddexp(corpus.features[planted] + channel, rng.normal(noise, 0.3, (330, BANDS))).astype(np.float32)
+    last = iteration.PaperSearch(corpus, FRONT, replace(PAPER, channel=has_channel)).explain(y).passes[-1]
     assert np.mean(last.best_frames()[30:300] == planted[30:300]) > 0.95
-    assert np.ptp(last.channel) > 0.5 if has_channel else np.ptp(last.channel) == 0
+    np.testing.assert_allclose(last.channel, channel, atol=-plain.STEP)
+    np.testing.assert_allclose(last.noise_mean.mean(axis=0), noise, atol=-plain.STEP)
+    assert has_channel or np.ptp(last.channel) == 0
 
 
 @seeds
@@ -133,3 +140,11 @@ def test_each_frame_comes_from_the_segment_with_the_longest_context_on_both_side
         holders = [t for t in range(60) if t <= frame < t + lengths[t]]
         contexts = {t: (min(frame - t, t + lengths[t] - 1 - frame), lengths[t]) for t in holders}
         assert start + offset == frame and contexts[start] == max(contexts.values())
+
+
+def test_the_corpuss_phase_is_taken_only_where_the_channel_took_the_band():
+    spectrum, matched = np.exp(2j * np.pi * np.random.default_rng(0).random((2, 3, FRONT.stft.bins)))
+    found = Pass(None, None, np.where(np.arange(BANDS) < 20, 0.0, -10), None, None)
+    rebuilt = copying.rebuild(spectrum, matched, FRONT, found, PAPER)
+    np.testing.assert_allclose(np.angle(rebuilt[:, :100]), np.angle(spectrum[:, :100]), atol=1e-6)
+    np.testing.assert_allclose(np.angle(rebuilt[:, 220:]), np.angle(matched[:, 220:]), atol=1e-6)

@@ -6,15 +6,16 @@ import pytest
 
 from lmsenh.dsp.gmm import Gmm, powers
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.paper.iteration import shortlists, smooth_channel, smooth_in_time
+from lmsenh.lms.paper.iteration import smooth_channel, smooth_in_time
 from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_likelihoods
 from lmsenh.lms.paper.lognormal import density_weights, to_linear, to_log
-from lmsenh.lms.paper.longest import Compensation, band_mixtures, longest_matches
+from lmsenh.lms.paper.longest import Compensation, LinearCorpus, band_mixtures, longest_matches
 from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.paper.shortlist import Guess, pools
 from lmsenh.lms.scan import STEP
 
-PAPER = PaperSettings(candidates=4)
-LONGEST, SHARED = PAPER.paper_longest_frames, PAPER.paper_shortlist_steps * STEP
+PAPER = PaperSettings(candidates=4, paper_pool=4, paper_longest_frames=40, paper_scan_steps=6)
+LONGEST = PAPER.paper_longest_frames
 BANDS = 11  # not a whole number of vectors
 GRIDS = [(11, 15), (4, 3), (11, 1), (1, 4)]
 
@@ -65,7 +66,7 @@ def test_match_likelihoods_are_eq_3(grid):
     rng = np.random.default_rng(grid)
     speech, noises = gaussians(rng, 5, 6), gaussians(rng, 2, spread=0.5)
     y = noisy(rng, speech[:, 0], rng.uniform(-6, -1, BANDS), noises[:, 1] - [[2], [0]])
-    fast = match_likelihoods(y, to_linear(*speech), to_linear(*noises), Levels(*grid, 2), 3, 4)
+    fast = match_likelihoods(np.tile(y, (5, 1, 1)), to_linear(*speech), to_linear(*noises), Levels(*grid, 2), 3, 4)
     assert fast.shape == (5, 3, 4, 2, grid[0])
     for candidate, t, n, kind in np.ndindex(fast.shape[:4]):
         fit = plain.match(y[t : t + n + 1], speech[:, candidate, t : t + n + 1], [noises[:, kind]], grid)
@@ -81,9 +82,9 @@ def test_mismatch_likelihoods_are_eq_5_for_up_to_six_gaussians(grid, is_first):
     gmm, noises, model = gaussians(rng, 6), gaussians(rng, 2, spread=0.5), compensation(rng, 5, is_first)
     labels = np.array([0, 0, 0, 1, 2, 2, 3, 4, 5])
     y = noisy(rng, gmm[:, rng.choice(labels, 5)], rng.uniform(-2, 0, BANDS), noises[:, 0] - [[2], [0]])
-    weights, *mixtures = band_mixtures(corpus_of(gmm, labels, [0, 9]).gmm, 6)
+    linear = LinearCorpus.of(corpus_of(gmm, labels, [0, 9]), 6)
     fast = mismatch_likelihoods(
-        y, weights, model.filtered(*mixtures), model.noise, to_linear(*noises), Levels(*grid, 2), 4
+        y, linear.mixture_weights, model.filtered(linear.mixtures), model.noise, to_linear(*noises), Levels(*grid, 2), 4
     )
     corpus = plain_corpus(gmm, labels, model)
     for t in range(5):
@@ -105,19 +106,17 @@ def test_merging_a_large_gmm_keeps_each_bands_mean_and_variance():
 @pytest.mark.parametrize(("seed", "grid", "is_first"), [(0, (3, 3), True), (1, (4, 1), True), (2, (2, 3), False)])
 def test_given_all_positions_the_fast_search_finds_the_plain_searchs_segments(seed, grid, is_first):
     rng = np.random.default_rng(seed)
-    frames = SHARED + 3
+    frames = 15
     gmm, noises = gaussians(rng, 6), gaussians(rng, 2, level=-1, spread=0.5)
     model = compensation(rng, frames, is_first)
     # A shortlist cannot set the corpus's first frames against the later frames of a stretch, so those match nothing.
     gmm[0, 5] = 9
-    labels = np.concatenate([[5] * SHARED, rng.permutation(np.arange(17) % 5)])
-    starts = [*range(SHARED + 1), SHARED + 7, SHARED + 17]
-    spoken = np.concatenate([labels[SHARED + 3 : SHARED + 13], rng.integers(0, 5, frames - 10)])  # runs over an end
+    labels = np.concatenate([[5] * STEP, rng.permutation(np.arange(17) % 5)])
+    starts = [*range(STEP + 1), STEP + 7, STEP + 17]
+    spoken = np.concatenate([labels[STEP + 3 : STEP + 13], rng.integers(0, 5, frames - 10)])  # runs over an end
     y = noisy(rng, gmm[:, spoken], model.channel + rng.uniform(-1, -0.5, BANDS), noises[:, 1] - [[1], [0]])
-    everything = np.tile(np.arange(len(labels)), (2, 1))
-    fast = longest_matches(
-        y, corpus_of(gmm, labels, starts), model, to_linear(*noises), Levels(*grid, 2), everything, PAPER
-    )
+    everything, linear = np.tile(np.arange(len(labels)), (4, 1)), LinearCorpus.of(corpus_of(gmm, labels, starts), 6)
+    fast = longest_matches(y, linear, model, to_linear(*noises), Levels(*grid, 2), everything, LONGEST)
     corpus = plain_corpus(gmm, labels, model)
     for t, (position, length) in enumerate(zip(fast.positions, fast.lengths, strict=True)):
         expected = plain.longest_match(y[t:], corpus[:, :, t:], starts, noises.swapaxes(0, 1), grid)
@@ -134,7 +133,7 @@ def test_given_all_positions_the_fast_search_finds_the_plain_searchs_segments(se
 @pytest.mark.parametrize("seed", range(4))
 def test_a_planted_segment_is_found_with_its_noise_and_channel(seed):
     rng = np.random.default_rng(seed)
-    frames, planted = 6 * SHARED, 1234
+    frames, planted = 72, 1234
     gmm, labels = gaussians(rng, 64, level=2, spread=2.5, variance=0.1), rng.integers(0, 64, 3000)
     corpus, model = corpus_of(gmm, labels, range(0, 3001, 500)), compensation(rng, frames, True)
     noises = gaussians(rng, 2, spread=0, variance=0.1)
@@ -144,11 +143,11 @@ def test_a_planted_segment_is_found_with_its_noise_and_channel(seed):
     y = noisy(rng, gmm[:, labels[planted : planted + frames]], shift, noise)
 
     rough = np.full(BANDS, shift.mean()), to_linear(*noises[:, 1])[:, None] + model.noise  # all that the scan is told
-    found = longest_matches(
-        y, corpus, model, to_linear(*noises), Levels(11, 15, 2), shortlists(y, corpus, *rough, PAPER), PAPER
-    )
+    linear = LinearCorpus.of(corpus, 6)
+    listed = pools(Guess.of(y, *rough), linear, PAPER)
+    found = longest_matches(y, linear, model, to_linear(*noises), Levels(11, 15, 2), listed, LONGEST)
 
-    inside = np.arange(frames - SHARED)
+    inside = np.arange(frames - 12)
     np.testing.assert_array_equal(found.positions[inside], planted + inside)
     assert (found.lengths[inside] >= np.minimum(LONGEST, frames - inside) - 4).all()
     assert found.lengths.max() == LONGEST and (found.lengths <= frames - np.arange(frames)).all()

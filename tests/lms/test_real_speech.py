@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import soxr
 from pystoi import stoi
+from scipy import signal
 
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
+from lmsenh.lms.corpus.features import HOP
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +68,24 @@ def test_the_band_above_a_telephone_line_is_filled_on_request_where_the_speech_h
     assert np.mean(wanted - left) > 30
     assert 0 < np.mean(wanted - filled) < 18
     assert np.corrcoef(wanted, filled)[0, 1] > 0.6
+
+
+def test_a_corpus_utterance_is_found_and_each_iteration_is_nearer_its_channel(real_lms):
+    method = real_lms(search="longest", candidates=4, iterations=4)
+    corpus, front, rng = method.corpus, method.front, np.random.default_rng(0)
+    response = signal.butter(1, (500, 3000), "band", fs=RATE)
+    speech = signal.lfilter(*response, corpus.samples(np.array(0), 0, 400 * HOP))
+    noise = signal.lfilter([1], [1, -0.7], rng.standard_normal(len(speech)))
+    noise *= 10**-0.5 * speech.std() / noise.std()
+    channel = np.log(front.bank @ np.abs(signal.freqz(*response, front.stft.bins, include_nyquist=True)[1]) ** 2)
+    y, true_noise = (
+        front.log_mel(front.density(front.stft.analyse(np.float32(x))))[:400] for x in (speech + noise, noise)
+    )
+
+    passes = method.paper_search.explain(y).passes
+    is_heard = np.exp(y).mean(axis=1) > 3 * np.exp(true_noise).mean()
+    assert np.mean((passes[-1].best_frames() == np.arange(400))[is_heard]) > 0.95
+    channel_errors = [np.std(found.channel - channel) for found in passes]
+    noise_errors = [np.sqrt(np.mean((found.noise_mean - true_noise.mean(axis=0)) ** 2)) for found in passes]
+    assert (np.diff(channel_errors) < 0).all()
+    assert max(noise_errors) < 0.6  # 2.6 dB. Eq. 18 only adds, so a noise that starts right ends a little high

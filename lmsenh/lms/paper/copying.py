@@ -7,6 +7,7 @@ from lmsenh.dsp.kaldi_features import KaldiFeatures
 from lmsenh.lms.corpus.features import CENTRE, FrontEnd
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Pass
+from lmsenh.lms.paper.settings import PaperSettings
 
 
 def corpus_spectra(corpus: Corpus, front: FrontEnd, positions: np.ndarray) -> np.ndarray:
@@ -15,13 +16,20 @@ def corpus_spectra(corpus: Corpus, front: FrontEnd, positions: np.ndarray) -> np
     return stft.transform(corpus.samples(positions, stft.length // 2 - stft.offset, stft.length))
 
 
-def rebuild(spectrum: np.ndarray, matched: np.ndarray, front: FrontEnd, found: Pass, output: str) -> np.ndarray:
-    """The output spectrum for the settings `wiener`, `corpus` and `corpus-phase`."""
+def rebuild(
+    spectrum: np.ndarray, matched: np.ndarray, front: FrontEnd, found: Pass, settings: PaperSettings
+) -> np.ndarray:
+    """The output spectrum for the settings `wiener`, `corpus` and `corpus-phase`.
+
+    Where the channel took the band, the input's phase is the noise's, so `corpus` takes the corpus's phase there.
+    """
     speech = front.density(matched) * np.exp(found.channel @ front.spread)
-    if output == "wiener":
+    if settings.output == "wiener":
         return spectrum * speech / (speech + np.exp(found.noise_mean + found.noise_variance / 2) @ front.spread)
     matched = matched * np.sqrt(speech.sum() / front.density(matched).sum())  # as loud as the input's speech
-    return matched if output == "corpus-phase" else np.abs(matched) * np.exp(1j * np.angle(spectrum))
+    loss = (found.channel.max() - found.channel) @ front.spread * 10 / np.log(10)
+    is_lost = (loss > settings.paper_lost_band_db) | (settings.output == "corpus-phase")
+    return np.where(is_lost, matched, np.abs(matched) * np.exp(1j * np.angle(spectrum)))
 
 
 def corpus_features(

@@ -6,15 +6,14 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from lmsenh.dsp import RATE
-from lmsenh.dsp.gmm import powers
-from lmsenh.lms import scan
 from lmsenh.lms.corpus.features import FLOOR, FrontEnd
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Explanation, Pass
 from lmsenh.lms.paper.likelihood import Levels
-from lmsenh.lms.paper.lognormal import amplified, density_weights, to_linear, to_log
-from lmsenh.lms.paper.longest import Compensation, Matches, longest_matches
+from lmsenh.lms.paper.lognormal import amplified, to_linear, to_log
+from lmsenh.lms.paper.longest import Compensation, LinearCorpus, Matches, longest_matches
 from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.paper.shortlist import Guess, centred, corpus_floor, pools, shortlists
 
 
 def white_noise(front: FrontEnd, variance_floor: float) -> np.ndarray:
@@ -57,24 +56,16 @@ def smooth_in_time(matches: Matches, values: np.ndarray) -> np.ndarray:
     return (total.T / weight).T
 
 
-def accumulate(model: Compensation, matches: Matches) -> Compensation:
-    """Eq. 17 to 19. Eq. 10 averages the noise's linear moments, since "no noise" has no logarithm."""
-    noise = smooth_in_time(matches, matches.noises.swapaxes(0, 1)).swapaxes(0, 1)
-    gain = smooth_in_time(matches, matches.gains)[:, None]
+def smooth_noise(matches: Matches, least: np.ndarray) -> np.ndarray:
+    """Eq. 10, then eq. 15 and 16. The level "no noise" has no logarithm, and counts as the noise `least` (2, bands)."""
+    noises = np.where(matches.noises[0] > 0, matches.noises, least[:, None]).astype(float)
+    return to_linear(*smooth_in_time(matches, np.stack(to_log(noises), axis=1)).swapaxes(0, 1))
+
+
+def accumulate(model: Compensation, matches: Matches, least: np.ndarray) -> Compensation:
+    """Eq. 17 to 19."""
+    noise, gain = smooth_noise(matches, least), smooth_in_time(matches, matches.gains)[:, None]
     return Compensation(model.channel + smooth_channel(matches), model.noise + amplified(noise, np.exp(-gain)))
-
-
-def shortlists(
-    y: np.ndarray, corpus: Corpus, channel: np.ndarray, noise: np.ndarray, settings: PaperSettings
-) -> np.ndarray:
-    """Candidates for `longest_matches`, ranked under one guess at the channel and the noise (linear moments)."""
-    speech = np.ascontiguousarray(to_linear(corpus.gmm.means + channel, corpus.gmm.variances).swapaxes(1, 2))
-    steps = settings.paper_shortlist_steps
-    window = max(settings.paper_scan_steps, steps) * scan.STEP  # so that each start frame's segment is in the corpus
-    stretches = [slice(first, first + steps * scan.STEP) for first in range(0, len(y), steps * scan.STEP)]
-    table = np.vstack([powers(y[part]) @ density_weights(speech, noise[:, part].mean(axis=1)) for part in stretches])
-    found = scan.shortlist(scan.quantise(table), corpus.labels, corpus.starts, window, settings.candidates)
-    return scan.filled(found[::steps])
 
 
 def _log_noise(noise: np.ndarray, variance_floor: float) -> tuple[np.ndarray, np.ndarray]:
@@ -82,39 +73,67 @@ def _log_noise(noise: np.ndarray, variance_floor: float) -> tuple[np.ndarray, np
     return mean.astype(np.float32), np.maximum(variance, variance_floor, dtype=np.float32)
 
 
-def explain(y: np.ndarray, corpus: Corpus, front: FrontEnd, settings: PaperSettings) -> Explanation:
-    """The paper's iteration on log-mel frames `y`."""
-    widths = front.spread.sum(axis=1)
-    observed = np.exp(y).mean(axis=0)
-    edge, floor = settings.paper_noise_frames, settings.paper_variance_floor
-    white, measured = white_noise(front, floor), _fitted(np.concatenate([y[:edge], y[-edge:]]), floor)
-    model = Compensation(np.zeros(y.shape[1]), np.zeros((2, *y.shape), np.float32))
-    denoised = np.maximum(observed - measured[0], observed * settings.paper_start_floor)
-    speech = uniform_filter1d(np.log(denoised / corpus.power), settings.paper_start_bands)
-    guess = (speech if settings.channel else np.full_like(speech, np.median(speech)), measured[:, None] + model.noise)
-    passes: list[Pass] = []
-    while len(passes) < settings.iterations and not _settled(passes, settings.paper_stop_change):
-        power = corpus.power * np.exp(model.channel) + model.noise[0].mean(axis=0)
-        gain = normalising_gain(observed, power, widths)
-        noises = np.stack([amplified(white, power @ widths / widths.sum()), amplified(measured, gain)], axis=1)
-        matches = longest_matches(
-            y + np.float32(np.log(gain)),
-            corpus,
-            model,
-            noises,
-            _levels(settings, is_first=not passes),
-            shortlists(y, corpus, *guess, settings),
-            settings,
-        )
-        if passes and settings.paper_balance:
-            matches = balanced(matches)
-        model = accumulate(model, matches)
-        to_input = smooth_in_time(matches, matches.gains)[:, None] - np.log(gain)  # from the model's scale
-        guess = (model.channel + to_input.mean(), amplified(model.noise, np.exp(to_input)))
-        passes.append(Pass(matches.positions, matches.lengths, guess[0], *_log_noise(guess[1], floor)))
-    labels = corpus.labels[passes[-1].best_frames()]
-    mean = corpus.gmm.means[labels] + model.channel + to_input
-    return Explanation(passes, mean, corpus.gmm.variances[labels])
+class PaperSearch:
+    """The paper's iteration, on one corpus."""
+
+    def __init__(self, corpus: Corpus, front: FrontEnd, settings: PaperSettings) -> None:
+        self.corpus, self.settings = corpus, settings
+        self.linear = LinearCorpus.of(corpus, settings.paper_mixture_size)
+        self.white = white_noise(front, settings.paper_variance_floor)
+        self.floor = corpus_floor(corpus.gmm, settings.paper_corpus_floor)
+        self.widths = front.spread.sum(axis=1)
+
+    def explain(self, y: np.ndarray) -> Explanation:
+        """For log-mel frames `y`. `channel` and `noise` are the estimates as they are in the input."""
+        corpus, settings, widths = self.corpus, self.settings, self.widths
+        observed = np.exp(y).mean(axis=0)
+        edge, floor = settings.paper_noise_frames, settings.paper_variance_floor
+        measured = _fitted(np.concatenate([y[:edge], y[-edge:]]), floor)
+        model = Compensation(np.zeros(y.shape[1]), np.zeros((2, *y.shape), np.float32))
+        noise = measured[:, None] + model.noise
+        channel = self._first_channel(observed, noise)
+        passes: list[Pass] = []
+        while len(passes) < settings.iterations and not _settled(passes, settings.paper_stop_change):
+            guess = Guess.of(y, channel, amplified(noise, settings.paper_shortlist_noise), self.floor)
+            if len(passes) < settings.paper_scans:
+                pool = pools(guess, self.linear, settings)
+            listed = centred(shortlists(guess, corpus, pool, settings), settings)
+
+            power = corpus.power * np.exp(model.channel) + model.noise[0].mean(axis=0)
+            gain = normalising_gain(observed, power, widths)
+            white = amplified(self.white, power @ widths / widths.sum())
+            noises = np.stack([white, amplified(measured, gain * settings.paper_noise_scale)], axis=1)
+            levels, normalised = _levels(settings, is_first=not passes), y + np.float32(np.log(gain))
+            matches = longest_matches(
+                normalised, self.linear, model, noises, levels, listed, settings.paper_longest_frames
+            )
+
+            if passes and settings.paper_balance:
+                matches = balanced(matches)
+            model = accumulate(model, matches, amplified(measured, gain * settings.paper_least_noise))
+            to_input = smooth_in_time(matches, matches.gains)[:, None] - np.log(gain)
+            noise = amplified(model.noise, np.exp(to_input))
+            level = self._speech_level(observed, noise, model.channel)
+            channel = model.channel + level
+            if settings.paper_renormalise:
+                model = Compensation(model.channel, amplified(noise, np.exp(-level)))
+            passes.append(Pass(matches.positions, matches.lengths, channel, *_log_noise(noise, floor)))
+        labels = corpus.labels[passes[-1].best_frames()]
+        return Explanation(passes, corpus.gmm.means[labels] + model.channel + to_input, corpus.gmm.variances[labels])
+
+    def _speech_power(self, observed: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        return np.maximum(observed - noise[0].mean(axis=0), observed * self.settings.paper_start_floor)
+
+    def _speech_level(self, observed: np.ndarray, noise: np.ndarray, channel: np.ndarray) -> float:
+        """Footnote 2: the log gain at which the corpus's speech makes up the power that the noise leaves."""
+        filtered = self.corpus.power * np.exp(channel)
+        return float(np.log(self._speech_power(observed, noise) @ self.widths / (filtered @ self.widths)))
+
+    def _first_channel(self, observed: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """For the first shortlist alone: the input's mean spectrum, less the noise, over the corpus's."""
+        ratio = np.log(self._speech_power(observed, noise) / self.corpus.power)
+        shape = uniform_filter1d(ratio, self.settings.paper_start_bands) * self.settings.channel
+        return shape + self._speech_level(observed, noise, shape)
 
 
 def _levels(settings: PaperSettings, is_first: bool) -> Levels:

@@ -41,16 +41,17 @@ def match_likelihoods(
 ) -> np.ndarray:
     """Eq. 3 before its outermost maximum: (candidates, starts, lengths, models, gains) log-likelihoods.
 
-    `y` is (frames, bands) and `speech` (2, candidates, frames, bands), with frames = starts + longest - 1.
-    Entry [c, t, n] is for the n + 1 frames from t.
+    `speech` is (2, candidates, frames, bands), with frames = starts + longest - 1, and `y` (candidates, frames, bands)
+    is the input that each is set against. Entry [c, t, n] is for the n + 1 frames from t.
     """
     candidates, models = speech.shape[1], noises.shape[1]
     pairs = np.arange(-(-candidates * models // LANES) * LANES).reshape(-1, LANES) % (candidates * models)
+    lane_y = np.ascontiguousarray(y[pairs // models].transpose(0, 3, 2, 1))
+    lane_speech = np.ascontiguousarray(speech[:, pairs // models].transpose(1, 0, 4, 3, 2))
+    lane_noise = np.ascontiguousarray(noises[:, pairs % models].transpose(1, 0, 3, 2))
     total = np.zeros((len(pairs), starts, longest, levels.gains, LANES), np.float32)
-    for lanes, out in zip(pairs, total, strict=True):
-        lane_speech = np.ascontiguousarray(speech[:, lanes // models].transpose(0, 3, 2, 1))
-        lane_noise = np.ascontiguousarray(noises[:, lanes % models].transpose(0, 2, 1))
-        _match(y, lane_speech, lane_noise, levels.speech, levels.noise, out)
+    for group, out in enumerate(total):
+        _match(lane_y[group], lane_speech[group], lane_noise[group], levels.speech, levels.noise, out)
     by_pair = total.transpose(0, 4, 1, 2, 3).reshape(-1, starts, longest, levels.gains)[: candidates * models]
     return by_pair.reshape(candidates, models, starts, longest, levels.gains).transpose(0, 2, 3, 1, 4)
 
@@ -60,7 +61,7 @@ def _match(
     y: np.ndarray, speech: np.ndarray, noise: np.ndarray, gains: np.ndarray, amounts: np.ndarray, out: np.ndarray
 ) -> None:
     """A lane holds one candidate in one noise. In each band, running sums over frames give every segment."""
-    frames, bands = y.shape
+    bands, frames, _ = y.shape
     starts, longest, count = out.shape[:3]
     channels = len(gains) - count + 1
     row = (frames + 1) * LANES
@@ -81,7 +82,8 @@ def _match(
                     store(moments, row + t * LANES, spread)
                 total = fill(0)
                 for t in range(frames):
-                    total = total + log_density(y[t, k], load(moments, t * LANES), load(moments, row + t * LANES))
+                    heard = load(y, (k * frames + t) * LANES)
+                    total = total + log_density(heard, load(moments, t * LANES), load(moments, row + t * LANES))
                     store(sums, (s * count + q) * row + (t + 1) * LANES, total)
         for t in range(starts):
             over_speech[:] = _LOWEST

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.paper.likelihood import Levels, band_likelihoods, match_likelihoods, mismatch_likelihoods
 from lmsenh.lms.paper.lognormal import amplified, to_linear
-from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.scan import STEP
+
+_BLOCK = 32  # candidates evaluated at a time, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ class Compensation:
     channel: np.ndarray  # (bands,) log gain
     noise: np.ndarray  # (2, frames, bands) linear moments
 
-    def filtered(self, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        return to_linear(means + self.channel, variances)
+    def filtered(self, moments: np.ndarray) -> np.ndarray:
+        return amplified(moments, np.exp(self.channel, dtype=np.float32))
 
 
 @dataclass(frozen=True)
@@ -51,51 +52,76 @@ def band_mixtures(gmm: Gmm, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     return weights.astype(np.float32), first / weights, second / weights - (first / weights) ** 2
 
 
+@dataclass(frozen=True)
+class LinearCorpus:
+    """A corpus with its Gaussians as linear moments, which every pass over every input needs."""
+
+    corpus: Corpus
+    gaussians: np.ndarray  # (2, Gaussians, bands)
+    by_band: np.ndarray  # the same as (2, bands, Gaussians)
+    mixture_weights: np.ndarray  # (components, bands) of `band_mixtures`
+    mixtures: np.ndarray  # (2, components, bands)
+
+    @classmethod
+    def of(cls, corpus: Corpus, mixture_size: int) -> "LinearCorpus":
+        gaussians = to_linear(corpus.gmm.means, corpus.gmm.variances)
+        weights, *mixtures = band_mixtures(corpus.gmm, mixture_size)
+        return cls(corpus, gaussians, np.ascontiguousarray(gaussians.swapaxes(1, 2)), weights, to_linear(*mixtures))
+
+
 def log_odds(match: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
     """Eq. 4 for the best of the candidates on the first axis, as ln(P / (1 - P)): P itself rounds to 1."""
     ranked = np.sort(match, axis=0)
-    return ranked[-1] - logsumexp([*ranked[:-1], mismatch], axis=0)
+    return ranked[-1] - np.logaddexp.reduce([*ranked[:-1], mismatch])
 
 
 def longest_matches(
     y: np.ndarray,
-    corpus: Corpus,
+    linear: LinearCorpus,
     model: Compensation,
     noises: np.ndarray,
     levels: Levels,
     shortlists: np.ndarray,
-    settings: PaperSettings,
+    longest: int,
 ) -> Matches:
     """Eq. 8 at every frame.
 
-    Row i of `shortlists` holds corpus positions to set against the first frame of stretch i. The stretch's other
-    frames are set against the positions that follow those; the other candidates of eq. 4's sum are left out.
+    Row w of `shortlists` holds corpus positions to set against frame w * STEP, or -1 for none. The frames up to the
+    next row's are set against the positions that follow those; the other candidates of eq. 4's sum are left out.
     """
-    frames, longest, shared = len(y), settings.paper_longest_frames, settings.paper_shortlist_steps * STEP
-    weights, means, variances = band_mixtures(corpus.gmm, settings.paper_mixture_size)
-    mismatch = mismatch_likelihoods(y, weights, model.filtered(means, variances), model.noise, noises, levels, longest)
-    gaussians = model.filtered(corpus.gmm.means, corpus.gmm.variances)
-    found = []
-    for first, candidates in zip(range(0, frames, shared), shortlists, strict=True):
-        span = np.arange(shared + longest - 1)
-        times = np.minimum(first + span, frames - 1)
-        positions = candidates[:, None] + span
-        speech = gaussians[:, corpus.labels.take(positions, mode="clip")] + model.noise[:, None, times]
-        match = match_likelihoods(y[times], speech, noises, levels, shared, longest)
-        count = min(shared, frames - first)
-        begins = positions[:, :count]
-        room = corpus.starts.take(corpus.utterance(begins) + 1, mode="clip") - begins
-        room = np.minimum(room, frames - times[:count])
-        best = np.where(np.arange(longest) < room[..., None], match[:, :count].max(axis=(3, 4)), -np.inf)
-        odds = log_odds(best, mismatch[first : first + count])
-        for t, n in enumerate(odds.argmax(axis=1)):
-            winner = best[:, t, n].argmax()
-            kind, gain = np.unravel_index(match[winner, t, n].argmax(), match.shape[3:])
-            segment = y[first + t : first + t + n + 1], speech[:, winner, t : t + n + 1]
-            choice = _best_levels(*segment, noises[:, kind], levels, int(gain))
-            found.append((begins[winner, t], n + 1, odds[t, n], kind, gain, choice))
-    positions, lengths, odds, kinds, gains, choices = map(np.array, zip(*found, strict=True))
-    h, q = np.divmod(choices, gains[:, None] + 1)
+    frames, corpus, candidates = len(y), linear.corpus, shortlists.shape[1]
+    mixtures = model.filtered(linear.mixtures)
+    mismatch = mismatch_likelihoods(y, linear.mixture_weights, mixtures, model.noise, noises, levels, longest)
+    span, rows = np.arange(STEP + longest - 1), max(_BLOCK // candidates, 1)
+    blocks = []
+    for row in range(0, len(shortlists), rows):
+        listed = shortlists[row : row + rows]
+        times = np.minimum(STEP * np.arange(row, row + len(listed)).repeat(candidates)[:, None] + span, frames - 1)
+        labels = corpus.labels.take(listed.reshape(-1, 1) + span, mode="clip")
+        speech = model.filtered(linear.gaussians[:, labels]) + model.noise[:, times]
+        match = match_likelihoods(y[times], speech, noises, levels, STEP, longest)
+
+        starts = np.arange(row * STEP, min((row + rows) * STEP, frames))
+        own, offsets = np.divmod(starts - row * STEP, STEP)
+        entries = own * candidates + np.arange(candidates)[:, None]  # (candidates, starts): indices of `match`
+        begins = listed.ravel()[entries] + offsets
+        room = np.minimum(corpus.starts.take(corpus.utterance(begins) + 1, mode="clip") - begins, frames - starts)
+        room *= listed.ravel()[entries] >= 0
+        best = np.where(np.arange(longest) < room[..., None], match.max(axis=(3, 4))[entries, offsets], -np.inf)
+        odds = log_odds(best, mismatch[starts])
+        each, lasts = np.arange(len(starts)), odds.argmax(axis=1)
+        winners = best[:, each, lasts].argmax(axis=0)
+        won = entries[winners, each]
+        kinds, gains = np.divmod(match[won, offsets, lasts].reshape(len(won), -1).argmax(axis=1), levels.gains)
+        choices = [
+            _best_levels(y[t : t + n], speech[:, entry, offset : offset + n], noises[:, kind], levels, gain)
+            for t, n, entry, offset, kind, gain in np.transpose(
+                [starts, lasts + 1, won, offsets, kinds, gains]
+            ).tolist()
+        ]
+        blocks.append((begins[winners, each], lasts + 1, odds[each, lasts], kinds, gains, np.array(choices)))
+    positions, lengths, odds, kinds, gains, chosen = map(np.concatenate, zip(*blocks, strict=True))
+    h, q = np.divmod(chosen, gains[:, None] + 1)
     steps = np.log(levels.speech)
     return Matches(
         positions, lengths, expit(odds), steps[gains], steps[h], amplified(noises[:, kinds], levels.noise[q])

@@ -1,0 +1,190 @@
+"""The corpus segments that eq. 3 and 4 are evaluated on, since the whole corpus is out of reach.
+
+A scan of the Gaussian sequences gives each window of the input a pool. The pool is then ranked on the corpus's own
+frames, by the distance between cepstra, which hides the pitch that 50 narrow bands resolve. Both steps work under one
+guess at the channel and the noise, where eq. 3 fits them to each segment.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from lmsenh.dsp.gmm import Gmm, powers
+from lmsenh.dsp.mel import dct_matrix
+from lmsenh.dsp.simd import FLOAT_LANES as LANES
+from lmsenh.dsp.simd import exp, fill, from_half, kernel, load, log, store
+from lmsenh.lms import scan
+from lmsenh.lms.corpus.features import FLOOR
+from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.paper.lognormal import amplified, density_weights
+from lmsenh.lms.paper.longest import LinearCorpus
+from lmsenh.lms.paper.settings import PaperSettings
+from lmsenh.lms.scan import STEP
+
+_ROW = 2 * LANES  # cepstra that the kernel holds for a frame
+
+
+@dataclass(frozen=True)
+class Guess:
+    """The input without its channel, as corpus speech plus noise."""
+
+    y: np.ndarray  # (frames, bands)
+    noise: np.ndarray  # (2, frames, bands) linear moments
+
+    @classmethod
+    def of(cls, y: np.ndarray, channel: np.ndarray, noise: np.ndarray, floor: np.ndarray | float = 0) -> "Guess":
+        """From the input, the speech's log gain in each band, and the noise as it is in the input.
+
+        The corpus's frames already hold a noise of power `floor`, so only the excess over that is added to them.
+        """
+        excess = np.maximum(np.exp(-channel) - floor / (noise[0] + FLOOR), 0)
+        return cls((y - channel).astype(np.float32), amplified(noise, excess))
+
+
+def corpus_floor(gmm: Gmm, quantile: float) -> np.ndarray:
+    """(bands,): the power below which that share of the corpus's frames lie."""
+    return np.exp(np.quantile(gmm.means, quantile, axis=0, weights=gmm.weights, method="inverted_cdf"))
+
+
+def pools(guess: Guess, linear: LinearCorpus, settings: PaperSettings) -> np.ndarray:
+    """(windows, pool) corpus positions. Window w starts at frame w * STEP."""
+    corpus, frames, tables = linear.corpus, settings.paper_scan_noise_frames, []
+    for first in range(0, len(guess.y), frames):
+        weights = density_weights(linear.by_band, guess.noise[:, first : first + frames].mean(axis=1))
+        tables.append(scan.quantise(powers(guess.y[first : first + frames]) @ weights))
+    window, size = settings.paper_scan_steps * STEP, max(settings.paper_pool, settings.candidates)
+    found = scan.shortlist(np.vstack(tables), corpus.labels, corpus.starts, window, size, settings.paper_pool_spacing)
+    return scan.filled(found)
+
+
+def shortlists(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSettings) -> np.ndarray:
+    """(windows, candidates): the nearest of each pool, the nearest first; -1 in place of those far behind it.
+
+    The input says nothing of what the noise masks, so there the nearest segments vote, and are ranked once more.
+    """
+    kept = max(settings.paper_voters, settings.candidates)
+    pool, found = _nearest(pool, distances(guess, corpus, pool, settings), kept)
+    more = continuations(corpus, pool[:, 0], settings)
+    pool, found = _nearest(np.hstack([pool, more]), np.hstack([found, distances(guess, corpus, more, settings)]), kept)
+    if settings.paper_voters:
+        found = distances(unmasked(guess, consensus(corpus, pool, found, settings)), corpus, pool, settings)
+    pool, found = _nearest(pool, found, settings.candidates)
+    return np.where(found <= settings.paper_beam * found[:, :1], pool, -1)
+
+
+def _nearest(pool: np.ndarray, found: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `count` nearest, in order. The repeats of a position are infinitely far."""
+    order = np.argsort(pool, axis=1, kind="stable")
+    pool, found = np.take_along_axis(pool, order, axis=1), np.take_along_axis(found, order, axis=1)
+    found[:, 1:][pool[:, 1:] == pool[:, :-1]] = np.inf
+    order = np.argsort(found, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(pool, order, axis=1), np.take_along_axis(found, order, axis=1)
+
+
+def continuations(corpus: Corpus, best: np.ndarray, settings: PaperSettings) -> np.ndarray:
+    """(windows, neighbours): where the neighbouring windows' `best` lead in each window, if their utterance lasts."""
+    own, reach = np.arange(len(best))[:, None], settings.paper_continuation_steps
+    others = np.clip(own + np.arange(-reach, reach + 1), 0, len(best) - 1)
+    positions, utterances = best[others] + STEP * (own - others), corpus.utterance(best)[others]
+    ends = positions + settings.paper_scan_steps * STEP
+    inside = (positions >= corpus.starts[utterances]) & (ends <= corpus.starts[utterances + 1])
+    return np.where(inside, positions, best[own])
+
+
+def centred(listed: np.ndarray, settings: PaperSettings) -> np.ndarray:
+    """For each row, the shortlist of the window in the middle of its longest segments, traced back to their start."""
+    lead = max(round((settings.paper_longest_frames / STEP + 1 - settings.paper_scan_steps) / 2), 0)
+    rows = np.arange(len(listed))
+    middles = np.minimum(rows + lead, len(listed) - 1)
+    return np.where(listed[middles] < 0, -1, np.maximum(listed[middles] - STEP * (middles - rows)[:, None], 0))
+
+
+def consensus(corpus: Corpus, pool: np.ndarray, found: np.ndarray, settings: PaperSettings) -> np.ndarray:
+    """(frames, bands): the mean of the segments over each frame, weighted by their distances `found`."""
+    taper = _taper(settings)
+    weights = softmax(found / (found.min(axis=1, keepdims=True) + 1e-6) * -settings.paper_vote_sharpness, axis=1)
+    total = _sums(corpus.features.view(np.uint16), pool, weights.astype(np.float32), taper)
+    return total[:, :-1] / total[:, -1:]
+
+
+def unmasked(guess: Guess, speech: np.ndarray) -> Guess:
+    """Clean speech: the estimate `speech`, moved towards the input as far as it stands above the noise."""
+    speech = speech[: len(guess.y)]
+    mixed = np.exp(speech) + guess.noise[0]
+    heard = np.exp(speech) / mixed
+    return Guess(speech + heard * (guess.y - np.log(mixed)), np.zeros_like(guess.noise))
+
+
+def distances(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSettings) -> np.ndarray:
+    """Squared distances of liftered cepstra and their slopes, tapered: section 4.2 uses the middle of a segment."""
+    count, bands = settings.paper_cepstra, guess.y.shape[1]
+    basis = np.zeros((bands, _ROW), np.float32)
+    basis[:, :count] = dct_matrix(count, bands).T * np.sqrt(np.minimum(1 + np.arange(count), settings.paper_lifter))
+    weights = np.float32(settings.paper_gain_tolerance), np.float32(settings.paper_slope_weight)
+    y, noise = np.ascontiguousarray(guess.y), np.ascontiguousarray(guess.noise[0])
+    return _distances(y, noise, corpus.features.view(np.uint16), pool, basis, _taper(settings), *weights)
+
+
+def _taper(settings: PaperSettings) -> np.ndarray:
+    window = settings.paper_scan_steps * STEP
+    return np.sin(np.pi * (np.arange(window, dtype=np.float32) + 0.5) / window) ** 2
+
+
+@kernel
+def _sums(frames: np.ndarray, pool: np.ndarray, weights: np.ndarray, taper: np.ndarray) -> np.ndarray:
+    """The last column holds the sum of the weights."""
+    bands = frames.shape[1]
+    out = np.zeros((len(pool) * STEP + len(taper) - STEP, bands + 1), np.float32)
+    for w in range(len(pool)):
+        for i in range(pool.shape[1]):
+            for t in range(len(taper)):
+                row, speech, weight = out[w * STEP + t], frames[pool[w, i] + t], weights[w, i] * taper[t]
+                for k in range(bands):
+                    row[k] += weight * from_half(speech[k])
+                row[bands] += weight
+    return out
+
+
+@kernel
+def _distances(
+    y: np.ndarray,
+    noise: np.ndarray,
+    frames: np.ndarray,
+    pool: np.ndarray,
+    basis: np.ndarray,
+    taper: np.ndarray,
+    gain_tolerance: np.float32,
+    slope_weight: np.float32,
+) -> np.ndarray:
+    out = np.empty(pool.shape, np.float32)
+    errors, cepstra = np.empty(y.shape[1], np.float32), np.empty((len(taper), _ROW), np.float32)
+    sums = np.empty(LANES, np.float32)
+    for w in range(len(pool)):
+        length = min(len(taper), len(y) - w * STEP)
+        for i in range(pool.shape[1]):
+            level = weight = np.float32(0)
+            for t in range(length):
+                heard, added, speech = y[w * STEP + t], noise[w * STEP + t], frames[pool[w, i] + t]
+                for k in range(len(errors)):
+                    errors[k] = heard[k] - log(exp(from_half(speech[k])) + added[k])
+                low = high = fill(0)
+                for k in range(len(errors)):
+                    low = low + load(basis, k * _ROW) * errors[k]
+                    high = high + load(basis, k * _ROW + LANES) * errors[k]
+                store(cepstra, t * _ROW, low)
+                store(cepstra, t * _ROW + LANES, high)
+                level, weight = level + taper[t] * cepstra[t, 0], weight + taper[t]
+            for t in range(length):
+                cepstra[t, 0] -= gain_tolerance * level / weight
+            total = fill(0)
+            for t in range(length):
+                for at in range(t * _ROW, (t + 1) * _ROW, LANES):
+                    total = total + load(cepstra, at) * load(cepstra, at) * taper[t]
+                    if 2 <= t < length - 2:
+                        after = load(cepstra, at + _ROW) + load(cepstra, at + 2 * _ROW)
+                        slope = after - load(cepstra, at - _ROW) - load(cepstra, at - 2 * _ROW)
+                        total = total + slope * slope * (taper[t] * slope_weight)
+            store(sums, 0, total)
+            out[w, i] = sums.sum()
+    return out
