@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from lmsenh.recipe.systems import TUNED, UNPROCESSED
 from lmsenh.report.estimates import BETTER, NOT_SETTLED, WORSE, Figures
@@ -35,13 +36,16 @@ def _verdict(figures: Figures) -> list[str]:
     def valued(system: str) -> str:
         return f"{system} ({number(figures.value(system), measure.digits)}{'%' * (figures.name in RECOGNITION)})"
 
+    best_of = partial(max if measure.higher_is_better else min, key=figures.value)
     if groups[BETTER]:
-        best = (max if measure.higher_is_better else min)(groups[BETTER], key=figures.value)
+        best = best_of(groups[BETTER])
         answer = f"{'enhancement helps, and ' * (baseline == UNPROCESSED)}{best} scores best"
         if tuning := results.tunings.get(best):
             answer += f". That is {best.removesuffix(TUNED)} with --set strength={tuning['strength']:g}"
     else:
         answer = f"no system is shown to beat {'the unprocessed audio' if baseline == UNPROCESSED else baseline}"
+        if (hopeful := best_of([baseline, *groups[NOT_SETTLED]])) != baseline:
+            answer += f", though {hopeful} may: more recordings would tell"
     details = (
         f"{_WORDS[name]} {valued(baseline)}: {', '.join(map(valued, own))}." for name, own in groups.items() if own
     )

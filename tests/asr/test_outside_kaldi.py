@@ -12,6 +12,7 @@ from core_helpers import lmsenh, write_tables
 
 from lmsenh.dsp import kaldi_mfcc
 
+SMALL = "--passes", 4, "--leaves", 40, "--gaussians", 100, "--jobs", 1, "--recogniser", "kaldi"
 HIRES = "--use-energy=false   # as in Kaldi's recipes\n--num-mel-bins=30\n--num-ceps=20\n--dither=0.5\n"
 
 
@@ -27,8 +28,7 @@ def home(kaldi, tmp_path_factory):
     home = tmp_path_factory.mktemp("recipe")
     write_speech(home / "train", sentences(24, 0))
     write_speech(home / "test", sentences(2, 2))
-    small = "--passes", 4, "--leaves", 40, "--gaussians", 100, "--jobs", 1, "--recogniser", "kaldi"
-    assert lmsenh("train-asr", *small, home / "train", write_language(home / "local"), home / "ours") == 0
+    assert lmsenh("train-asr", *SMALL, home / "train", write_language(home / "local"), home / "ours") == 0
     write_tables(home / "conf", **{"mfcc.conf": "--use-energy=false\n", "mfcc_hires.conf": HIRES})
     sh(home, "mkdir -p exp/tri1/graph; cp ours/final.mdl exp/tri1; cp ours/{HCLG.fst,words.txt} exp/tri1/graph")
     return home
@@ -51,7 +51,8 @@ def test_a_gmm_is_decoded_with_the_config_that_fits_it(home, recognise):
 
 
 def test_a_directory_of_stage_5_serves_too(home, recognise):
-    assert "lmsenh's MFCCs" in recognise(home / "ours")
+    assert lmsenh("train-asr", *SMALL, "--c0", "false", home / "train", home / "local", home / "no_c0") == 0
+    assert "lmsenh's MFCCs" in recognise(home / "no_c0")
 
 
 def test_a_gmm_with_a_transform_of_spliced_frames_and_fmllr(home, recognise):

@@ -132,8 +132,9 @@ def test_a_model_directory_and_a_data_directory_with_references_under_a_launcher
 def test_without_transcripts_quality_is_judged_alone_even_inside_the_folder(tmp_path, capsys):
     write(tmp_path / "a.flac", voice())
     for _ in range(2):
-        assert lmsenh("compare", "--jobs", 1, "--methods", "wiener", tmp_path, tmp_path / "out") == 0
+        assert lmsenh("compare", "--jobs", 1, tmp_path, tmp_path / "out") == 0  # with the built-in model
         assert {measure for _, measure in results(tmp_path / "out")} == {"dnsmos", "dnsmos_sig", "dnsmos_bak"}
+        assert {system for system, _ in results(tmp_path / "out")} == {"unprocessed", "lms"}
         assert list(read_data(tmp_path / "out/data/test").tables["wav.scp"]) == ["a"]
     assert "Nothing was recognised" in capsys.readouterr().out
 

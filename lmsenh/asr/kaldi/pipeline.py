@@ -17,7 +17,8 @@ import kaldiio
 import numpy as np
 
 from lmsenh.asr.kaldi.layout import EXTRACTOR_FILES, FEATURE_KINDS, Layout, options_in
-from lmsenh.asr.recogniser import SUMMARY
+from lmsenh.asr.recogniser import SUMMARY, Summary
+from lmsenh.dsp.kaldi_mfcc import CEPSTRA
 from lmsenh.errors import InputError
 from lmsenh.io.audio import write_audio
 from lmsenh.processes import end_of
@@ -157,6 +158,8 @@ def _features(
     model: Path, kind: str, options: list[str], pitch: list[str] | None, is_nnet: bool, extractor: Path | None
 ) -> Commands:
     commands, raw = [[f"compute-{kind}-feats", *options, "scp:wav.scp", "ark:raw"]], "ark:raw"
+    if (model / SUMMARY).is_file() and not Summary.read(model).c0:
+        commands.append(["select-feats", f"1-{CEPSTRA - 1}", raw, raw := "ark:no_c0"])
     if extractor:
         commands.append(_ivector_command(extractor))
     if pitch is not None:
