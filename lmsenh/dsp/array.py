@@ -45,7 +45,7 @@ class Array:
         sound = heard.sound(live)
         order = heard.in_order(sound, earlier) + [index for index in live if index not in sound]
         distinct = heard.without_copies(order if reference is None else [reference, *order])
-        for first in distinct[: len(distinct) // 2 if reference is None else 1]:
+        for first in distinct[: (len(distinct) + 1) // 2 if reference is None else 1]:
             delays = {index: heard.delay(index, first) for index in distinct if index != first}
             related = {index: delay for index, delay in sorted(delays.items()) if delay is not None}
             if related and (reference is not None or 2 * (1 + len(related)) > len(distinct)):
@@ -99,10 +99,10 @@ class _Channels:
 
     def without_copies(self, order: list[int]) -> list[int]:
         """The first of each signal, at whatever level and polarity."""
-        unit = self.slopes / (np.sqrt(self.powers.sum(axis=1, keepdims=True)) + 1e-30)
-        products = unit @ unit.T
+        products = (self.slopes @ self.slopes.T).astype(float)
         scales = np.sqrt(np.diag(products))
         is_copy = np.abs(products) > _COPY * np.outer(scales, scales)
+        order = list(dict.fromkeys(order))
         return [index for place, index in enumerate(order) if not is_copy[index, order[:place]].any()]
 
     def delay(self, index: int, reference: int) -> float | None:

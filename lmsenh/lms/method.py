@@ -57,11 +57,14 @@ class Lms(Method):
 
     @property
     def array_settings(self) -> ArrayChoice | None:
-        return self.settings if self.settings.location else None
+        return self.settings if self.settings.location or self.settings.reference_channel else None
 
     @property
     def array_strength(self) -> float:
-        return self.strength if self.settings.post_filter else 1.0
+        settings = self.settings
+        return (
+            1.0 if settings.location and settings.most_microphones > 1 and not settings.post_filter else self.strength
+        )
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         return self.feats.plain(audio)
@@ -72,7 +75,7 @@ class Lms(Method):
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         settings = self.settings
-        audio = turns.usable(audio, settings) if settings.location else one_channel(audio)[:, None]
+        audio = turns.usable(audio, settings) if self.array_settings else one_channel(audio)[:, None]
         if audio.shape[1] > 1:
             first_share = partial(masks.coarse_share, corpus=self.corpus, front=self.front, settings=settings)
             found = turns.search_array(audio, settings, first_share, self._search)

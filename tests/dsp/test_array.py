@@ -18,6 +18,7 @@ def noisy():
 @pytest.mark.parametrize(("index", "expected"), [(0, (1, 2, 3)), (2, (0, 1, 3))])
 def test_a_broken_channel_is_left_out(noisy, fault, index, expected):
     assert Array.find(with_fault(noisy, fault, index)).channels == expected
+    assert Array.find(with_fault(noisy, fault, index)[:, :3]).channels == expected[:2]
 
 
 @pytest.mark.parametrize(

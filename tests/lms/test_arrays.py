@@ -57,7 +57,8 @@ def test_the_reference_is_the_first_sound_channel_or_the_chosen_one(enhance, roo
     noisy, early = room
     for output in (enhance(with_fault(noisy, "clipped", 0)), enhance(noisy, reference_channel=2)):
         assert snr(early[:, 1], output) > max(alone[1] + 1, snr(early[:, 0], output) + 1)
-    assert np.array_equal(enhance(noisy, reference_channel=2, most_microphones=1), enhance(noisy[:, 1]))
+    for only in ({"most_microphones": 1}, {"location": False}):
+        assert np.array_equal(enhance(noisy, reference_channel=2, **only), enhance(noisy[:, 1]))
     with pytest.raises(InputError, match="reference_channel=5: the audio has only 4"):
         enhance(noisy, reference_channel=5)
 

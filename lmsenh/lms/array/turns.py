@@ -16,7 +16,7 @@ from lmsenh.lms.searched import Searched
 
 def usable(audio: np.ndarray, settings: ArraySettings) -> np.ndarray:
     """The channels that are beamformed: the first, and others from all over the array."""
-    is_usable = len(audio) >= settings.least_array_seconds * RATE and audio[:, 0].any()
+    is_usable = settings.location and len(audio) >= settings.least_array_seconds * RATE and audio[:, 0].any()
     count = min(audio.shape[1], settings.most_microphones) if is_usable else 1
     return audio[:, np.arange(count) * audio.shape[1] // count]
 
