@@ -12,7 +12,7 @@ from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.protocols import Protocol
 from lmsenh.protocols.conditions import Condition
-from lmsenh.protocols.room import SOURCES, Room
+from lmsenh.protocols.room import AMBIENT_SOURCES, Room
 from lmsenh.protocols.shoebox import Shoebox
 from lmsenh.protocols.signals import LEVEL, at_level, mono_at_level, seeded, through
 
@@ -37,7 +37,7 @@ def simulated(key: str, array: str) -> Room:
         return centre + np.array([distance * np.cos(angle), distance * np.sin(angle), height])
 
     microphones = np.array([place(2 * np.pi * index / count, width / 2, 0) for index in range(count)])
-    angles = rng.uniform(0, 2 * np.pi) + np.append(0, rng.uniform(ASIDE, 2 * np.pi - ASIDE, SOURCES))
+    angles = rng.uniform(0, 2 * np.pi) + np.append(0, rng.uniform(ASIDE, 2 * np.pi - ASIDE, AMBIENT_SOURCES))
     sources = [place(angle, rng.uniform(*DISTANCES), rng.uniform(*HEIGHTS)) for angle in angles]
     talker, *noises = (box.response(source, microphones) for source in sources)
     return Room(talker, np.array(noises))
@@ -61,7 +61,7 @@ class Rooms(Protocol):
         """The SNR is that of the reverberant speech, over all microphones."""
         room, rng = self.room or simulated(key, condition.name), seeded(key, "noise")
         snr = rng.uniform(min(self.snrs), max(self.snrs))
-        noise = at_level(room.background(self.noises, len(speech), rng), -snr)
+        noise = at_level(room.ambience(self.noises, len(speech), rng), -snr)
         return at_level(room.talker(speech)) + noise + at_level(rng.normal(size=noise.shape), HISS)
 
     def own_reference(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
