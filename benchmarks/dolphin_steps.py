@@ -1,7 +1,8 @@
 """What one-channel DOLPHIN's MAP steps achieve from each start, with the trained error variances and with wider ones.
 
 All else is `--preset paper`. The start "truth" is the clean speech and the noise themselves, which no user has. The
-objective is equation 9 a frame; it compares only between rows with the same factor on the variances.
+objective is equation 9 a frame; it compares only between rows with the same factor on the variances, and not
+with the start "hmm", whose Markov chain also sharpens the prior.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from quality import drawn
 import lmsenh
 from lmsenh.dolphin import method
 from lmsenh.dolphin.estimation import Estimate, log_objective, map_step
-from lmsenh.dolphin.features import STFT, Observation
+from lmsenh.dolphin.features import STFT, Frames, Observation
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.start import Start
@@ -45,17 +46,18 @@ def scores(model: str, mixtures: list[Mixture], start: str, **settings: Any) -> 
     """The means of segmental SNR, cepstral distortion, and the objective after the last step."""
     chosen = "paper" if start == "truth" else start
     enhancer = lmsenh.load(model, "paper", location=False, noise_lift=0, start=chosen, **settings).method
-    rows, last = [], []
+    rows = []
+    last: list[Any] = []  # the arguments of `log_objective`
 
     def step(observed: np.ndarray, speech: Estimate, noise: Estimate, odds: np.ndarray) -> tuple[Estimate, Estimate]:
         last[:] = observed, *map_step(observed, speech, noise, odds), odds
         return last[1], last[2]
 
     def truth(scene: Scene, model: Model, found: Start, _: object) -> Start:
-        shift = scene.observed.bands - bands(noisy)
-        return replace(
-            found, speech=bands(clean) + shift, noise=bands(noisy - clean) + shift, weights=model.speech.weights
-        )
+        live = Frames.of(noisy[:, None]).live
+        both, speech, noise = (bands(each)[live] for each in (noisy, clean, noisy - clean))
+        shift = scene.observed.bands - both
+        return replace(found, speech=speech + shift, noise=noise + shift, weights=model.speech.weights)
 
     with patch.multiple(method, map_step=step, _paper_start=truth if start == "truth" else method._paper_start):
         for speaker, noisy, clean in mixtures:

@@ -37,8 +37,8 @@ _VERDICT_NOTE = "Not settled: the interval of the paired difference includes zer
 class DolphinPaper(Layout):
     legend = (
         "An average is the mean over the SNRs. The paper's Conv-1ch is vts, Prop-1ch is dolphin-paper-1ch, Conv-2ch "
-        "is dolphin-conv and Prop-2ch is dolphin-paper; dolphin and dolphin-1ch are the same methods with our "
-        "default settings."
+        "is dolphin-conv and Prop-2ch is dolphin-paper, with the departures that docs/dolphin.md names; dolphin and "
+        "dolphin-1ch are the same methods with our default settings."
     )
     printed = printed.DOLPHIN
 
