@@ -42,7 +42,7 @@ def synthesise(folder: Path) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
     parser.add_argument("--noise", type=Path, help="a folder of recordings, a data directory or a manifest")
-    parser.add_argument("--default", choices=("public", "home", "synthetic"), default="public")
+    parser.add_argument("--default", choices=("public", "home", "events", "synthetic"), default="public")
 
 
 def run(args: argparse.Namespace) -> int:

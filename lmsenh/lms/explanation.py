@@ -31,6 +31,7 @@ class Explanation:
     passes: list[Pass]
     speech_mean: np.ndarray  # (frames, bands): the matches' prior for the log power of the speech in the input
     speech_variance: np.ndarray  # (frames, bands)
+    changing_noise: np.ndarray | None = None  # (frames, the filter's bins): power that adds to the last pass's noise
 
 
 def nearest_rows(live: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from lmsenh.lms.corpus.settings import TRAIN_PRESETS, TrainSettings
 from lmsenh.lms.corpus.training import LmsTrainer
 from lmsenh.lms.default import windows
 from lmsenh.lms.default.settings import OutputSettings, SearchSettings
+from lmsenh.lms.default.spectrogram import Spectrogram
 from lmsenh.lms.details import describe
 from lmsenh.lms.explanation import nearest_rows
 from lmsenh.lms.feats import Feats
@@ -94,7 +95,8 @@ class Lms(Method):
         live = np.count_nonzero(spectrum, axis=1) > 0
         y = front.log_mel(front.density(spectrum[live]))
         if settings.search == "windows":
-            explanation = windows.explain(y, corpus, settings)
+            observed = Spectrogram.of(mono / rms, front, settings.filter_frame_ms).density[live]
+            explanation = windows.explain(y, observed, corpus, settings)
         else:
             explanation = self.paper_search.explain(y)
         return Searched(mono, rms, live, y, explanation, corpus, front, settings)

@@ -1,6 +1,7 @@
 """Aurora 4's protocol: noise at a random SNR, with and without a channel."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,13 +24,15 @@ def aurora_conditions(noises: Sequence[str], snr: str = "5..15") -> list[Conditi
 
 
 class Aurora(Protocol):
-    options = ("channels",)
+    options: ClassVar[tuple[str, ...]] = ("channels",)
     layout = "lms_paper"
+    groups = "ABCD"
 
     def conditions(self) -> list[Condition]:
         if len(self.snrs) > 2:
             raise InputError("--snr: Aurora 4's protocol takes one SNR, or the least and the greatest")
-        return aurora_conditions(sorted(self.noises), f"{min(self.snrs):g}..{max(self.snrs):g}")
+        conditions = aurora_conditions(sorted(self.noises), f"{min(self.snrs):g}..{max(self.snrs):g}")
+        return [condition for condition in conditions if condition.group in self.groups]
 
     def choose(self, key: str, role: str) -> list[Condition]:
         """All conditions in a test set, and one of each group in a dev set.
@@ -39,7 +42,8 @@ class Aurora(Protocol):
         conditions = self.conditions()
         if role == "test":
             return conditions
-        groups = "ABCD" if role == "dev" else seeded(key, "conditions").choice(list("ABBBCDDD"), 1)
+        shares = [group for group in "ABBBCDDD" if group in self.groups]
+        groups = self.groups if role == "dev" else seeded(key, "conditions").choice(shares, 1)
         members = [{one.name: one for one in conditions if one.group == group} for group in groups]
         return [group[draw(group, key)] for group in members]
 

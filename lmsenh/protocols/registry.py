@@ -5,6 +5,7 @@ from lmsenh.registry import look_up
 
 PROTOCOLS = {
     "aurora": "lmsenh.protocols.aurora:Aurora",
+    "additive": "lmsenh.protocols.additive:Additive",
     "chime": "lmsenh.protocols.chime:Chime",
     "rooms": "lmsenh.protocols.rooms:Rooms",
 }

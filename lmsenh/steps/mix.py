@@ -30,8 +30,8 @@ def mix(
     """`acoustics` holds the options `channels` and `room`. The table of conditions is written to `conditions`."""
     kind = protocol_class(protocol)
     used = {name: acoustics[name] for name in kind.options}
-    if role in UNMIXED and not (role in kind.room_roles and used.get("room")):
-        raise InputError(f"--role {role} needs a protocol that has such a set, and a --room")
+    if role in UNMIXED and not (role in kind.room_roles and used.get("room") != ""):
+        raise InputError(f"--role {role} needs a protocol that has such a set, and a --room if it takes one")
     files = {name: Path(value).absolute() for name, value in used.items() if value and Path(value).exists()}
     is_recorded = used.get("room") == "" and not kind.simulates_room
     settings = {

@@ -37,13 +37,13 @@ class Corpus:
     labels: np.ndarray  # (frames,) uint16: the Gaussian sequences
     features: np.ndarray  # (frames, bands) float16
     audio: np.ndarray | None  # (frames * HOP,) int16; None unless trained with store_audio
+    noise_shapes: np.ndarray | None = None  # (shapes, bins) powers; None unless trained with noise recordings
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Corpus":
         power, starts, labels, features = (arrays[name] for name in ("power", "starts", "labels", "features"))
-        return cls(
-            stored_gmm(arrays), stored_gmm(arrays, "coarse_"), power, starts, labels, features, arrays.get("audio")
-        )
+        optional = arrays.get("audio"), arrays.get("noise_shapes")
+        return cls(stored_gmm(arrays), stored_gmm(arrays, "coarse_"), power, starts, labels, features, *optional)
 
     @cached_property
     def frame_variance(self) -> np.ndarray:

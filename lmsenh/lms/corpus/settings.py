@@ -11,6 +11,7 @@ class TrainSettings:
     frame_ms: int = setting(32, "length of a frame; frames are 10 ms apart", Between(20, 32), main=True)
     gaussians: int = setting(1024, "size of the corpus GMM", Between(1, 4096), main=True)
     store_audio: bool = setting(False, "keep the corpus's audio in the model, for outputs that copy it", main=True)
+    noise_shapes: int = setting(64, "spectral shapes that are learnt from --noise", Between(1, 256), main=True)
     kept_minutes: float = setting(
         0.0, "keep only so much of the corpus, in its most varied excerpts; 0 keeps all", Between(0, 60000), main=True
     )

@@ -8,6 +8,7 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.gmm import Gmm, fit
 from lmsenh.errors import InputError
+from lmsenh.lms.corpus import noise_shapes
 from lmsenh.lms.corpus.features import HOP, FrontEnd, level
 from lmsenh.lms.corpus.model import AUDIO_SCALE, SHORTEST, gmm_arrays, stored_gmm
 from lmsenh.lms.corpus.selection import selected
@@ -22,9 +23,12 @@ class LmsTrainer(Trainer):
     def extract(self, recordings: Iterable[Recording]) -> Arrays:
         front = FrontEnd(self.settings)
         keys, features, samples = [], [np.empty((0, self.settings.bands), np.float16)], [np.empty(0, np.int16)]
+        noises = [np.empty((0, noise_shapes.STFT.bins), np.float16)]
         for recording in recordings:
             audio = one_channel(recording.audio)
             frames = front.stft.count(len(audio))
+            if recording.is_noise and audio.any():
+                noises.append(noise_shapes.log_spectra(audio))
             if recording.is_noise or frames < SHORTEST or not audio.any():
                 continue
             audio = audio / level(audio)
@@ -38,15 +42,19 @@ class LmsTrainer(Trainer):
             "lengths": np.array([len(part) for part in features[1:]], np.int64),
             "features": np.concatenate(features),
             "audio": np.concatenate(samples),
+            "noise": np.concatenate(noises),
         }
 
     def parts(self, state: Arrays, shards: Sequence[Arrays]) -> Sequence[str]:
         if not any(len(shard["features"]) for shard in shards):
             raise InputError(f"the corpus holds no speech: LMS needs recordings of {SHORTEST * HOP / RATE} s or more")
-        return () if state else ("gmm", "coarse", "power")
+        has_noise = any(len(shard["noise"]) for shard in shards)
+        return () if state else ("gmm", "coarse", "power", *["noise_shapes"] * has_noise)
 
     def fit(self, part: str, state: Arrays, shards: Sequence[Arrays]) -> Arrays:
         settings, frames = self.settings, sum(len(shard["features"]) for shard in shards)
+        if part == "noise_shapes":
+            return {part: noise_shapes.fit_shapes([shard["noise"] for shard in shards], settings.noise_shapes)}
         if part == "power":
             total = np.sum([np.exp(shard["features"], dtype=np.float64).sum(axis=0) for shard in shards], axis=0)
             return {"power": (total / frames).astype(np.float32)}

@@ -29,6 +29,10 @@ class Belief:
     mean: np.ndarray
     variance: np.ndarray
 
+    def plus(self, log_power: np.ndarray) -> "Belief":
+        """With a known power added, and the same spread."""
+        return Belief(np.log(np.exp(self.mean) + np.exp(log_power)), self.variance)
+
     def evidence(self, posterior: "Belief", floor: float) -> tuple[np.ndarray, np.ndarray]:
         """The Gaussian observation that would turn this prior into the posterior, as seen from the prior's mean.
 

@@ -68,4 +68,4 @@ def widened(
         for one in found.passes
     ]
     mean = joined(found.speech_mean, speech.mean + channel)
-    return Explanation(passes, mean, joined(found.speech_variance, speech.variance))
+    return Explanation(passes, mean, joined(found.speech_variance, speech.variance), found.changing_noise)

@@ -36,6 +36,7 @@ class Environment:
     channel: np.ndarray  # (bands,) log gain of the speech against the corpus
     spectrum: np.ndarray  # (frames, bands) log power of the noise, before its state's level is added
     variance: np.ndarray  # (bands,) within a state
+    changing: np.ndarray  # (frames, bands) log power of the events and the reverberation, which adds to the rest
 
     @classmethod
     def start(cls, y: np.ndarray, corpus: Corpus, settings: EnvironmentSettings) -> "Environment":
@@ -48,7 +49,7 @@ class Environment:
         speech = observed - settings.start_oversubtraction * np.exp(mean + variance / 2)
         speech = np.maximum(speech, settings.start_speech_floor * observed)
         channel = smoothed(np.log(speech / corpus.power), settings.start_channel_width if settings.channel else np.inf)
-        return cls(y, corpus, settings, channel, np.broadcast_to(mean, y.shape), variance)
+        return cls(y, corpus, settings, channel, np.broadcast_to(mean, y.shape), variance, bounded(y - np.inf))
 
     @property
     def levels(self) -> np.ndarray:
@@ -59,15 +60,17 @@ class Environment:
 
     @cached_property
     def terms(self) -> NoiseTerms:
-        means, variance = (
-            self.spectrum[:, None] + self.levels[:, None],
-            self.variance * self.settings.noise_variance_scale,
-        )
+        means = np.log(np.exp(self.spectrum)[:, None] * np.exp(self.levels)[:, None] + np.exp(self.changing)[:, None])
+        variance = self.variance * self.settings.noise_variance_scale
         return NoiseTerms.of(self.y, means, variance, -self.settings.state_penalty * np.abs(self.levels))
 
-    def noise(self, states: np.ndarray) -> Belief:
+    def slow_noise(self, states: np.ndarray) -> Belief:
         """Given each frame's posterior over the states."""
         return Belief(self.spectrum + states @ self.levels[:, None], self.variance)
+
+    def noise(self, states: np.ndarray) -> Belief:
+        """That, and the changing noise."""
+        return self.slow_noise(states).plus(self.changing)
 
     def refit(self, speech: Belief, states: np.ndarray, moving: bool = True) -> "Environment":
         """One step, given the speech's prior before the channel. Unless `moving`, the noise stays stationary."""
@@ -76,10 +79,12 @@ class Environment:
         precision, distance = heard.evidence(found.speech, self.settings.refit_evidence_floor)
         threshold = self.corpus.gmm.weights @ self.corpus.gmm.means + self.settings.channel_speech_level
         precision = precision * expit(speech.mean - threshold)  # pauses say nothing about the channel
+        noise_precision, noise_distance = noise.evidence(found.noise, self.settings.refit_evidence_floor)
+        noise_precision = noise_precision * expit(self.spectrum - self.changing) ** 2 + 1e-6  # an event hides it
         return replace(
             self,
             channel=bounded(self._fit_channel(precision.sum(axis=0), (precision * distance).sum(axis=0))),
-            spectrum=self._fit_spectrum(*noise.evidence(found.noise, self.settings.refit_evidence_floor), moving),
+            spectrum=self._fit_spectrum(noise_precision, noise_distance, moving),
             variance=self._fit_variance(noise, found),
         )
 

@@ -5,14 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lmsenh.dsp import RATE
-from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.corpus.features import FLOOR, HOP, FrontEnd, band_to_bin
+from lmsenh.dsp.stft import Stft
+from lmsenh.lms.corpus.features import FLOOR, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import band_limit, restoration, sparing
 from lmsenh.lms.default.additive import Belief, bounded, separate
+from lmsenh.lms.default.changing_noise import log_bands
 from lmsenh.lms.default.gains import filter_gains
 from lmsenh.lms.default.settings import OutputSettings
+from lmsenh.lms.default.spectrogram import Spectrogram
 from lmsenh.lms.explanation import Explanation, nearest_rows
 
 NoiseRevision = Callable[[Stft, np.ndarray, np.ndarray], np.ndarray]
@@ -34,15 +35,16 @@ class Posterior:
         revise_noise: NoiseRevision | None = None,
     ) -> None:
         self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest_rows(live), front, settings
-        found, length = explanation.passes[-1], settings.filter_frame_ms * RATE // 1000
+        found, spectrogram = explanation.passes[-1], Spectrogram.of(samples, front, settings.filter_frame_ms)
         self.prior = Belief(explanation.speech_mean, explanation.speech_variance)
-        self.noise = Belief(found.noise_mean, found.noise_variance)
-        self.stft = Stft(length, HOP, length, front.stft.offset)
+        slow_noise = Belief(found.noise_mean, found.noise_variance)
+        self.stft, self.spectrum, self.observed = spectrogram.stft, spectrogram.spectrum, spectrogram.density
         self.spread = band_to_bin(y.shape[1], self.stft.bins)
-        self.spectrum = self.stft.analyse(samples)
-        self.observed = power(self.spectrum) / np.square(self.stft.window).sum() + np.float32(FLOOR)
         speech = self._in_bins(self.prior.mean + settings.speech_variance_share * self.prior.variance)
-        noise = self._in_bins(self.noise.mean + self.noise.variance / 2)
+        noise = self._in_bins(slow_noise.mean + slow_noise.variance / 2)
+        changing = np.zeros_like(noise[live]) if explanation.changing_noise is None else explanation.changing_noise
+        noise = np.log(np.exp(noise) + changing[self.nearest])
+        self.noise = slow_noise.plus(log_bands(changing, y.shape[1]))
         if revise_noise:
             noise = np.log(revise_noise(self.stft, np.exp(speech), np.exp(noise)) + np.float32(FLOOR))
         self.gain = filter_gains(self.observed, np.exp(speech), np.exp(noise), settings)
@@ -50,7 +52,7 @@ class Posterior:
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])
         if settings.sparing:
             observed = self.observed[live]
-            self.noise_confidence = sparing.noise_confidence(observed, self.prior, self.noise, self.spread, settings)
+            self.noise_confidence = sparing.noise_confidence(observed, self.prior, slow_noise, self.spread, settings)
             bands = sparing.band_confidence(observed, self.gain[live], front.edges[1:-1], settings)
             self.channel_confidence = self.noise_confidence * bands
         overall_gain = np.log(np.average(np.exp(found.channel), weights=corpus.power))

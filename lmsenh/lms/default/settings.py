@@ -22,7 +22,7 @@ class EnvironmentSettings(SharedSettings):
     start_oversubtraction: float = setting(1.5, "factor on the noise that the first channel leaves out", Between(0, 4))
     start_speech_floor: float = setting(0.03, "least share of a band's power that it keeps", Between(0.001, 1))
     start_channel_width: float = setting(3.0, "bands over which the first channel is smoothed", Between(0.1, 100))
-    coarse_steps: int = setting(4, "steps that fit the noise and the channel before the scan", Between(0, 20))
+    coarse_steps: int = setting(3, "steps that fit the noise and the channel before the events", Between(0, 20))
     coarse_likelihood_exponent: float = setting(0.15, "on a frame's likelihood in those steps", Between(0, 1))
     refit_evidence_floor: float = setting(0.1, "least weight of a masked band in a step", Between(0.01, 1))
 
@@ -67,9 +67,7 @@ class MatchingSettings(SharedSettings):
     average_likelihood_exponent: float = setting(0.05, "on a match's likelihood in their average", Between(0, 1))
     average_added_variance: float = setting(0.5, "share of the GMM's mean variance added to theirs", Between(0.1, 4))
 
-    blends: int = setting(2, "times that the matches are blended to fit the input; 0 keeps the average", Between(0, 8))
-    blend_regions: int = setting(4, "regions of the spectrum with a blend of their own", Between(1, 24))
-    blend_region_width: float = setting(0.8, "regions whose evidence counts in a region's blend", Between(0.1, 24))
+    blend: bool = setting(True, "blend the matches to fit the input, in place of their average")
     blend_likelihood_exponent: float = setting(0.005, "on a match's likelihood in a blend", Between(0, 1))
     blend_covariance_scale: float = setting(0.15, "factor on the matches' covariance in a blend", Between(0, 2))
     blend_evidence_floor: float = setting(0.02, "least weight of a masked band in a blend", Between(0.01, 1))
@@ -82,11 +80,6 @@ class BandLimitSettings:
     empty_level: float = setting(-11.5, "of an empty band, against white noise as loud as the input", Between(-17, 0))
     empty_margin: int = setting(3, "bands beside an empty one that are treated like it", Between(0, 24))
     empty_quantile: float = setting(0.9, "share of the frames, by amplitude, that lie below it", Between(0.5, 1))
-
-
-@dataclass(frozen=True)
-class SearchSettings(BandLimitSettings, MatchingSettings, EnvironmentSettings):
-    """Those of `search=windows`."""
 
 
 @dataclass(frozen=True)
@@ -111,14 +104,65 @@ class PitchSettings:
 
 
 @dataclass(frozen=True)
-class FilterSettings(PitchSettings):
+class BinSettings(PitchSettings):
+    """What the filter and the fit of the events share."""
+
+    filter_frame_ms: int = setting(40, "length of the filter's frames, which must resolve harmonics", Between(32, 64))
+    noise_scale: float = setting(1.2, "factor on the noise's power in the filter", Between(0.05, 10))
+    speech_variance_share: float = setting(0.2, "of the prior's variance, added to the speech's level", Between(0, 0.5))
+
+
+@dataclass(frozen=True)
+class EventSettings:
+    events: bool = setting(True, "fit shapes to noise that comes and goes, such as music or barking")
+    learnt_noise: bool = setting(True, "add the shapes that the model learnt from --noise")
+    learnt_kept: int = setting(6, "of them stay after the first fit: the loudest in pauses", Between(1, 256))
+    event_shapes: int = setting(10, "spectral shapes that are fitted to the input", Between(1, 64))
+    event_steps: int = setting(15, "updates in each fit", Between(1, 100))
+    event_coarse_steps: int = setting(3, "fits of the events before the scan", Between(0, 20))
+    event_exponent: float = setting(0.62, "on all powers in the fit", Between(0.3, 1))
+    event_whitening: float = setting(0.8, "exponent on the mean spectrum that they are divided by", Between(0, 1))
+    event_width: float = setting(1.5, "frames over which the activations are smoothed", Between(0.1, 10))
+    event_margin: float = setting(2.0, "factor on the steady noise, whose ups and downs are no events", Between(1, 8))
+    event_scale: float = setting(1.5, "factor on the events' power", Between(0, 8))
+    speech_gain_regions: int = setting(8, "regions of a frame in which the fit may scale the speech", Between(2, 24))
+    speech_gain_prior: float = setting(0.02, "pull of those gains towards 1 in each update", Between(0.001, 1))
+    speech_gain_ceiling: float = setting(6.0, "their greatest value", Between(1, 100))
+    event_pause_level: float = setting(0.23, "share of the speech's mean loudness that is a pause", Between(0.01, 2))
+    event_pause_frames: int = setting(17, "least length of such a pause", Between(1, 50))
+    event_pause_doubt: float = setting(0.1, "weight there of the speech as it seemed before any event", Between(0, 10))
+    event_pause_prior: float = setting(2.0, "silent frames that are added to the pauses", Between(0.01, 100))
+    event_speech_frames: int = setting(30, "of speech that events must leave; in full from twice that", Between(1, 500))
+    event_independence: float = setting(0.06, "share of its level that a noise's shape keeps in pauses", Between(0, 1))
+    event_independence_range: float = setting(0.08, "further share at which it is removed in full", Between(0.01, 1))
+
+
+@dataclass(frozen=True)
+class ReverberationSettings(EnvironmentSettings):
+    reverberation: bool = setting(True, "remove late reverberation")
+    reverberation_time: float = setting(0.5, "seconds in which its model decays by 60 dB", Between(0.1, 3))
+    early_frames: int = setting(6, "frames after which reverberation is late", Between(1, 20))
+    reverberation_quantile: float = setting(0.1, "share of the input that may lie below it", Between(0.01, 0.5))
+    dry_strength: float = setting(0.1, "strength that dry speech may seem to have", Between(0, 1))
+    reverberation_scale: float = setting(2.0, "factor on the strength beyond that", Between(0, 10))
+
+
+@dataclass(frozen=True)
+class ChangingNoiseSettings(BinSettings, EventSettings, ReverberationSettings):
+    """Those of the events and the reverberation."""
+
+
+@dataclass(frozen=True)
+class SearchSettings(ChangingNoiseSettings, BandLimitSettings, MatchingSettings):
+    """Those of `search=windows`."""
+
+
+@dataclass(frozen=True)
+class FilterSettings(BinSettings):
     gain_exponent: float = setting(0.65, "on the filter's gain; less removes less", Between(0, 2), main=True)
     gain_floor: float = setting(0.005, "the filter's least gain, in amplitude", Between(1e-4, 1), main=True)
     gain_width: float = setting(0.6, "frames over which the gain is smoothed", Between(0, 10))
-    filter_frame_ms: int = setting(40, "length of the filter's frames, which must resolve harmonics", Between(32, 64))
     speech_scale: float = setting(0.6, "factor on the speech's power in the filter", Between(0.05, 10))
-    noise_scale: float = setting(1.2, "factor on the noise's power in the filter", Between(0.05, 10))
-    speech_variance_share: float = setting(0.2, "of the prior's variance, added to the speech's level", Between(0, 0.5))
     speech_uncertainty: float = setting(1.6, "standard deviation of the speech's level in a bin", Between(0, 3))
     noise_uncertainty: float = setting(1.5, "that of the noise's; with both 0 the gain is Wiener's", Between(0, 3))
 
@@ -160,6 +204,8 @@ class OutputSettings(FilterSettings, BandLimitSettings):
     pause_prior_frames: int = setting(100, "frames without a pause that are added to the input's", Between(0, 1000))
     spare_excess: float = setting(2.8, "level above the floor from which a noise counts as speech", Between(0, 20))
     spare_excess_range: float = setting(1.4, "further level at which it wholly does", Between(0.01, 20))
+    spare_swing: float = setting(1.4, "range of the frames' levels from which speech lies beside it", Between(0, 20))
+    spare_swing_range: float = setting(0.7, "further range at which it wholly does", Between(0.01, 20))
     floor_quantile: float = setting(0.1, "share of the weakest values that mark the input's floor", Between(0.01, 0.5))
     floor_bins: int = setting(8, "neighbouring bins that share one floor", Between(1, 64))
     floor_hum_range: float = setting(

@@ -24,21 +24,23 @@ def noise_confidence(
 ) -> float:
     """A true noise is long enough to measure, fills the spectrum's valleys, and is steady or heard alone in pauses.
 
+    Music and horns leave the valleys empty, as singing does, but the input's level swings as speech comes and goes.
     `speech` and `noise` are in bands, and `spread` (bands, bins) takes them to the bins.
     """
     power = np.exp(noise.mean + noise.variance / 2).mean(axis=0)
-    excess = _excess_over_floor(observed, np.exp(np.log(power) @ spread), settings)
+    excess, swing = _excess_over_floor(observed, np.exp(np.log(power) @ spread), settings)
     variance = np.average(noise.variance.mean(axis=0), weights=power**settings.spare_loudness_exponent)
     is_pause = (speech.mean > noise.mean).mean(axis=1) < settings.pause_bands
     pauses = is_pause.sum() / (len(is_pause) + settings.pause_prior_frames)
     is_long = ramp(len(observed), settings.spare_frames, settings.spare_frames_range)
     is_above_floor = ramp(excess, settings.spare_excess, settings.spare_excess_range)
+    is_above_floor *= 1 - ramp(swing, settings.spare_swing, settings.spare_swing_range)
     is_speech = ramp(variance - settings.pause_weight * pauses, settings.spare_variance, settings.spare_variance_range)
     return float(is_long * (1 - is_above_floor) * (1 - is_speech))
 
 
-def _excess_over_floor(observed: np.ndarray, noise: np.ndarray, settings: OutputSettings) -> float:
-    """The level of `noise` (bins,) above the most noise that the input's weakest bins leave room for.
+def _excess_over_floor(observed: np.ndarray, noise: np.ndarray, settings: OutputSettings) -> tuple[float, float]:
+    """The level of `noise` (bins,) above the most that the weakest bins leave room for; and the range of levels.
 
     Gaussian noise of power N stays below -N ln(1 - q) in a share q of the bins. A group of bins spans the valleys
     between a voice's harmonics. A tone that lasts also counts as floor, as a hum must, unless it is all there is.
@@ -50,7 +52,7 @@ def _excess_over_floor(observed: np.ndarray, noise: np.ndarray, settings: Output
     if loud - quiet > settings.floor_hum_range:
         floor = np.maximum(floor, np.quantile(groups, share, axis=0).mean(axis=1))
     noise = noise[: len(floor) * size].reshape(-1, size).mean(axis=1)
-    return float(np.average(np.log(noise / floor), weights=np.sqrt(noise)))
+    return float(np.average(np.log(noise / floor), weights=np.sqrt(noise))), float(loud - quiet)
 
 
 def band_confidence(

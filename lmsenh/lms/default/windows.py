@@ -8,42 +8,54 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import band_limit, logmax, matching
 from lmsenh.lms.default.additive import Belief, bounded, separate
 from lmsenh.lms.default.blending import blend
+from lmsenh.lms.default.changing_noise import ChangingNoise
 from lmsenh.lms.default.environment import Environment
 from lmsenh.lms.default.matching import Candidates
 from lmsenh.lms.default.settings import SearchSettings
 from lmsenh.lms.explanation import Explanation, Pass
 
 
-def explain(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanation:
-    """Search the bands of the log-mel frames `y` that are not empty, and let the matches supply the others."""
+def explain(y: np.ndarray, observed: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanation:
+    """Search the bands of the log-mel frames `y` that are not empty, and let the matches supply the others.
+
+    `observed` holds the same frames as powers in the filter's bins.
+    """
     bands = band_limit.heard_bands(y, settings)
-    if y[:, bands].shape == y.shape:
-        return _search(y, corpus, settings)[0]
-    found, candidates, chosen = _search(np.ascontiguousarray(y[:, bands]), band_limit.narrowed(corpus, bands), settings)
+    is_whole = y[:, bands].shape == y.shape
+    searched = corpus if is_whole else band_limit.narrowed(corpus, bands)
+    environment = Environment.start(np.ascontiguousarray(y[:, bands]), searched, settings)
+    changing = ChangingNoise.start(observed, y, bands, environment, settings)
+    found, candidates, chosen = _search(changing.added_to(environment), changing, settings)
+    if is_whole:
+        return found
     matches, _ = matching.average(
         corpus, candidates, chosen, int(chosen.max()) + 1, settings.average_likelihood_exponent
     )
     target, precision = matches.mean.copy(), np.zeros_like(matches.mean)
     target[:, bands], precision[:, bands] = found.speech_mean - found.passes[-1].channel, 1 / found.speech_variance
-    mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blends else matches.mean
+    mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blend else matches.mean
     speech = Belief(mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
     return band_limit.widened(found, bands, y, speech, corpus, settings.channel_depth_limit)
 
 
 def coarse_share(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> np.ndarray:
     """(frames, bands): the speech's share of the power, from the coarse GMM alone. It first steers an array."""
-    environment = Environment.start(y, corpus, settings)
-    for step in range(settings.coarse_steps):
-        environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
+    environment = _coarse_fit(Environment.start(y, corpus, settings))
     speech, states = _frame_by_frame(environment)
     return separate(y, Belief(speech.mean + environment.channel, speech.variance), environment.noise(states)).share
 
 
-def _search(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> tuple[Explanation, Candidates, np.ndarray]:
+def _search(
+    environment: Environment, changing: ChangingNoise, settings: SearchSettings
+) -> tuple[Explanation, Candidates, np.ndarray]:
     """Also returns the scored matches, and the noise state that suits each Gaussian in each frame."""
-    environment = Environment.start(y, corpus, settings)
-    for step in range(settings.coarse_steps):
-        environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
+    y, corpus = environment.y, environment.corpus
+    environment = _coarse_fit(environment)
+    for step in range(settings.event_coarse_steps * settings.events):
+        confirm = step == settings.event_coarse_steps - 1
+        changing = changing.refit(environment, *_frame_by_frame(changing.added_to(environment)), confirm)
+    environment = changing.added_to(environment)
+    environment = environment.refit(*_frame_by_frame(environment))
     candidates, chosen = _shortlist(environment, settings)
     passes: list[Pass] = []
     for iteration in range(1, settings.iterations + 1):
@@ -55,19 +67,25 @@ def _search(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> tuple[Ex
             corpus, candidates, chosen, len(environment.levels), settings.average_likelihood_exponent
         )
         speech = Belief(matches.mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
-        if iteration == settings.iterations:
+        if settings.events and iteration < max(settings.iterations, 2):
+            changing = changing.refit(environment, speech, states, confirm=True)
+            environment = changing.added_to(environment)
+        if iteration == settings.iterations and settings.blend:
+            observation = _observation(speech, environment, states, settings.blend_evidence_floor)
             added = settings.blend_added_variance * corpus.frame_variance
-            for step in range(settings.blends):  # each blend tells the next one better which bands are masked
-                if step:
-                    environment = environment.refit(speech, states)
-                observation = _observation(speech, environment, states, settings.blend_evidence_floor)
-                blended = blend(corpus, candidates, *observation, settings)
-                speech = Belief(bounded(blended), settings.blend_variance_scale * matches.variance + added)
+            blended = bounded(blend(corpus, candidates, *observation, settings))
+            speech = Belief(blended, settings.blend_variance_scale * matches.variance + added)
         environment = environment.refit(speech, states)
-        noise = environment.noise(states).mean
+        noise = environment.slow_noise(states).mean
         variance = np.broadcast_to(environment.variance, y.shape)
         passes.append(Pass(*_best_segments(candidates, len(y)), environment.channel, noise, variance))
-    return Explanation(passes, speech.mean + environment.channel, speech.variance), candidates, chosen
+    return Explanation(passes, speech.mean + environment.channel, speech.variance, changing.power), candidates, chosen
+
+
+def _coarse_fit(environment: Environment) -> Environment:
+    for step in range(environment.settings.coarse_steps):
+        environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
+    return environment
 
 
 def _frame_by_frame(environment: Environment) -> tuple[Belief, np.ndarray]:
