@@ -102,7 +102,8 @@ def test_noise_recordings_add_their_shapes_to_a_model_and_change_nothing_else():
 
 @pytest.mark.parametrize("frame_ms", [40, 32])
 def test_learnt_shapes_help_with_their_noise_and_do_no_harm_with_another(real_lms, dev_speech, frame_ms):
-    plain, learnt = real_lms(filter_frame_ms=frame_ms), real_lms(filter_frame_ms=frame_ms)
+    """The utterance has fewer shapes of its own than the melody has notes."""
+    plain, learnt = (real_lms(filter_frame_ms=frame_ms, event_shapes=2) for _ in range(2))
     shapes = noise_shapes.fit_shapes([noise_shapes.log_spectra(melody(5 * RATE, seed=1))], 16)
     learnt.corpus = replace(learnt.corpus, noise_shapes=shapes)
     for noise, least_gain in (melody(len(dev_speech)), 0.3), (np.random.default_rng(0).normal(size=3 * RATE), -0.2):

@@ -9,12 +9,15 @@ import numpy as np
 
 from lmsenh.dsp.mel import mel_bank
 from lmsenh.lms.corpus.features import FLOOR, band_to_bin
+from lmsenh.lms.default import band_limit
 from lmsenh.lms.default.additive import Belief, bounded
 from lmsenh.lms.default.environment import Environment
 from lmsenh.lms.default.events import Events
 from lmsenh.lms.default.harmonics import with_harmonics
 from lmsenh.lms.default.reverberation import late_reverberation
 from lmsenh.lms.default.settings import ChangingNoiseSettings
+
+_COVER = np.float32(2)  # a steady noise of so many times the input leaves the events nothing to explain
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class ChangingNoise:
         voice = self._in_bins(voice, self.y - settings.channel_depth_limit)
         if settings.harmonics:
             voice = with_harmonics(self.observed, voice, settings.noise_scale * noise + self.power, settings)
-        noise += self.reverberation
+        noise = np.where(self._at_band_limit, noise + _COVER * self.observed, noise + self.reverberation)
         events = self.events or Events.start(self.observed, voice, noise, self._learnt(environment), settings)
         events = events.refit(voice, noise).pruned()
         power = (events.confirmed() if confirm else events).power()
@@ -60,6 +63,12 @@ class ChangingNoise:
 
     def added_to(self, environment: Environment) -> Environment:
         return replace(environment, changing=log_bands(self.power, self.y.shape[1])[:, self.searched])
+
+    @property
+    def _at_band_limit(self) -> np.ndarray:
+        """(bins,) True in and beside empty bands. A steep edge, which the bands cannot follow, is no event."""
+        bands = band_limit.with_margin(band_limit.empty_bands(self.y, self.settings), self.settings)
+        return bands @ band_to_bin(len(bands), self.observed.shape[1]) > 0
 
     def _learnt(self, environment: Environment) -> np.ndarray:
         shapes, bins = environment.corpus.noise_shapes, self.observed.shape[1]

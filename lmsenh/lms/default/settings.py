@@ -148,12 +148,12 @@ class ReverberationSettings(EnvironmentSettings):
 
 
 @dataclass(frozen=True)
-class ChangingNoiseSettings(BinSettings, EventSettings, ReverberationSettings):
+class ChangingNoiseSettings(BinSettings, EventSettings, BandLimitSettings, ReverberationSettings):
     """Those of the events and the reverberation."""
 
 
 @dataclass(frozen=True)
-class SearchSettings(ChangingNoiseSettings, BandLimitSettings, MatchingSettings):
+class SearchSettings(ChangingNoiseSettings, MatchingSettings):
     """Those of `search=windows`."""
 
 
