@@ -22,7 +22,7 @@ class EnvironmentSettings(SharedSettings):
     start_oversubtraction: float = setting(1.5, "factor on the noise that the first channel leaves out", Between(0, 4))
     start_speech_floor: float = setting(0.03, "least share of a band's power that it keeps", Between(0.001, 1))
     start_channel_width: float = setting(3.0, "bands over which the first channel is smoothed", Between(0.1, 100))
-    coarse_steps: int = setting(3, "steps that fit the noise and the channel before the events", Between(0, 20))
+    coarse_steps: int = setting(2, "steps that fit the noise and the channel before the events", Between(0, 20))
     coarse_likelihood_exponent: float = setting(0.15, "on a frame's likelihood in those steps", Between(0, 1))
     refit_evidence_floor: float = setting(0.1, "least weight of a masked band in a step", Between(0.01, 1))
 
@@ -79,6 +79,7 @@ class MatchingSettings(SharedSettings):
 class BandLimitSettings:
     empty_level: float = setting(-11.5, "of an empty band, against white noise as loud as the input", Between(-17, 0))
     empty_margin: int = setting(3, "bands beside an empty one that are treated like it", Between(0, 24))
+    empty_evidence_width: float = setting(6.0, "bands beside it that steer the blend which fills it", Between(1, 100))
     empty_quantile: float = setting(0.9, "share of the frames, by amplitude, that lie below it", Between(0.5, 1))
 
 
@@ -130,7 +131,7 @@ class EventSettings:
     speech_gain_ceiling: float = setting(6.0, "their greatest value", Between(1, 100))
     event_pause_level: float = setting(0.23, "share of the speech's mean loudness that is a pause", Between(0.01, 2))
     event_pause_frames: int = setting(17, "least length of such a pause", Between(1, 50))
-    event_pause_doubt: float = setting(0.1, "weight there of the speech as it seemed before any event", Between(0, 10))
+    event_pause_doubt: float = setting(0.05, "weight there of the speech as it seemed before any event", Between(0, 10))
     event_pause_prior: float = setting(2.0, "silent frames that are added to the pauses", Between(0.01, 100))
     event_speech_frames: int = setting(30, "of speech that events must leave; in full from twice that", Between(1, 500))
     event_independence: float = setting(0.06, "share of its level that a noise's shape keeps in pauses", Between(0, 1))
@@ -167,9 +168,9 @@ class FilterSettings(BinSettings):
     noise_uncertainty: float = setting(1.5, "that of the noise's; with both 0 the gain is Wiener's", Between(0, 3))
 
     noise_detail: bool = setting(True, "give the noise's envelope its hums and passing notes")
-    detail_ratio_ceiling: float = setting(8.0, "greatest ratio of observed to expected power in them", Between(1, 100))
+    detail_ratio_ceiling: float = setting(16.0, "greatest ratio of observed to expected power in them", Between(1, 100))
     lasting_detail_prior: float = setting(5.0, "frames of evidence that a bin holds no hum", Between(0.1, 1e6))
-    passing_detail_prior: float = setting(0.3, "weight of the evidence that it holds no note", Between(0.01, 1e6))
+    passing_detail_prior: float = setting(0.15, "weight of the evidence that it holds no note", Between(0.01, 1e6))
     passing_detail_frames: float = setting(6.0, "width over which a note is measured", Between(0, 50))
     passing_detail_bins: float = setting(0.5, "the same in frequency", Between(0, 10))
 

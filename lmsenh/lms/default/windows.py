@@ -12,6 +12,7 @@ from lmsenh.lms.default.changing_noise import ChangingNoise
 from lmsenh.lms.default.environment import Environment
 from lmsenh.lms.default.matching import Candidates
 from lmsenh.lms.default.settings import SearchSettings
+from lmsenh.lms.default.smoothing import neighbours
 from lmsenh.lms.explanation import Explanation, Pass
 
 
@@ -33,6 +34,7 @@ def explain(y: np.ndarray, observed: np.ndarray, corpus: Corpus, settings: Searc
     )
     target, precision = matches.mean.copy(), np.zeros_like(matches.mean)
     target[:, bands], precision[:, bands] = found.speech_mean - found.passes[-1].channel, 1 / found.speech_variance
+    precision *= neighbours(y.shape[1], settings.empty_evidence_width)[precision[0] == 0].max(axis=0)
     mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blend else matches.mean
     speech = Belief(mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
     return band_limit.widened(found, bands, y, speech, corpus, settings.channel_depth_limit)
@@ -41,6 +43,7 @@ def explain(y: np.ndarray, observed: np.ndarray, corpus: Corpus, settings: Searc
 def coarse_share(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> np.ndarray:
     """(frames, bands): the speech's share of the power, from the coarse GMM alone. It first steers an array."""
     environment = _coarse_fit(Environment.start(y, corpus, settings))
+    environment = environment.refit(*_frame_by_frame(environment))
     speech, states = _frame_by_frame(environment)
     return separate(y, Belief(speech.mean + environment.channel, speech.variance), environment.noise(states)).share
 
