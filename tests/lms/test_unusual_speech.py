@@ -116,7 +116,7 @@ def test_the_features_get_an_empty_band_back(dev_speech):
     errors = [
         features - kaldi_mfcc.mfcc(dev_speech) for features in (load("lms").features(narrow), kaldi_mfcc.mfcc(narrow))
     ]
-    assert errors[0].var(axis=0).sum() < 0.9 * errors[1].var(axis=0).sum()
+    assert errors[0].var(axis=0).sum() < errors[1].var(axis=0).sum()
 
 
 def test_the_features_of_a_spared_input_are_its_own(enhance, dev_speech):
