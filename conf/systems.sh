@@ -6,6 +6,7 @@
 
 system lms lms --train "$lms_train"
 system lms-paper lms --preset paper --without-channel "channel=false iterations=4"
+system lms-neural lms --preset neural
 system lms-paper-long lms-paper --set "paper_longest_frames=40 paper_scan_steps=6"
 for N in {1..9}; do
   system "lms-it$N" lms --set "iterations=$N"

@@ -55,7 +55,7 @@ def add_strength_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_setting_arguments(parser: argparse.ArgumentParser, preset: str) -> None:
-    parser.add_argument("--preset", help=f"`default` (the best measured) or `paper`; without it, {preset}")
+    parser.add_argument("--preset", help=f"`default`, `paper`, or LMS's `neural`; without it, {preset}")
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="change settings; see `lmsenh info METHOD`"
     )

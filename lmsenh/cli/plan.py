@@ -43,8 +43,8 @@ def _declared(lines: Sequence[str]) -> Systems:
 
 
 def _systems(args: argparse.Namespace) -> dict[str, Collection[str]]:
-    if args.preset not in ("default", "paper"):
-        raise InputError(f"--preset takes one of: default, paper; not '{args.preset}'")
+    if args.preset not in ("default", "paper", "neural"):
+        raise InputError(f"--preset takes one of: default, paper, neural; not '{args.preset}'")
     known, names = _declared(args.system), args.methods.replace(",", " ").split()
     for line in filter(None, args.external.splitlines()):
         name, _, command = line.partition("=")

@@ -41,5 +41,7 @@ ENHANCE_PRESETS = {
         "features": "corpus",
         "iterations": 6,
         "candidates": 4,
-    }
+    },
+    # For recognisers that were trained on noisy speech: they forgive noise, but not speech that a filter took with it.
+    "neural": {"strength": 0.4, "post_filter": False},
 }

@@ -8,6 +8,7 @@ import soxr
 from pystoi import stoi
 from scipy import signal
 
+import lmsenh
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.corpus.features import HOP
@@ -89,3 +90,9 @@ def test_a_corpus_utterance_is_found_and_each_iteration_is_nearer_its_channel(re
     noise_errors = [np.sqrt(np.mean((found.noise_mean - true_noise.mean(axis=0)) ** 2)) for found in passes]
     assert (np.diff(channel_errors) < 0).all()
     assert max(noise_errors) < 0.6  # 2.6 dB. Eq. 18 only adds, so a noise that starts right ends a little high
+
+
+def test_the_preset_for_neural_recognisers_leaves_most_of_one_channel_as_it_is(scene):
+    noisy = scene[2][:, 0]
+    full, gentle = (lmsenh.load("lms", preset).enhance(noisy) - noisy for preset in ("default", "neural"))
+    assert 0.3 < gentle.std() / full.std() < 0.5 and np.corrcoef(full, gentle)[0, 1] > 0.99
