@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     keys = [f"{key}-copy{copy}" for copy, count in enumerate(counts) for key in manifest.info["keys"][:count]]
     info = {**manifest.info, "seconds": sum(sizes) * HOP / RATE, "keys": keys}
     grown = Trained({**arrays, **repeated, "starts": starts}, info)
-    write_model(args.out, manifest.method, manifest.preset, manifest.settings, grown)
+    write_model(args.out.joinpath, manifest.method, manifest.preset, manifest.settings, grown)
     print(f"{args.out} holds {info['seconds'] / 3600:.2f} hours in {len(keys)} utterances")
     return 0
 
