@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-import lmsenh
+from lmsenh.api import open_enhancer
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
@@ -60,7 +60,7 @@ def outcomes(method: Lms, utterance: int, noise: np.ndarray, args: argparse.Name
 
 
 def run(args: argparse.Namespace) -> int:
-    method = lmsenh.load(args.model, "paper", **parse_changes(args.set) | {"paper_stop_change": 0}).method
+    method = open_enhancer(args.model, "paper", parse_changes(args.set) | {"paper_stop_change": 0}).method
     if not isinstance(method, Lms):
         raise InputError(f"{args.model}: is not an LMS model")
     noises = [read_audio(path, RATE)[0].mean(axis=1) for path in args.noises]

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-import lmsenh
+from lmsenh.api import open_enhancer
 from lmsenh.asr.features import with_dynamics
 from lmsenh.asr.inputs import Speech, Spoken
 from lmsenh.asr.kaldi.recogniser import Kaldi
@@ -92,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
         if not chosen:
             raise InputError(f"{speech.path}: has no utterance of group {group}")
         told = {} if any(one.channel for one in members.values()) else {"channel": False, "iterations": 4}
-        whole = lmsenh.load(args.recipe / "exp/models/lms-paper", "paper", **told | parse_changes(args.set)).method
+        whole = open_enhancer(args.recipe / "exp/models/lms-paper", "paper", told | parse_changes(args.set)).method
         rates[group] = [error_rate(recogniser, speech, chosen, None)]
         print(f"{group}, {len(chosen)} utterances: unprocessed {rates[group][0]:.1f}", flush=True)
         for part in args.parts:
