@@ -33,7 +33,7 @@ class SharedSettings:
     channel: bool = setting(True, "estimate a channel; false says that there is none", main=True)
 
 
-ENHANCE_PRESETS = {
+ENHANCE_PRESETS: dict[str, dict[str, object]] = {
     "paper": {
         "location": False,
         "search": "longest",
