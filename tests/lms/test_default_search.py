@@ -103,8 +103,10 @@ def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):
 
 
 def plain_blend(features, candidates, target, precision, settings):
-    """Kalman's update in each window, on the covariance itself."""
+    """Kalman's update in each window and region, on the covariance itself."""
     length, bands = target.shape
+    regions = np.split(np.arange(bands), np.arange(1, settings.blend_regions) * bands // settings.blend_regions)
+    region_of = np.concatenate([np.full(len(region), index) for index, region in enumerate(regions)])
     total, cover = np.zeros(target.shape), np.zeros((length, 1))
     for w, weights in enumerate(candidates.weights(settings.blend_likelihood_exponent)):
         frames = (w + 1) * STEP + np.arange(-candidates.window, 0)
@@ -116,16 +118,24 @@ def plain_blend(features, candidates, target, precision, settings):
             weights @ matches,
             settings.blend_covariance_scale * np.cov(matches.T, aweights=weights, ddof=0),
         )
-        sure = precision[frames] * np.sqrt(taper)
-        change = covariance @ np.linalg.solve(covariance + np.diag(1 / sure.ravel()), target[frames].ravel() - mean)
-        total[frames] += taper * (mean + change).reshape(-1, bands)
+        for index, row in enumerate(np.eye(len(regions))):
+            sure = (
+                precision[frames]
+                * np.sqrt(taper)
+                * np.exp(-0.5 * ((region_of - index) / settings.blend_region_width) ** 2)
+            )
+            change = covariance @ np.linalg.solve(covariance + np.diag(1 / sure.ravel()), target[frames].ravel() - mean)
+            share = np.interp(np.arange(bands), [region.mean() for region in regions], row)
+            total[frames] += taper * share * (mean + change).reshape(-1, bands)
         cover[frames] += taper
     return total / cover
 
 
-@pytest.mark.parametrize(("bands", "length", "count", "window"), [(24, 9, 6, 20), (27, 22, 3, 8), (25, 1, 1, 32)])
-def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count, window):
-    rng, settings = np.random.default_rng(bands), EnhanceSettings()
+@pytest.mark.parametrize(
+    ("bands", "length", "count", "window", "regions"), [(24, 9, 6, 20, 4), (27, 22, 3, 8, 1), (25, 1, 1, 32, 24)]
+)
+def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count, window, regions):
+    rng, settings = np.random.default_rng(bands), EnhanceSettings(blend_regions=regions)
     features, shape = normal(rng, 200, bands).astype(np.float16), (len(range(STEP - window, length, STEP)), count)
     candidates = matching.Candidates(
         window, rng.integers(0, 160, shape), 200 * normal(rng, *shape), normal(rng, *shape) / 4

@@ -7,7 +7,6 @@ from lms_helpers import band_pass
 from scipy import signal
 from scipy.ndimage import uniform_filter1d
 
-from lmsenh import load
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
@@ -111,10 +110,10 @@ def test_a_clean_voice_unlike_the_corpus_is_spared(enhance, dev_speech, name):
     assert snr(audio, enhance(audio).audio) > 22
 
 
-def test_the_features_get_an_empty_band_back(dev_speech):
+def test_the_features_get_an_empty_band_back(enhance, dev_speech):
     narrow = band_pass(dev_speech, 0, 3400)
     errors = [
-        features - kaldi_mfcc.mfcc(dev_speech) for features in (load("lms").features(narrow), kaldi_mfcc.mfcc(narrow))
+        features - kaldi_mfcc.mfcc(dev_speech) for features in (enhance(narrow).features, kaldi_mfcc.mfcc(narrow))
     ]
     assert errors[0].var(axis=0).sum() < errors[1].var(axis=0).sum()
 

@@ -82,12 +82,13 @@ class Events:
     def confirmed(self) -> "Events":
         """Keep each shape as far as it, and all shapes together, sound in the talker's pauses as they do throughout.
 
-        The means are those of the activations' roots, so that one loud syllable mistaken for a pause counts little.
-        Where next to no speech is left, the events were the speech, such as a single word.
+        That must hold for the activations, or a faint noise could vouch for a loud word, and for their roots, or one
+        loud syllable that is mistaken for a pause could. Where next to no speech is left, the events were the speech.
         """
-        settings, roots = self.settings, np.sqrt(self.activations)
-        in_pause = self._in_pause()
-        each = (in_pause @ roots / (in_pause.sum() + settings.event_pause_prior) / roots.mean(axis=0)) ** 2
+        settings, in_pause = self.settings, self._in_pause()
+        weights = in_pause / (in_pause.sum() + settings.event_pause_prior)
+        plain, rooted = (weights @ part / part.mean(axis=0) for part in (self.activations, np.sqrt(self.activations)))
+        each = np.minimum(plain, rooted**2)
         together = np.average(np.minimum(each, 1), weights=self.activations.mean(axis=0))
         kept = ramp(np.sqrt(each * together), settings.event_independence, settings.event_independence_range)
         is_spoken = self.speech.sum(axis=1) > self.observed.sum(axis=1).mean() / 3

@@ -22,7 +22,7 @@ class EnvironmentSettings(SharedSettings):
     start_oversubtraction: float = setting(1.5, "factor on the noise that the first channel leaves out", Between(0, 4))
     start_speech_floor: float = setting(0.03, "least share of a band's power that it keeps", Between(0.001, 1))
     start_channel_width: float = setting(3.0, "bands over which the first channel is smoothed", Between(0.1, 100))
-    coarse_steps: int = setting(2, "steps that fit the noise and the channel before the events", Between(0, 20))
+    coarse_steps: int = setting(3, "steps that fit the noise and the channel before the events", Between(0, 20))
     coarse_likelihood_exponent: float = setting(0.15, "on a frame's likelihood in those steps", Between(0, 1))
     refit_evidence_floor: float = setting(0.1, "least weight of a masked band in a step", Between(0.01, 1))
 
@@ -67,7 +67,9 @@ class MatchingSettings(SharedSettings):
     average_likelihood_exponent: float = setting(0.05, "on a match's likelihood in their average", Between(0, 1))
     average_added_variance: float = setting(0.5, "share of the GMM's mean variance added to theirs", Between(0.1, 4))
 
-    blend: bool = setting(True, "blend the matches to fit the input, in place of their average")
+    blends: int = setting(2, "times that the matches are blended to fit the input; 0 keeps the average", Between(0, 8))
+    blend_regions: int = setting(4, "regions of the spectrum with a blend of their own", Between(1, 24))
+    blend_region_width: float = setting(0.8, "regions whose evidence counts in a region's blend", Between(0.1, 24))
     blend_likelihood_exponent: float = setting(0.005, "on a match's likelihood in a blend", Between(0, 1))
     blend_covariance_scale: float = setting(0.15, "factor on the matches' covariance in a blend", Between(0, 2))
     blend_evidence_floor: float = setting(0.02, "least weight of a masked band in a blend", Between(0.01, 1))
@@ -79,7 +81,6 @@ class MatchingSettings(SharedSettings):
 class BandLimitSettings:
     empty_level: float = setting(-11.5, "of an empty band, against white noise as loud as the input", Between(-17, 0))
     empty_margin: int = setting(3, "bands beside an empty one that are treated like it", Between(0, 24))
-    empty_evidence_width: float = setting(6.0, "bands beside it that steer the blend which fills it", Between(1, 100))
     empty_quantile: float = setting(0.9, "share of the frames, by amplitude, that lie below it", Between(0.5, 1))
 
 
@@ -144,8 +145,8 @@ class ReverberationSettings(EnvironmentSettings):
     reverberation_time: float = setting(0.5, "seconds in which its model decays by 60 dB", Between(0.1, 3))
     early_frames: int = setting(6, "frames after which reverberation is late", Between(1, 20))
     reverberation_quantile: float = setting(0.1, "share of the input that may lie below it", Between(0.01, 0.5))
-    dry_strength: float = setting(0.1, "strength that dry speech may seem to have", Between(0, 1))
-    reverberation_scale: float = setting(2.0, "factor on the strength beyond that", Between(0, 10))
+    dry_strength: float = setting(0.06, "strength that dry speech may seem to have", Between(0, 1))
+    reverberation_scale: float = setting(2.5, "factor on the strength beyond that", Between(0, 10))
 
 
 @dataclass(frozen=True)
@@ -168,9 +169,9 @@ class FilterSettings(BinSettings):
     noise_uncertainty: float = setting(1.5, "that of the noise's; with both 0 the gain is Wiener's", Between(0, 3))
 
     noise_detail: bool = setting(True, "give the noise's envelope its hums and passing notes")
-    detail_ratio_ceiling: float = setting(16.0, "greatest ratio of observed to expected power in them", Between(1, 100))
+    detail_ratio_ceiling: float = setting(8.0, "greatest ratio of observed to expected power in them", Between(1, 100))
     lasting_detail_prior: float = setting(5.0, "frames of evidence that a bin holds no hum", Between(0.1, 1e6))
-    passing_detail_prior: float = setting(0.15, "weight of the evidence that it holds no note", Between(0.01, 1e6))
+    passing_detail_prior: float = setting(0.3, "weight of the evidence that it holds no note", Between(0.01, 1e6))
     passing_detail_frames: float = setting(6.0, "width over which a note is measured", Between(0, 50))
     passing_detail_bins: float = setting(0.5, "the same in frequency", Between(0, 10))
 

@@ -12,7 +12,6 @@ from lmsenh.lms.default.changing_noise import ChangingNoise
 from lmsenh.lms.default.environment import Environment
 from lmsenh.lms.default.matching import Candidates
 from lmsenh.lms.default.settings import SearchSettings
-from lmsenh.lms.default.smoothing import neighbours
 from lmsenh.lms.explanation import Explanation, Pass
 
 
@@ -34,8 +33,7 @@ def explain(y: np.ndarray, observed: np.ndarray, corpus: Corpus, settings: Searc
     )
     target, precision = matches.mean.copy(), np.zeros_like(matches.mean)
     target[:, bands], precision[:, bands] = found.speech_mean - found.passes[-1].channel, 1 / found.speech_variance
-    precision *= neighbours(y.shape[1], settings.empty_evidence_width)[precision[0] == 0].max(axis=0)
-    mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blend else matches.mean
+    mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blends else matches.mean
     speech = Belief(mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
     return band_limit.widened(found, bands, y, speech, corpus, settings.channel_depth_limit)
 
@@ -73,11 +71,14 @@ def _search(
         if settings.events and iteration < max(settings.iterations, 2):
             changing = changing.refit(environment, speech, states, confirm=True)
             environment = changing.added_to(environment)
-        if iteration == settings.iterations and settings.blend:
-            observation = _observation(speech, environment, states, settings.blend_evidence_floor)
+        if iteration == settings.iterations:
             added = settings.blend_added_variance * corpus.frame_variance
-            blended = bounded(blend(corpus, candidates, *observation, settings))
-            speech = Belief(blended, settings.blend_variance_scale * matches.variance + added)
+            for step in range(settings.blends):  # each blend tells the next one better which bands are masked
+                if step:
+                    environment = environment.refit(speech, states)
+                observation = _observation(speech, environment, states, settings.blend_evidence_floor)
+                blended = blend(corpus, candidates, *observation, settings)
+                speech = Belief(bounded(blended), settings.blend_variance_scale * matches.variance + added)
         environment = environment.refit(speech, states)
         noise = environment.slow_noise(states).mean
         variance = np.broadcast_to(environment.variance, y.shape)
