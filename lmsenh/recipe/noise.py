@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from scipy import fft
 
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
@@ -21,6 +22,7 @@ from lmsenh.protocols.signals import at_level, headroom, in_16_bits
 MAX_TYPES = 100
 MAX_HOURS = 24  # of one type: a WAV file holds 37
 _BLOCK = RATE // 100
+_LOOP_CORRELATION, _LOOP_SEARCH = 0.98, 600 * RATE  # of a recording with its repeat; samples that are searched
 _STEP = 2.0**-15  # of 16-bit audio
 
 
@@ -43,7 +45,7 @@ def noise_types(path: Path) -> dict[str, list[Source]]:
 
 
 def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
-    """Join each type's recordings, at one level and without their digital silence."""
+    """Join each type's recordings, at one level and without their digital silence and repeats."""
     paths = {name: folder.absolute() / "wav" / f"{file_name(name)}.wav" for name in types}
     for source in (source for sources in types.values() for source in sources):
         if Path(source.location).resolve().is_relative_to(folder.resolve()):
@@ -59,10 +61,25 @@ def _mono(noise: np.ndarray) -> np.ndarray:
     return noise.mean(axis=1) if 2 * noise.sum(axis=1).var() >= noise.var(axis=0).sum() else one_channel(noise)
 
 
+def _once(noise: np.ndarray) -> np.ndarray:
+    """A recording that was looped, without its repeats: training would otherwise hear the noise of the test set."""
+    head = np.diff(noise[:_LOOP_SEARCH].astype(float))  # so that a hum or a rumble is no loop
+    lags, size = np.arange(RATE // 2, len(head) * 2 // 3), fft.next_fast_len(2 * len(head) + 1, real=True)
+    if not len(lags):
+        return noise
+    products, energy = fft.irfft(np.abs(fft.rfft(head, size)) ** 2, size), np.cumsum(head**2)
+    correlation = products[lags] / np.sqrt(
+        energy[-1 - lags] * (energy[-1] - energy[lags - 1]) + 1e-12 * energy[-1] ** 2 + 1e-30
+    )
+    is_loop = correlation > _LOOP_CORRELATION
+    is_tone = is_loop[: RATE // 20].any()
+    return noise[: lags[is_loop.argmax()]] if is_loop.any() and not is_tone else noise
+
+
 def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:
     samples = 0
     for source in sources:
-        audio = _mono(read_audio(source, RATE)[0])
+        audio = _once(_mono(read_audio(source, RATE)[0]))
         blocks = audio[: len(audio) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
         swing = np.ptp(blocks, axis=1)
         sound = blocks[swing > max(2 * _STEP * swing.max(initial=0), 1e-7)].ravel()

@@ -1,6 +1,7 @@
 """The protocol of additive noise alone."""
 
 import numpy as np
+import pytest
 from core_helpers import lmsenh, read, table, write
 from recipe_helpers import write_speakers
 
@@ -31,3 +32,12 @@ def test_noise_is_trained_on_where_dev_and_test_never_hear_it(tmp_path):
         assert set(conditions.values()) == {"clean", "tones"}
         noisy = [key for key in mixtures if conditions[key] == "tones"]
         assert {pitch(read(mixtures[key]) - read(references[key])) for key in noisy} == {6000}
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 7])
+def test_a_looped_recording_is_kept_once(tmp_path, repeats):
+    rng = np.random.default_rng(repeats)
+    looped = np.tile(rng.normal(0, 0.1, 24000), repeats)
+    write(tmp_path / "recordings/loop.wav", looped + rng.normal(0, 0.001, len(looped)))
+    write_noise(tmp_path / "noise", noise_types(tmp_path / "recordings"))
+    assert len(read(tmp_path / "noise/wav/loop.wav")) == 24000
