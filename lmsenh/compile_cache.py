@@ -28,7 +28,8 @@ def use_compile_cache() -> None:
 @cache
 def cache_folder(file: str) -> str:
     """For the loops in a file. Empty if nothing can be written, which leaves the place to numba."""
-    base, version = os.environ.get("NUMBA_CACHE_DIR"), repr(code_fingerprints([os.path.abspath(file)])).encode()
+    base = os.environ.get("NUMBA_CACHE_DIR")
+    version = repr(code_fingerprints([os.path.abspath(file)], verbatim=True)).encode()
     return f"{base}/{hashlib.sha256(version).hexdigest()[:16]}" if base else ""
 
 

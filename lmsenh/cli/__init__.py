@@ -1,6 +1,8 @@
 """The `lmsenh` command. A command's module has `add_arguments(parser)` and `run(args)`, and is imported when called."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -39,6 +41,7 @@ ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"],
     "1",
 )
+_OBJECTS_A_COLLECTION = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if args.command != "launch":  # whose jobs may be anyone's programs
         os.environ.update(ONE_THREAD)  # before numpy is loaded
+    # The libraries' many objects last as long as the command. Searching them for cycles took a fifth of a short run.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         return _run(import_module(COMMANDS[args.command][0]), f"lmsenh {args.command}", argv[1:])
     except ModuleNotFoundError as error:

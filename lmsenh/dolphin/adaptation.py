@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from lmsenh.dolphin import location
 from lmsenh.dolphin.features import BANK, delay_and_sum, delays
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.settings import DolphinSettings
+from lmsenh.dsp.quick import expit
 from lmsenh.dsp.spatial import Fit, covariance, minimum_variance, normalised, overall
 from lmsenh.dsp.stft import power
 
@@ -44,8 +45,9 @@ def share_from(spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, 
     odds -= Fit.of(spectra, anywhere).log_density()
     powers = power(spectra).mean(axis=1) + np.float32(1e-20)
     weights, share = dominance * powers * ((1 / (powers @ BANK.T)) @ BANK) + np.float32(1e-20), 0.3
+    weights, against = weights.ravel() / weights.sum(), np.exp(-odds.clip(-40, 40)).ravel()
     for _ in range(settings.trust_passes):
-        share = float(np.average(expit(odds + float(logit(share))), weights=weights))
+        share = min(float(weights @ (share / (share + (1 - share) * against))), 1.0)
     return share
 
 

@@ -16,7 +16,7 @@ from lmsenh.dolphin.settings import ConventionalSettings
 from lmsenh.dolphin.start import Start
 from lmsenh.dolphin.training import ConventionalTrainer
 from lmsenh.dsp.gmm import Gmm
-from lmsenh.dsp.simd import kernel
+from lmsenh.dsp.kernels import kernel
 
 _REACH, _STEPS = 16, 32  # the table covers so many deviations on each side, in so many steps a deviation
 _LOG_BELOW = log_ndtr(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS).astype(np.float32)

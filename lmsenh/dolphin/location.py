@@ -6,10 +6,11 @@ are (bins, channels, channels); `dominance`, (frames, bins), is the speech's D a
 """
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from lmsenh.dolphin.features import BANK
 from lmsenh.dolphin.settings import LocationSettings
+from lmsenh.dsp.quick import expit
 from lmsenh.dsp.spatial import Fit, covariance, normalised
 
 

@@ -34,7 +34,7 @@ class VtsSettings(GainSettings):
 class StartSettings(GainSettings):
     """LogMax in the mel domain."""
 
-    start_passes: int = setting(5, "EM passes of the start", _PASSES)
+    start_passes: int = setting(4, "EM passes of the start", _PASSES)
     likelihood_exponent: float = setting(0.12, "on a frame's likelihood: its bands are far from independent", _SHARE)
     markov_chain: bool = setting(True, "the speech's Gaussians form a Markov chain; false takes each frame alone")
     first_noise_variance: float = setting(1.0, "the noise's variance before the first pass", _VARIANCE)
@@ -52,7 +52,7 @@ class LocationSettings(StartSettings):
     location: bool = setting(True, "use location, if the input has two or more channels", main=True)
     noise_leak: float = setting(0.01, "the share of noise in a bin that the speech dominates", _SHARE)
     band_posterior_floor: float = setting(1e-3, "the floor on a source's share of a band", Between(1e-6, 0.5))
-    dominance_passes: int = setting(2, "EM passes of the start that tells where the noise's location shows", _PASSES)
+    dominance_passes: int = setting(1, "EM passes of the start that tells where the noise's location shows", _PASSES)
     noise_guess_exponent: float = setting(8.0, "on the noise's dominance, in the first guess of its location", _WEIGHT)
     noise_share_exponent: float = setting(2.0, "the same in the EM passes", _WEIGHT)
     location_passes: int = setting(3, "EM passes on a location; 0 keeps the trained one", Between(0, 100))
@@ -66,7 +66,7 @@ class ConventionalSettings(LocationSettings):
 
 @dataclass(frozen=True)
 class DolphinSettings(ArrayChoice, ConventionalSettings):
-    steps: int = setting(8, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
+    steps: int = setting(4, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
     noise: str = setting("gm", "the noise's prior: gm (fitted to the input) or gmm (trained)", ("gm", "gmm"), main=True)
     start: str = setting(
         "hmm",

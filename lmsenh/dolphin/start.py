@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import expit
 
 from lmsenh.dolphin.features import BANDS, band_level
 from lmsenh.dolphin.lattice import log_likelihoods, moments
@@ -16,6 +15,7 @@ from lmsenh.dolphin.logmax import Source
 from lmsenh.dolphin.settings import GainSettings, StartSettings
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.hmm import context_probabilities
+from lmsenh.dsp.quick import expit, quantile
 
 _SLOPES = np.diff(np.eye(BANDS), axis=0)
 
@@ -35,11 +35,11 @@ def first_guess(observed: np.ndarray, prior: Gmm, settings: GainSettings) -> tup
     That is the level of what lies above the noise, but lower in bands that never come near the prior's loud speech,
     as above 4 kHz in telephone audio. No speech could hide there, so all of it would be taken for noise.
     """
-    noise = np.quantile(observed, settings.noise_quantile, axis=0)
+    noise = quantile(observed, settings.noise_quantile)
     above = np.maximum(1 - settings.level_subtraction * np.exp(noise - observed), 0.01)
     level = band_level(observed + np.log(above))
     loud = sliding_window_view(observed, min(settings.click_frames + 1, len(observed)), axis=0).min(axis=2).max(axis=0)
-    lack = level + np.quantile(prior.means + np.sqrt(prior.variances), settings.loud_quantile, axis=0) - loud
+    lack = level + quantile(prior.means + np.sqrt(prior.variances), settings.loud_quantile) - loud
     return noise, level - settings.weak_bands * lack * np.clip((lack - settings.usual_lack) / settings.lack_ramp, 0, 1)
 
 

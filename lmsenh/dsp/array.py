@@ -6,6 +6,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import LEADING_SHARE, UNRELATED, active_spectrum, advanced, alignment, are_live
+from lmsenh.dsp.quick import quantile
 from lmsenh.dsp.stft import power
 
 _FRAME = RATE // 16  # samples over which levels are compared
@@ -35,7 +36,7 @@ class Array:
         that is in no array is returned alone.
         """
         alone = None if reference is None else cls((reference,))
-        peaks = np.abs(audio).max(axis=0)
+        peaks = np.array([np.abs(channel).max() for channel in audio.T])
         if np.count_nonzero(peaks) < 2 or len(audio) < 2 * _LEAST_FRAMES * _FRAME:
             return alone
         heard = _Channels(np.ascontiguousarray(audio.T) / peaks.max())
@@ -81,7 +82,7 @@ class _Channels:
 
     def _flatness(self, index: int) -> float:
         """Near 1 if three samples in a thousand lie at the peak, even after resampling."""
-        high, highest = np.quantile(np.abs(self.audio[index, ::3]), [0.997, 0.9997])
+        high, highest = quantile(np.abs(self.audio[index, ::3]), [0.997, 0.9997])
         return float(high / highest) if highest else 0.0
 
     def _drops(self, index: int, loudest: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.quick import quantile
 from lmsenh.dsp.stft import Stft, power
 
 USUAL_MEAN_LOSS = 1.5  # `mean_loss` stays below this for the microphones of an array, even in a reverberant room
@@ -42,7 +43,7 @@ class Downmix:
     def of(cls, audio: np.ndarray, rate: int = RATE) -> "Downmix":
         """Fit to (samples, channels) audio."""
         channels = audio.shape[1]
-        delays, peaks = np.zeros(channels), np.abs(audio).max(axis=0, initial=0)
+        delays, peaks = np.zeros(channels), np.array([np.abs(channel).max(initial=0) for channel in audio.T])
         if channels == 1 or not peaks.any():
             return cls(np.full(channels, 1 / channels), delays, 1.0)
         audio = audio / peaks.max()
@@ -106,11 +107,12 @@ def active_spectrum(channel: np.ndarray, rate: int) -> tuple[np.ndarray, float]:
     spectrum = Stft(length, length // 2, length).analyse(np.where(channel, channel - channel.mean(), 0))[:, :bins]
     powers = power(spectrum)
     sounding = powers[powers.any(axis=1)] if powers.any() else powers
-    floors = np.quantile(sounding, [_QUIET_QUANTILE, 0.5], axis=0) + 1e-7 * float(powers.mean()) + 1e-30
+    floors = quantile(sounding, [_QUIET_QUANTILE, 0.5]).astype(float) + 1e-7 * float(powers.mean()) + 1e-30
     whitened = uniform_filter1d((sounding / floors[0]).mean(axis=1), 2)
-    rise = whitened.max() / (np.quantile(whitened, _QUIET_QUANTILE) + 1e-30)
+    rise = whitened.max() / (quantile(whitened, _QUIET_QUANTILE) + 1e-30)
     ratios = powers / floors[1].astype(np.float32)
-    return spectrum * np.clip(ratios / _ACTIVE_RATIO, 0.01, 1) ** 3, float(rise)
+    activity = np.clip(ratios / _ACTIVE_RATIO, 0.01, 1)
+    return spectrum * (activity * activity * activity), float(rise)
 
 
 def alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
@@ -124,7 +126,7 @@ def alignment(spectrum: np.ndarray, reference: np.ndarray) -> tuple[float, float
     scale = np.sqrt(np.abs(spectrum).sum(dtype=float) * np.abs(reference).sum(dtype=float))
     size, reach = round(_FRAME_SECONDS * _LAGS_A_SECOND), round(_MAX_DELAY * _LAGS_A_SECOND)
     lags = np.r_[: reach + 1, -reach:0]
-    coherences = fft.ifft(cross, size, norm="forward").real[lags] / (scale + 1e-30)
+    coherences = (fft.irfft(cross, size, norm="forward")[lags] + cross[0].real) / 2 / (scale + 1e-30)
     best = np.abs(coherences).argmax()
     peak, unaligned = abs(float(coherences[best])), float(coherences[0])
     sign = -1.0 if unaligned < -_INVERTED else 1.0

@@ -6,12 +6,21 @@
 
 import numpy as np
 
-from lmsenh.dsp.simd import kernel
+from lmsenh.dsp.kernels import aligned, in_lanes, kernel
+from lmsenh.dsp.simd import item, lane_sum, store, vectors_of
+
+LANES = 64
+load, fill = vectors_of(LANES)
+
+_NEGLIGIBLE = np.float32(1e-7)  # a state with a smaller share of a frame's probability passes no message on
 
 
 def context_probabilities(likelihoods: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> np.ndarray:
     """(frames, states): each state's probability given all frames but its own."""
-    return _forward_backward(*(np.array(each, np.float32, order="C") for each in (likelihoods, initial, transitions)))
+    states = len(initial)
+    context = _messages(likelihoods, initial, transitions)
+    context *= _messages(likelihoods[::-1], np.ones(states), transitions.T)[::-1]
+    return context[:, :states] / context.sum(axis=1, keepdims=True)
 
 
 def state_posteriors(likelihoods: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> np.ndarray:
@@ -21,17 +30,32 @@ def state_posteriors(likelihoods: np.ndarray, initial: np.ndarray, transitions: 
     return joint / joint.sum(axis=1, keepdims=True)
 
 
+def _messages(likelihoods: np.ndarray, first: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """What the frames before each one say of its state."""
+    likelihoods = in_lanes(likelihoods, LANES)
+    messages = aligned(likelihoods.shape)
+    messages[:1] = in_lanes(first, LANES)
+    _pass_on(likelihoods, in_lanes(transitions, LANES), np.empty(len(first), np.intp), messages)
+    return messages
+
+
 @kernel
-def _forward_backward(likelihoods: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    context = np.empty_like(likelihoods)
-    message = initial
-    for t in range(len(likelihoods)):
-        context[t] = message
-        message = message * likelihoods[t]
-        message = (message / message.sum()) @ transitions
-    message = np.ones_like(initial)
-    for t in range(len(likelihoods) - 1, -1, -1):
-        context[t] *= message / (context[t] @ message)
-        message = message * likelihoods[t]
-        message = transitions @ (message / message.sum())
-    return context
+def _pass_on(joint: np.ndarray, transitions: np.ndarray, likely: np.ndarray, messages: np.ndarray) -> None:
+    """`joint` starts as the likelihoods, and `likely` is scratch space."""
+    width = joint.shape[1]
+    for row in range(0, joint.size - width, width):
+        sums = fill(0)
+        for at in range(row, row + width, LANES):
+            product = load(joint, at) * load(messages, at)
+            store(joint, at, product)
+            sums += product
+        total, count = lane_sum(sums), 0
+        for state in range(len(likely)):
+            likely[np.uintp(count)] = state
+            count += item(joint, row + state) > _NEGLIGIBLE * total
+        for lane in range(0, width, LANES):
+            sums = fill(0)
+            for i in range(count):
+                state = item(likely, i)
+                sums += load(transitions, state * width + lane) * item(joint, row + state)
+            store(messages, row + width + lane, sums / total)

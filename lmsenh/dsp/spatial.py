@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp.simd import kernel
+from lmsenh.dsp.kernels import kernel
 
 LOADING = 1e-4  # keeps the covariance of identical channels invertible
 _BLOCK = 64  # frames that are summed in single precision
@@ -69,6 +69,19 @@ def overall(spectra: np.ndarray) -> np.ndarray:
     return normalised(covariance(spectra, np.ones(spectra[:, 0].shape, np.float32)))
 
 
+def inverse_root(covariances: np.ndarray) -> np.ndarray:
+    """The inverse of each Cholesky factor, by elimination in all bins at once. LAPACK would be called for each."""
+    rest = np.array(covariances.transpose(1, 2, 0), complex, order="C")
+    inverse = np.eye(len(rest), dtype=complex)[..., None].repeat(len(covariances), axis=2)
+    for m in range(len(rest)):
+        scale = 1 / np.sqrt(rest[m, m].real)
+        column = rest[m + 1 :, m] * scale
+        inverse[m, : m + 1] *= scale
+        inverse[m + 1 :, : m + 1] -= column[:, None] * inverse[m, : m + 1]
+        rest[m + 1 :, m + 1 :] -= column[:, None] * column.conj()
+    return inverse.transpose(2, 0, 1)
+
+
 @kernel
 def _whitened_power(spectra: np.ndarray, whitening_real: np.ndarray, whitening_imag: np.ndarray) -> np.ndarray:
     """(frames, bins): the power after a lower triangular (channels, channels, bins) transform."""
@@ -101,10 +114,9 @@ class Fit:
 
     @classmethod
     def of(cls, spectra: np.ndarray, covariances: np.ndarray) -> "Fit":
-        root = np.linalg.cholesky(covariances)
-        whitening = np.linalg.inv(root).transpose(1, 2, 0)
+        whitening = inverse_root(covariances).transpose(1, 2, 0)
         parts = (np.ascontiguousarray(part, np.float32) for part in (whitening.real, whitening.imag))
-        volume = 2 * np.log(np.einsum("kmm->km", root).real).sum(axis=1, dtype=np.float32)
+        volume = -2 * np.log(np.einsum("mmk->mk", whitening).real).sum(axis=0, dtype=np.float32)
         return cls(spectra, _whitened_power(spectra, *parts), volume)
 
     def log_density(self) -> np.ndarray:
@@ -165,8 +177,10 @@ def predicted(
     As in WPE (Nakatani et al. 2010), the squared error has (frames, bins) `weights`, the inverse of the speech's power.
     """
     frames, count, _ = targets.shape
-    past = [np.pad(spectra, [(lag, 0), (0, 0), (0, 0)])[:frames] for lag in lags]
-    stacked = np.concatenate([targets, *past], axis=1)
+    stacked = np.zeros((frames, count + len(lags) * spectra.shape[1], spectra.shape[2]), np.complex64)
+    stacked[:, :count] = targets
+    for past, lag in zip(np.split(stacked[:, count:], len(lags), axis=1), lags, strict=True):
+        past[lag:] = spectra[: max(frames - lag, 0)]
     joint = normalised(covariance(stacked, weights), loading)
     return transformed(
         stacked[:, count:], np.linalg.solve(joint[:, count:, count:], joint[:, count:, :count]).conj().mT

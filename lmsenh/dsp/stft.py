@@ -33,12 +33,13 @@ class Stft:
         """(samples, ...) -> (frames, ..., length), not yet windowed, with zeros beyond both ends."""
         before = self.length // 2 - self.offset
         after = (self.count(len(audio)) - 1) * self.hop + self.length - before - len(audio)
-        padded = np.pad(audio.astype(np.float32, copy=False), [(before, after)] + [(0, 0)] * (audio.ndim - 1))
-        return sliding_window_view(padded, self.length, axis=0)[:: self.hop]
+        padded = np.zeros((*audio.shape[1:], before + len(audio) + after), np.float32)  # each channel in one run
+        padded[..., before : before + len(audio)] = np.moveaxis(audio, 0, -1)
+        return np.moveaxis(sliding_window_view(padded, self.length, axis=-1)[..., :: self.hop, :], -2, 0)
 
     def transform(self, frames: np.ndarray) -> np.ndarray:
         """(..., length) -> (..., bins) complex64."""
-        return fft.rfft(frames * self.window, self.size)
+        return fft.rfft(np.multiply(frames, self.window, order="C"), self.size)
 
     def analyse(self, audio: np.ndarray) -> np.ndarray:
         """(samples, ...) -> (frames, ..., bins) complex64."""

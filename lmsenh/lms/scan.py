@@ -2,21 +2,28 @@
 
 A corpus frame enters only through its Gaussian's index, so one table of log-likelihoods, frames by Gaussians,
 holds every term, and a segment's score is a sum along a diagonal. The table is held in 16-bit integers, with one
-vector lane for each block of STEP input frames: a corpus position then costs STEP vector additions for 32 blocks,
-and a window's score is the sum of a few neighbouring blocks.
+vector lane for each block of STEP input frames: a corpus position then costs STEP vector additions for 32 blocks.
+The sums run on along the diagonals, from lane to lane, and a window's score is the difference of two of them.
+They may wrap round, which leaves that difference exact.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from lmsenh.dsp.simd import SHORT_LANES as LANES
-from lmsenh.dsp.simd import any_greater, kernel, load, maximum, store
+from lmsenh.dsp.kernels import aligned, inline, kernel
+from lmsenh.dsp.simd import greater_lanes, item, maximum, shifted, store, vectors_of
+
+LANES = 32
+load, _ = vectors_of(LANES)
 
 STEP = 4
 """Frames from one window's start to the next. The kernels' memory layout is built on it."""
 
 _UNITS_PER_NAT = 16  # of the table
 _SCORE_FLOOR = -1000  # a frame's lowest score in those units, so that a window of 32 frames fits 16 bits
-_CHUNK = 256  # corpus positions summed at a time: their block sums stay in the first-level cache
+_GROUP = 16  # corpus positions, at least, whose best scores are compared with the shortlists' worst at once
+_LOWEST = -32768
+_ROW = 2 * LANES  # of the ring of recent sums: a vector of zeros, and then the sums
 
 
 def quantise(table: np.ndarray) -> np.ndarray:
@@ -37,15 +44,18 @@ def shortlist(
     """
     blocks = length // STEP
     windows = -(-len(table) // STEP)
-    usable = LANES - blocks + 1  # the last lanes lack the blocks that would complete their windows
+    usable = LANES - blocks + 1  # the first lanes lack the blocks that would start their windows
     table = np.pad(table, [(0, STEP * LANES), (0, 0)])
-    buffer = np.empty(table.shape[1] * STEP * LANES + LANES, np.int16)
-    aligned = buffer[-buffer.ctypes.data % 64 // 2 :][: len(buffer) - LANES]  # one vector, one cache line
+    lanes, group = aligned((table.shape[1], STEP, LANES), np.int16), _GROUP + -_GROUP % spacing
+    ring = aligned((1 << (group + length - 1).bit_length(), _ROW), np.int16)
     positions = np.full((windows + LANES, count), -1, np.int64)
+    scores = np.full(positions.shape, _LOWEST, np.int16)
     for first in range(0, windows, usable):
-        part = table[first * STEP : (first + LANES) * STEP].reshape(LANES, STEP, -1)
-        aligned.reshape(-1, STEP, LANES)[:] = part.transpose(2, 1, 0)
-        _scan(aligned, labels, starts, blocks, spacing, positions[first : min(first + usable, windows)])
+        part = slice(first, min(first + usable, windows))
+        lanes[:], ring[:] = table[first * STEP : (first + LANES) * STEP].reshape(LANES, STEP, -1).T, 0
+        worst = np.full(LANES, -_LOWEST - 1, np.int16)
+        worst[blocks - 1 :][: part.stop - first] = _LOWEST
+        _scan(lanes, labels, starts, blocks, spacing, group, ring, worst, scores[part], positions[part])
     return positions[:windows]
 
 
@@ -56,44 +66,51 @@ def filled(positions: np.ndarray) -> np.ndarray:
 
 @kernel
 def _scan(
-    table: np.ndarray, labels: np.ndarray, starts: np.ndarray, blocks: int, spacing: int, positions: np.ndarray
+    table: np.ndarray,
+    labels: np.ndarray,
+    starts: np.ndarray,
+    blocks: int,
+    spacing: int,
+    group: int,
+    ring: np.ndarray,
+    worst: np.ndarray,
+    scores: np.ndarray,
+    positions: np.ndarray,
 ) -> None:
-    length = blocks * STEP
-    scores = np.full(positions.shape, -32768, np.int16)  # a min-heap for each window, in step with `positions`
-    thresholds = np.full(LANES, 32767, np.int16)  # the score to beat
-    thresholds[: len(positions)] = -32768
-    sums = np.zeros((_CHUNK + length + 1) * LANES, np.int16)
+    """A lane scores the window that ends in its block. Each window's `scores` are a min-heap, whose top is `worst`."""
+    length, mask = blocks * STEP, ring.size - 1
+    one = two = three = four = load(ring, 0)  # the sums that end with so many frames of each block
     for utterance in range(len(starts) - 1):
-        end = starts[utterance + 1] - length + 1
-        for base in range(starts[utterance], end, _CHUNK):
-            size = min(_CHUNK, end - base)
-            rows = labels[base : base + size + length - 1]
-            for i in range(size + length - STEP):
-                total = load(table, np.intp(rows[np.uintp(i)]) * STEP * LANES)
-                for j in range(1, STEP):
-                    total = total + load(table, (np.intp(rows[np.uintp(i + j)]) * STEP + j) * LANES)
-                store(sums, i * LANES, total)
-            for run in range(0, size, spacing):
-                stop = min(run + spacing, size)
-                best = load(thresholds, 0)
-                for i in range(run, stop):
-                    total = load(sums, i * LANES)
-                    for block in range(1, blocks):
-                        total = total + load(sums, (i + block * STEP) * LANES + block)
-                    store(sums, i * LANES, total)
-                    best = maximum(best, total)
-                if any_greater(best, load(thresholds, 0)):
-                    store(sums, (_CHUNK + length) * LANES, best)
-                    for lane in range(len(positions)):
-                        score = sums[(_CHUNK + length) * LANES + lane]
-                        if score > thresholds[lane]:
-                            i = run
-                            while sums[i * LANES + lane] != score:
-                                i += 1
-                            thresholds[lane] = _replace_worst(scores, positions, lane, score, base + i)
+        first, end = item(starts, utterance), item(starts, utterance + 1)
+        low, high = first, first + length - 1  # no window ends in these frames
+        while low < end:
+            best = load(worst, 0)
+            for frame in range(low, min(high, end)):
+                row = item(labels, frame) * STEP * LANES
+                one, two, three, four = (
+                    shifted(four) + load(table, row),
+                    one + load(table, row + LANES),
+                    two + load(table, row + 2 * LANES),
+                    three + load(table, row + 3 * LANES),
+                )
+                best = maximum(best, four - load(ring, ((frame - length) * _ROW & mask) + LANES - blocks))
+                store(ring, (frame * _ROW & mask) + LANES, four)
+            better = greater_lanes(best, load(worst, 0)) * (low > first)
+            while better:
+                lane = trailing_zeros(better)
+                better &= better - 1
+                for run in range(low, min(high, end), spacing):
+                    score, last = _LOWEST, run
+                    for frame in range(run, min(run + spacing, end)):
+                        before = item(ring, ((frame - length) * _ROW & mask) + LANES + lane - blocks)
+                        found = np.int16(item(ring, (frame * _ROW & mask) + LANES + lane) - before)
+                        last, score = frame if found > score else last, max(found, score)
+                    if score > item(worst, lane):
+                        worst[lane] = _replace_worst(scores, positions, lane - blocks + 1, score, last - length + 1)
+            low, high = high, high + group
 
 
-@kernel
+@inline
 def _replace_worst(scores: np.ndarray, positions: np.ndarray, lane: int, score: int, position: int) -> int:
     """Put a match in place of a heap's worst, and return the new worst score."""
     size, node = scores.shape[1], 0

@@ -122,7 +122,9 @@ def test_the_manual_s_new_method_works_as_shown(tmp_path):
 def test_a_compiled_loop_follows_a_constant_of_another_file(tmp_path):
     checkout = Checkout(tmp_path)
     checkout.append("constant.py", "STEP = 4")
-    loop = "from lmsenh.constant import STEP\nfrom lmsenh.dsp.simd import kernel\n@kernel\ndef step():\n    return STEP"
+    loop = (
+        "from lmsenh.constant import STEP\nfrom lmsenh.dsp.kernels import kernel\n@kernel\ndef step():\n    return STEP"
+    )
     checkout.append("loop.py", loop)
 
     def run():

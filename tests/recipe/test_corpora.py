@@ -53,7 +53,7 @@ def test_real_grid(test_data, tmp_path):
 
 def test_the_noise_downloads_are_the_real_files(test_data):
     rows = list(csv.DictReader((ROOT / "local/noise_sources.tsv").read_text().splitlines(), delimiter="\t"))
-    assert len(rows) == 10
+    assert len(rows) == 16
     for row in rows:
         recording = test_data / "noise" / row["collection"] / row["file"]
         assert hashlib.sha256(recording.read_bytes()).hexdigest() == row["sha256"]

@@ -53,7 +53,7 @@ class Beamformer:
             floor = settings.power_floor * powers[1].mean(axis=0) + _TINY
             weights = 1 / (gaussian_filter1d(powers[0], settings.power_width) + floor)
         covariance = spatial.covariance(spectra, noise if powers is None else weights)
-        whitening = np.linalg.inv(np.linalg.cholesky(spatial.normalised(covariance, settings.array_loading)))
+        whitening = spatial.inverse_root(spatial.normalised(covariance, settings.array_loading))
         white = spatial.transformed(spectra, whitening)
         follows = settings.tracking and self.blocks > 2
         track = Track.of(white, speech * prior, self.blocks, settings) if follows else Track.still(len(spectra))

@@ -1,9 +1,10 @@
 """The noise that is left in a beamformer's output, from the sound that reaches the array from other places."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.filters import blurred
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.array.settings import ArraySettings
 
@@ -17,7 +18,7 @@ def located_noise(
     with the `speech`, and is not used.
     """
     located = sum(power(stft.analyse(channel)) for channel in elsewhere.T) / np.square(stft.window).sum()
-    located = gaussian_filter(located, settings.elsewhere_width)
+    located = blurred(located, [settings.elsewhere_width] * 2)
     weights, width = speech / (speech + noise), settings.leak_hertz * stft.size / RATE
     excess, total = (gaussian_filter1d((weights * each).sum(axis=0), width) for each in (located - noise, speech))
     trust = benefit * np.clip(2 * (1 - excess / total / settings.leak_limit), 0, 1)

@@ -1,5 +1,7 @@
 """Log-mel power spectra, the domain in which LMS matches speech."""
 
+from functools import cache
+
 import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_mfcc
@@ -19,11 +21,19 @@ def level(audio: np.ndarray) -> float:
     return float(np.sqrt(np.square(audio, dtype=np.float64).sum() / max(np.count_nonzero(audio), 1)))
 
 
+@cache
 def band_to_bin(bands: int, bins: int) -> np.ndarray:
     """(bands, bins): interpolates values from mel bands to FFT bins."""
     triangles = mel_bank(bands, bins)
     triangles[0, 0] = triangles[-1, -1] = 1
     return triangles / triangles.sum(axis=0)
+
+
+@cache
+def bin_to_band(bands: int, bins: int) -> np.ndarray:
+    """(bands, bins): takes the mean over each mel band's bins."""
+    triangles = mel_bank(bands, bins)
+    return triangles / triangles.sum(axis=1, keepdims=True)
 
 
 class FrontEnd:
@@ -35,8 +45,7 @@ class FrontEnd:
     def __init__(self, settings: TrainSettings) -> None:
         self.stft = Stft(settings.frame_ms * RATE // 1000, HOP, kaldi_mfcc.SIZE, CENTRE)
         self.window_energy = float(np.square(self.stft.window).sum())
-        triangles = mel_bank(settings.bands, self.stft.bins)
-        self.bank = triangles / triangles.sum(axis=1, keepdims=True)  # (bands, bins)
+        self.bank = bin_to_band(settings.bands, self.stft.bins)
         self.spread = band_to_bin(settings.bands, self.stft.bins)
         self.edges = 700 * np.expm1(np.linspace(0, to_mel(RATE / 2), settings.bands + 2) / 1127)  # Hz
 

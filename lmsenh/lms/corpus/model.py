@@ -38,6 +38,7 @@ class Corpus:
     features: np.ndarray  # (frames, bands) float16
     audio: np.ndarray | None  # (frames * HOP,) int16; None unless trained with store_audio
     noise_shapes: np.ndarray | None = None  # (shapes, bins) powers; None unless trained with noise recordings
+    first_band: int = 0  # of the features, at which the GMMs and `power` start when only some bands are searched
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Corpus":

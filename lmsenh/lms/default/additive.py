@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp.simd import exp, kernel
+from lmsenh.dsp.kernels import aligned, kernel
+from lmsenh.dsp.simd import absolute, item, rough_exp, store, vectors_of
 from lmsenh.lms.default.logmax import sharpness
 
+LANES = 16
+load, fill = vectors_of(LANES)
+
 _RATIOS = np.concatenate([np.arange(-16, -4), np.arange(-4, 4.1, 0.5), np.arange(5, 17)])  # ln(speech / noise)
-_STEPS = np.gradient(_RATIOS).astype(np.float32)
-_SPEECH_GAPS, _NOISE_GAPS = np.logaddexp(0, [-_RATIOS, _RATIOS]).astype(np.float32)  # how far each lies below y
-_ONE = np.float32(1)
+_GAPS = np.logaddexp(0, [-_RATIOS, _RATIOS])  # how far the speech and the noise lie below y
+_NODES = np.column_stack([*_GAPS, np.exp(-_GAPS[0]), np.gradient(_RATIOS)]).astype(np.float32, order="C")
 _MOST_LEVEL = 30
 
 
@@ -52,36 +55,40 @@ class Separation:
 
 def separate(y: np.ndarray, speech: Belief, noise: Belief) -> Separation:
     """Both posteriors, for logistic priors, by summing over the ratio of the two powers."""
-    priors = (speech.mean, sharpness(speech.variance), noise.mean, sharpness(noise.variance))
-    full = [np.array(np.broadcast_to(part, y.shape), np.float32, order="C") for part in (y, *priors)]
-    speech_gap, speech_square, noise_gap, noise_square, share = _moments(*full)
+    rows = aligned((5, y.size + -y.size % LANES))
+    rows[:, y.size :] = 0
+    parts = [row[: y.size].reshape(y.shape) for row in rows]
+    parts[0][:], parts[1][:] = y - speech.mean, sharpness(speech.variance)
+    parts[2][:], parts[3][:] = y - noise.mean, sharpness(noise.variance)
+    _moments(_NODES, rows)
+    speech_gap, speech_square, noise_gap, noise_square, share = parts
     return Separation(
         Belief(y - speech_gap, speech_square - speech_gap**2), Belief(y - noise_gap, noise_square - noise_gap**2), share
     )
 
 
 @kernel
-def _moments(
-    y: np.ndarray, speech: np.ndarray, speech_sharp: np.ndarray, noise: np.ndarray, noise_sharp: np.ndarray
-) -> np.ndarray:
-    frames, bands = y.shape
-    out = np.empty((5, frames, bands), np.float32)
-    weights, sums = np.empty(bands, np.float32), np.empty((6, bands), np.float32)
-    for t in range(frames):
-        sums[:] = 0
-        for j in range(len(_STEPS)):
-            speech_gap, noise_gap, step = _SPEECH_GAPS[j], _NOISE_GAPS[j], _STEPS[j]
-            for k in range(bands):
-                first = exp(-abs(y[t, k] - speech_gap - speech[t, k]) * speech_sharp[t, k])
-                second = exp(-abs(y[t, k] - noise_gap - noise[t, k]) * noise_sharp[t, k])
-                spread = (_ONE + first) * (_ONE + second)
-                weights[k] = step * first * second / (spread * spread)
-            values = (speech_gap, speech_gap * speech_gap, noise_gap, noise_gap * noise_gap, exp(-speech_gap), _ONE)
-            for i in range(6):
-                value = values[i]
-                for k in range(bands):
-                    sums[i, k] += weights[k] * value
-        for i in range(5):
-            for k in range(bands):
-                out[i, t, k] = sums[i, k] / sums[5, k]
-    return out
+def _moments(nodes: np.ndarray, rows: np.ndarray) -> None:
+    """The rows hold y's excess over each source's mean, and that source's sharpness. They become the moments."""
+    size = rows.shape[1]
+    for at in range(0, size, LANES):
+        speech, speech_sharp = load(rows, at), 0 - load(rows, size + at)
+        noise, noise_sharp = load(rows, 2 * size + at), 0 - load(rows, 3 * size + at)
+        total = speech_sum = speech_squares = noise_sum = noise_squares = shares = fill(0)
+        for node in range(0, nodes.size, 4):
+            speech_gap, noise_gap = item(nodes, node), item(nodes, node + 1)
+            first = rough_exp(absolute(speech - speech_gap) * speech_sharp)
+            second = rough_exp(absolute(noise - noise_gap) * noise_sharp)
+            spread = (1 + first) * (1 + second)
+            weight = first * second * item(nodes, node + 3) / (spread * spread)
+            total += weight
+            speech_sum += weight * speech_gap
+            speech_squares += weight * (speech_gap * speech_gap)
+            noise_sum += weight * noise_gap
+            noise_squares += weight * (noise_gap * noise_gap)
+            shares += weight * item(nodes, node + 2)
+        store(rows, at, speech_sum / total)
+        store(rows, size + at, speech_squares / total)
+        store(rows, 2 * size + at, noise_sum / total)
+        store(rows, 3 * size + at, noise_squares / total)
+        store(rows, 4 * size + at, shares / total)

@@ -20,10 +20,8 @@ _FEWEST_BANDS = 8  # that are worth a search of their own
 
 def empty_bands(y: np.ndarray, settings: BandLimitSettings) -> np.ndarray:
     """(bands,) True where the log-mel frames `y` hold next to nothing, even while the input is loud."""
-    loudness = np.sqrt(np.exp(y, dtype=float).sum(axis=1))
-    return (
-        np.quantile(y, settings.empty_quantile, axis=0, weights=loudness, method="inverted_cdf") < settings.empty_level
-    )
+    loudness = np.sqrt(np.exp(y).sum(axis=1, dtype=float))
+    return loudness @ (y < settings.empty_level) >= settings.empty_quantile * loudness.sum()
 
 
 def with_margin(is_empty: np.ndarray, settings: BandLimitSettings) -> np.ndarray:
@@ -34,7 +32,7 @@ def with_margin(is_empty: np.ndarray, settings: BandLimitSettings) -> np.ndarray
 def heard_bands(y: np.ndarray, settings: BandLimitSettings) -> slice:
     """From the first band that is not empty to the last."""
     heard = np.flatnonzero(~empty_bands(y, settings))
-    return slice(heard[0], heard[-1] + 1) if len(heard) >= _FEWEST_BANDS else slice(0, y.shape[1])
+    return slice(int(heard[0]), int(heard[-1]) + 1) if len(heard) >= _FEWEST_BANDS else slice(0, y.shape[1])
 
 
 def narrowed(corpus: Corpus, bands: slice) -> Corpus:
@@ -42,7 +40,7 @@ def narrowed(corpus: Corpus, bands: slice) -> Corpus:
     gmm, coarse = (
         Gmm(one.weights, one.means[:, bands], one.variances[:, bands]) for one in (corpus.gmm, corpus.coarse)
     )
-    return replace(corpus, gmm=gmm, coarse=coarse, power=corpus.power[bands], features=corpus.features[:, bands])
+    return replace(corpus, gmm=gmm, coarse=coarse, power=corpus.power[bands], first_band=bands.start)
 
 
 def widened(

@@ -11,19 +11,20 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit
 
+from lmsenh.dsp.filters import filtered
+from lmsenh.dsp.quick import expit
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default.additive import Belief, Separation, bounded, separate
 from lmsenh.lms.default.logmax import NoiseTerms
 from lmsenh.lms.default.settings import EnvironmentSettings
-from lmsenh.lms.default.smoothing import neighbours, smoothed
+from lmsenh.lms.default.smoothing import neighbours, smoothed, stretched
 
 
-def _triangle_sums(values: np.ndarray, frames: int) -> np.ndarray:
-    """Sums over time under a triangle of height 1 that reaches `frames` each way."""
-    once = uniform_filter1d(values, frames, axis=0, mode="constant")
-    return uniform_filter1d(once, frames, axis=0, mode="constant") * frames
+def _triangle_sums(values: np.ndarray, frames: int, stride: int) -> np.ndarray:
+    """Sums over time under a triangle of height 1 that reaches `frames` each way. A row counts `stride` times."""
+    side = np.arange(0, frames, stride)
+    return filtered(values, stride * (1 - np.append(side[:0:-1], side) / frames), 0, mirrored=False)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Environment:
     spectrum: np.ndarray  # (frames, bands) log power of the noise, before its state's level is added
     variance: np.ndarray  # (bands,) within a state
     changing: np.ndarray  # (frames, bands) log power of the events and the reverberation, which adds to the rest
+    stride: int = 1  # frames of the input that each of these stands for
 
     @classmethod
     def start(cls, y: np.ndarray, corpus: Corpus, settings: EnvironmentSettings) -> "Environment":
@@ -50,6 +52,18 @@ class Environment:
         speech = np.maximum(speech, settings.start_speech_floor * observed)
         channel = smoothed(np.log(speech / corpus.power), settings.start_channel_width if settings.channel else np.inf)
         return cls(y, corpus, settings, channel, np.broadcast_to(mean, y.shape), variance, bounded(y - np.inf))
+
+    def thinned(self) -> "Environment":
+        """The same for one in `fit_stride` frames. They overlap so far that these say nearly as much."""
+        stride = self.settings.fit_stride
+        y, spectrum, changing = (
+            np.ascontiguousarray(part[::stride]) for part in (self.y, self.spectrum, self.changing)
+        )
+        return replace(self, y=y, spectrum=spectrum, changing=changing, stride=stride)
+
+    def fitted_as(self, thinned: "Environment") -> "Environment":
+        spectrum = stretched(thinned.spectrum, thinned.stride, len(self.y))
+        return replace(self, channel=thinned.channel, spectrum=spectrum, variance=thinned.variance)
 
     @property
     def levels(self) -> np.ndarray:
@@ -78,7 +92,7 @@ class Environment:
         found = separate(self.y, heard, noise)
         precision, distance = heard.evidence(found.speech, self.settings.refit_evidence_floor)
         threshold = self.corpus.gmm.weights @ self.corpus.gmm.means + self.settings.channel_speech_level
-        precision = precision * expit(speech.mean - threshold)  # pauses say nothing about the channel
+        precision = self.stride * precision * expit(speech.mean - threshold)  # pauses say nothing about the channel
         noise_precision, noise_distance = noise.evidence(found.noise, self.settings.refit_evidence_floor)
         noise_precision = noise_precision * expit(self.spectrum - self.changing) ** 2 + 1e-6  # an event hides it
         return replace(
@@ -117,8 +131,11 @@ class Environment:
                 (settings.fast_drift_frames, settings.fast_drift_width, settings.fast_drift_precision),
             ):
                 near = neighbours(precision.shape[1], width)
-                gradient = _triangle_sums(precision * (observed - spectrum) @ near, frames)
-                spectrum = spectrum + gradient / (_triangle_sums(precision @ near, frames) + prior_precision)
+                gradient, total = (
+                    _triangle_sums(part @ near, frames, self.stride)
+                    for part in (precision * (observed - spectrum), precision)
+                )
+                spectrum = spectrum + gradient / (total + prior_precision)
         return bounded(spectrum)
 
     def _fit_variance(self, prior: Belief, found: Separation) -> np.ndarray:

@@ -15,11 +15,17 @@ and noise does not, so `confirmed` keeps a shape only as far as it also sounds i
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import maximum_filter1d
 
+from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.kernels import aligned, in_lanes, kernel
+from lmsenh.dsp.simd import item, lane_sum, store, vectors_of
 from lmsenh.lms.corpus.features import band_to_bin
 from lmsenh.lms.default.settings import EventSettings
 from lmsenh.lms.default.sparing import ramp
+
+LANES = 32
+load, fill = vectors_of(LANES)
 
 _TINY = np.float32(1e-12)
 _START_SHARE = 0.1  # of the input, that the shapes explain before the first update
@@ -56,20 +62,22 @@ class Events:
 
     def refit(self, speech: np.ndarray, noise: np.ndarray) -> "Events":
         """More updates, beside new estimates of the speech's and the steady noise's power."""
-        settings, shapes, activations = self.settings, self.shapes.copy(), self.activations
+        settings, activations, own = self.settings, self.activations, self.settings.event_shapes
         speech, steady = (
             part**settings.event_exponent / self.scale for part in (speech, noise * np.float32(settings.event_margin))
         )
-        regions = band_to_bin(settings.speech_gain_regions, len(self.scale)).astype(np.float32)
-        in_regions, own, prior = speech @ regions.T + _TINY, slice(settings.event_shapes), settings.speech_gain_prior
-        gains = np.ones_like(in_regions)
+        regions, prior = band_to_bin(settings.speech_gain_regions, len(self.scale)), settings.speech_gain_prior
+        powers = in_lanes(self.observed, LANES), in_lanes(speech, LANES), in_lanes(steady, LANES, 1)
+        parts, in_regions = in_lanes(np.vstack([regions, self.shapes]), LANES), speech @ regions.T + _TINY
+        shapes, gains = parts[len(regions) :, : len(self.scale)], np.ones_like(in_regions)
+        by_frame, by_shape = np.empty((len(speech), len(parts)), np.float32), aligned((own + 2, parts.shape[1]))
         for _ in range(settings.event_steps):
-            ratio = self.observed / (gains @ regions * speech + steady + activations @ shapes)
-            gains = (gains * ((ratio * speech) @ regions.T) / in_regions + prior) / (1 + prior)
+            by_shape[:] = 0
+            _ratio_sums(*powers, parts, np.hstack([gains, activations]), len(regions), by_frame, by_shape)
+            gains = (gains * by_frame[:, : len(regions)] / in_regions + prior) / (1 + prior)
             gains = np.minimum(gains, settings.speech_gain_ceiling)
-            explained = activations * (ratio @ shapes.T)
-            shapes[own] = _normalised(shapes[own] * (activations[:, own].T @ ratio))
-            activations = gaussian_filter1d(explained, settings.event_width, axis=0, truncate=3) + _TINY
+            shapes[:own] = _normalised(shapes[:own] * by_shape[2:, : len(self.scale)])
+            activations = blurred(activations * by_frame[:, len(regions) :], (settings.event_width, 0), 3) + _TINY
         return replace(self, speech=gains @ regions * speech, steady=steady, shapes=shapes, activations=activations)
 
     def pruned(self) -> "Events":
@@ -113,3 +121,40 @@ class Events:
 def _normalised(shapes: np.ndarray) -> np.ndarray:
     shapes = shapes.astype(np.float32) + _TINY
     return shapes / shapes.sum(axis=1, keepdims=True)
+
+
+@kernel
+def _ratio_sums(
+    observed: np.ndarray,
+    speech: np.ndarray,
+    steady: np.ndarray,
+    parts: np.ndarray,
+    weights: np.ndarray,
+    regions: int,
+    by_frame: np.ndarray,
+    by_shape: np.ndarray,
+) -> None:
+    """The updates' sums of the ratio of V to its model: over the bins for each of `weights`, and over the frames.
+
+    `parts` are the regions and then the shapes, and `weights` their gains and activations. The first two rows of
+    `by_shape` are scratch space, for a frame's ratio with and without the speech as a factor.
+    """
+    count, width = parts.shape
+    for t in range(len(observed)):
+        for lane in range(0, width, LANES):
+            gain, rest, voice = fill(0), load(steady, t * width + lane), load(speech, t * width + lane)
+            for i in range(regions):
+                gain += load(parts, i * width + lane) * item(weights, t * count + i)
+            for i in range(regions, count):
+                rest += load(parts, i * width + lane) * item(weights, t * count + i)
+            ratio = load(observed, t * width + lane) / (gain * voice + rest)
+            store(by_shape, lane, ratio * voice)
+            store(by_shape, width + lane, ratio)
+            for i in range(len(by_shape) - 2):
+                at = (i + 2) * width + lane
+                store(by_shape, at, load(by_shape, at) + ratio * item(weights, t * count + regions + i))
+        for i in range(count):
+            total, row = fill(0), (i >= regions) * width
+            for lane in range(0, width, LANES):
+                total += load(parts, i * width + lane) * load(by_shape, row + lane)
+            by_frame[t, i] = lane_sum(total)

@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
+from lmsenh.dsp.filters import blurred
 from lmsenh.lms.default.harmonics import with_harmonics
 from lmsenh.lms.default.settings import FilterSettings
 
@@ -33,7 +33,7 @@ def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, se
     speech = settings.speech_scale * speech
     if settings.noise_detail:
         noise = noise * _passing_detail(observed, speech, noise, settings)
-    gain = gaussian_filter(expected_gain(observed, speech, noise, settings), (settings.gain_width, 0))
+    gain = blurred(expected_gain(observed, speech, noise, settings), (settings.gain_width, 0))
     return np.maximum(gain**settings.gain_exponent, settings.gain_floor)
 
 
@@ -57,7 +57,7 @@ def _passing_detail(
     """(frames, bins): a factor on the noise, such as for a note of music or another voice."""
     ratios = _weighted_ratios(observed, speech, noise, settings.detail_ratio_ceiling)
     widths = 0, settings.passing_detail_frames, settings.passing_detail_bins
-    return np.divide(*gaussian_filter(ratios, widths, truncate=2.5) + settings.passing_detail_prior)
+    return np.divide(*blurred(ratios, widths, 2.5) + settings.passing_detail_prior)
 
 
 @cache
@@ -76,10 +76,10 @@ def _gain_table(speech_uncertainty: float, noise_uncertainty: float) -> np.ndarr
 def expected_gain(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: FilterSettings) -> np.ndarray:
     """E[s / (s + n) | Y] in each bin, interpolated from the table."""
     table = _gain_table(settings.speech_uncertainty, settings.noise_uncertainty).ravel()
-    place = (np.log([speech / noise, observed / noise]) - _GRID[0]) / (_GRID[1] - _GRID[0])
+    place = (np.log([speech / noise, observed / noise]) - float(_GRID[0])) / float(_GRID[1] - _GRID[0])
     place = np.clip(place, 0, len(_GRID) - 1.01)
-    whole = place.astype(np.intp)
-    down, across = (place - whole).astype(np.float32)
-    at = whole[0] * len(_GRID) + whole[1]
-    upper, lower = (table[row] + across * (table[row + 1] - table[row]) for row in (at, at + len(_GRID)))
+    whole = np.floor(place)
+    (down, across), at = place - whole, (whole[0] * len(_GRID) + whole[1]).astype(np.intp)
+    slopes = np.diff(table)
+    upper, lower = (table[row:].take(at) + across * slopes[row:].take(at) for row in (0, len(_GRID)))
     return upper + down * (lower - upper)

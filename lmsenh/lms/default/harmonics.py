@@ -4,18 +4,35 @@ A hidden Markov model has one state for each pitch and one for no voicing. A sta
 by a comb of mean 1, and is judged by how well that speech plus the noise explains the spectrum.
 """
 
+from dataclasses import replace
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.dsp.gmm import normalise_log
 from lmsenh.dsp.hmm import state_posteriors
-from lmsenh.dsp.simd import kernel, log
+from lmsenh.dsp.kernels import aligned, in_lanes, kernel
+from lmsenh.dsp.simd import item, log, store, vectors_of
 from lmsenh.lms.default.settings import PitchSettings
 from lmsenh.lms.default.smoothing import neighbours
 
+LANES = 32
+load, fill = vectors_of(LANES)
+
+_FACTORS = 8  # bins whose terms are multiplied before one logarithm. Each lies between 1e-3 and 100
 _HANN_LOBE_BINS = 0.6  # the standard deviation of the Gaussian that fits a Hann window's main lobe, in power
+
+
+Settings = TypeVar("Settings", bound=PitchSettings)
+
+
+@lru_cache(8)
+def at_stride(settings: Settings, stride: int) -> Settings:
+    """For one in `stride` of the frames."""
+    switch = min(settings.voicing_switch * stride, 0.5)
+    return replace(settings, pitch_glide=settings.pitch_glide * stride**0.5, voicing_switch=switch)
 
 
 def _pitches(settings: PitchSettings) -> np.ndarray:
@@ -36,28 +53,56 @@ def _combs(bins: int, settings: PitchSettings) -> np.ndarray:
     return np.vstack([voiced, np.ones(len(hertz))]).astype(np.float32)
 
 
-def _posteriors(likelihoods: np.ndarray, onsets: np.ndarray, settings: PitchSettings) -> np.ndarray:
-    """(frames, states). `onsets` is the relative chance of each pitch when voicing starts."""
+@lru_cache(4)
+def _voiced_transitions(settings: PitchSettings) -> np.ndarray:
     pitches, switch = _pitches(settings), settings.voicing_switch
     glides = np.exp(-np.abs(np.log(pitches[:, None] / pitches)) / settings.pitch_glide) + 1e-4
-    voiced = np.hstack([glides / glides.sum(axis=1, keepdims=True) * (1 - switch), np.full((len(glides), 1), switch)])
-    transitions = np.vstack([voiced, np.append(onsets / onsets.sum() * switch, 1 - switch)])
+    glides *= (1 - switch) / glides.sum(axis=1, keepdims=True)
+    return np.hstack([glides, np.full((len(glides), 1), switch)], dtype=np.float32)
+
+
+def _posteriors(likelihoods: np.ndarray, onsets: np.ndarray, settings: PitchSettings) -> np.ndarray:
+    """(frames, states). `onsets` is the relative chance of each pitch when voicing starts."""
+    unvoiced = np.append(onsets / onsets.sum() * settings.voicing_switch, 1 - settings.voicing_switch)
+    transitions = np.vstack([_voiced_transitions(settings), unvoiced], dtype=np.float32)
     return state_posteriors(likelihoods, transitions.sum(axis=0), transitions)
+
+
+def _envelope(speech: np.ndarray, bins: int, settings: PitchSettings) -> np.ndarray:
+    """The lowest `bins` of the speech, without any harmonics that the matches had."""
+    width = settings.pitch_envelope_width / (RATE / 2 / (speech.shape[1] - 1))
+    speech = speech[:, : bins + round(6 * width)]
+    near = neighbours(speech.shape[1], width)[:, :bins]
+    mean, low_mean = near / near.sum(axis=0), near[:bins] / near[:bins].sum(axis=0)
+    envelope = np.exp(np.log(speech) @ mean)
+    return envelope * (speech @ mean) / (envelope @ low_mean)
+
+
+def comb_scores(
+    power: np.ndarray, speech: np.ndarray, noise: np.ndarray, combs: np.ndarray, degrees: float
+) -> np.ndarray:
+    """(frames, states) log-likelihoods over that of a flat comb, where a bin has a complex Student's t distribution.
+
+    With the variance v = speech * comb + noise, that is degrees ln v - (degrees + 1) ln(v + power / degrees).
+    """
+    shares = [in_lanes(speech / total, _FACTORS) for total in (speech + noise, speech + noise + power / degrees)]
+    changes = in_lanes(in_lanes(combs - 1, _FACTORS).T, LANES)
+    changes = in_lanes(changes.reshape(len(changes), -1, LANES).swapaxes(0, 1), LANES)
+    scores = aligned((len(power), len(changes) * LANES))
+    _scores(*shares, changes, degrees, scores)
+    return scores[:, : len(combs)]
 
 
 def with_harmonics(power: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: PitchSettings) -> np.ndarray:
     """`speech` times the expected comb. All are (frames, bins) powers."""
     combs = _combs(power.shape[1], settings)
-    low = slice(combs.shape[1])
-    near = neighbours(power.shape[1], settings.pitch_envelope_width / (RATE / 2 / (power.shape[1] - 1)))[:, low]
-    envelope = np.exp(np.log(speech) @ (near / near.sum(axis=0)))  # without any harmonics that the matches had
-    envelope *= (speech @ near / near.sum(axis=0)) / (envelope @ near[low] / near[low].sum(axis=0))
-    power, noise = np.ascontiguousarray(power[:, low]), np.ascontiguousarray(noise[:, low])
-    likelihoods = _scores(power, envelope, noise, combs, np.float32(settings.pitch_degrees_of_freedom))
+    low, envelope = slice(combs.shape[1]), _envelope(speech, combs.shape[1], settings)
+    likelihoods = comb_scores(power[:, low], envelope, noise[:, low], combs, settings.pitch_degrees_of_freedom)
     likelihoods *= settings.pitch_likelihood_exponent
     normalise_log(likelihoods)
     likelihoods += 1e-12
-    voiced = _posteriors(likelihoods, np.ones(len(combs) - 1), settings)[:, :-1]
+    stride = settings.talker_pitch_stride
+    voiced = _posteriors(likelihoods[::stride], np.ones(len(combs) - 1), at_stride(settings, stride))[:, :-1]
     # A second pass keeps to the pitch range that the first one found, and so to one talker.
     talker = voiced.sum(axis=0) @ neighbours(voiced.shape[1], settings.talker_pitch_width) + 1e-9
     talker = talker / talker.mean() + settings.talker_pitch_floor
@@ -68,16 +113,17 @@ def with_harmonics(power: np.ndarray, speech: np.ndarray, noise: np.ndarray, set
 
 
 @kernel
-def _scores(
-    power: np.ndarray, envelope: np.ndarray, noise: np.ndarray, combs: np.ndarray, degrees: np.float32
-) -> np.ndarray:
-    """(frames, states) log-likelihoods, where a bin has a complex Student's t distribution."""
-    out = np.empty((len(power), len(combs)), np.float32)
-    for t in range(len(power)):
-        for state in range(len(combs)):
-            total = np.float32(0)
-            for b in range(combs.shape[1]):
-                expected = envelope[t, b] * combs[state, b] + noise[t, b]
-                total += degrees * log(expected) - (degrees + np.float32(1)) * log(expected + power[t, b] / degrees)
-            out[t, state] = total
-    return out
+def _scores(first: np.ndarray, second: np.ndarray, changes: np.ndarray, degrees: float, out: np.ndarray) -> None:
+    """Each logarithm's argument is 1 + share * change. `changes` are (groups of states, bins, LANES)."""
+    groups, bins, _ = changes.shape
+    for group in range(groups):
+        for t in range(len(out)):
+            total = fill(0)
+            for low in range(0, bins, _FACTORS):
+                one = two = fill(1)
+                for k in range(low, low + _FACTORS):
+                    change = load(changes, (group * bins + k) * LANES)
+                    one *= change * item(first, t * bins + k) + 1
+                    two *= change * item(second, t * bins + k) + 1
+                total += log(one) * degrees - log(two) * (degrees + 1)
+            store(out, (t * groups + group) * LANES, total)

@@ -4,20 +4,24 @@ With F the distribution functions and s the scales, p(y) = Fx Fn ((1 - Fx) / sx 
 function, and its heavy tails forgive a click or a wrong formant. The terms (1 - F) / s are called hazards.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lmsenh.dsp.gmm import Gmm
-from lmsenh.dsp.simd import FLOAT_LANES as LANES
-from lmsenh.dsp.simd import exp, fill, inline, kernel, load, log, store
+from lmsenh.dsp.kernels import aligned, in_lanes, inline, kernel
+from lmsenh.dsp.simd import item, rough_exp, rough_log, store, vectors_of
+
+LANES = 32
+load, fill = vectors_of(LANES)
 
 LEAST = np.float32(1e-4)
 """Added to each factor of a band's likelihood: eight of them can then be multiplied before one logarithm."""
 
-_ONE = np.float32(1)
 _FACTORS = 8
+_FRAMES = 32  # whose table is held at a time
 
 
 def sharpness(variance: np.ndarray) -> np.ndarray:
@@ -34,88 +38,65 @@ class NoiseTerms:
 
     @classmethod
     def of(cls, y: np.ndarray, means: np.ndarray, variance: np.ndarray, priors: np.ndarray) -> "NoiseTerms":
-        hazards, scores = _noise_terms(np.subtract(means, y[:, None], dtype=np.float32, order="C"), sharpness(variance))
-        return cls(hazards, (scores + priors).astype(np.float32))
-
-
-@kernel
-def _noise_terms(excess: np.ndarray, sharp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    hazards, scores = np.empty_like(excess), np.empty(excess.shape[:2], np.float32)
-    for t in range(len(excess)):
-        for state in range(excess.shape[1]):
-            total = np.float32(0)
-            for k in range(len(sharp)):
-                odds = exp(excess[t, state, k] * sharp[k])
-                hazards[t, state, k] = odds / (_ONE + odds) * sharp[k] + LEAST
-                total -= log(_ONE + odds)
-            scores[t, state] = total
-    return hazards, scores
+        sharp = sharpness(variance)
+        spread = np.subtract(means, y[:, None], dtype=np.float32, order="C")
+        spread *= sharp
+        np.exp(spread.clip(-40, 40, out=spread), out=spread)
+        spread += 1  # 1 / Fn
+        return cls(sharp + LEAST - sharp / spread, (priors - np.log(spread) @ np.ones_like(sharp)).astype(np.float32))
 
 
 @inline
-def speech_terms(excess: Any, sharp: Any) -> Any:
-    """Fx and the speech's hazard, where the observation lies `excess` above the speech's mean."""
-    odds = exp(excess * sharp * -_ONE)
-    below = _ONE / (_ONE + odds)
-    return below, odds * below * sharp
+def speech_terms(shortfall: Any, sharp: Any) -> Any:
+    """Fx and the speech's hazard, to 3%, where the observation lies `shortfall` below the speech's mean."""
+    below = 1 / (1 + rough_exp(shortfall * sharp))
+    return below, sharp - below * sharp
 
 
-def score_table(y: np.ndarray, noise: NoiseTerms, gmm: Gmm) -> np.ndarray:
-    """(frames, noise states, Gaussians) log-likelihoods of `y`, from which the channel has been taken."""
-    return _table(y, noise.hazards, noise.scores, *_in_lanes(gmm))[..., : len(gmm.means)]
+def score_tables(y: np.ndarray, noise: NoiseTerms, gmm: Gmm) -> Iterator[np.ndarray]:
+    """(frames, noise states, Gaussians) log-likelihoods of `y`, which is without the channel, a few frames at a time."""
+    y, (bands, count) = np.ascontiguousarray(y), gmm.means.T.shape
+    both = in_lanes(np.array([gmm.means.T, sharpness(gmm.variances).T]), LANES).reshape(2, bands, -1, LANES)
+    gaussians, scratch = in_lanes(both.transpose(2, 1, 0, 3), LANES), aligned((bands, LANES))
+    for first in range(0, len(y), _FRAMES):
+        part = slice(first, first + _FRAMES)
+        table = aligned((*noise.scores[part].shape, len(gaussians) * LANES))
+        _table(y[part], noise.hazards[part], noise.scores[part], gaussians, scratch, table)
+        yield table[..., :count]
 
 
 def best_states(y: np.ndarray, noise: NoiseTerms, gmm: Gmm) -> tuple[np.ndarray, np.ndarray]:
-    """The maximum of `score_table` over the noise states, and the state that gives it, in bounded memory."""
-    lanes = _in_lanes(gmm)
-    parts = [slice(first, first + 32) for first in range(0, len(y), 32)]
-    found = [_best(_table(y[part], noise.hazards[part], noise.scores[part], *lanes)) for part in parts]
-    scores, states = (np.concatenate(column)[:, : len(gmm.means)] for column in zip(*found, strict=True))
-    return scores, np.ascontiguousarray(states)
-
-
-def _in_lanes(gmm: Gmm) -> list[np.ndarray]:
-    """Means and sharpnesses as (groups, bands, LANES)."""
-    index = np.arange(-(-len(gmm.means) // LANES) * LANES).reshape(-1, LANES) % len(gmm.means)
-    return [np.ascontiguousarray(part[index].swapaxes(1, 2)) for part in (gmm.means, sharpness(gmm.variances))]
+    """(frames, Gaussians): the maximum of those tables over the noise states, and the state that gives it."""
+    numbers, scores, states = np.arange(noise.scores.shape[1], dtype=np.uint8)[:, None], [], []
+    for table in score_tables(y, noise, gmm):
+        scores.append(table.max(axis=1))
+        states.append(((table == scores[-1][:, None]) * numbers).max(axis=1))
+    return np.concatenate(scores), np.concatenate(states)
 
 
 @kernel
-def _table(y: np.ndarray, hazards: np.ndarray, scores: np.ndarray, means: np.ndarray, sharp: np.ndarray) -> np.ndarray:
+def _table(
+    y: np.ndarray, hazards: np.ndarray, scores: np.ndarray, gaussians: np.ndarray, speech: np.ndarray, out: np.ndarray
+) -> None:
+    """`gaussians` holds means and sharpnesses as (groups, bands, 2, LANES). `speech` takes one frame's hazards."""
     frames, states, bands = hazards.shape
-    out = np.empty((frames, states, len(means) * LANES), np.float32)
-    speech_hazards = np.empty(bands * LANES, np.float32)
-    for group in range(len(means)):
+    for group in range(len(gaussians)):
         for t in range(frames):
-            shared = fill(0)
-            for first in range(0, bands, _FACTORS):
-                product = fill(1)
-                for k in range(first, min(first + _FACTORS, bands)):
-                    at = (group * bands + k) * LANES
-                    below, hazard = speech_terms(y[t, np.uintp(k)] - load(means, at), load(sharp, at))
-                    store(speech_hazards, k * LANES, hazard)
-                    product = product * (below + LEAST)
-                shared = shared + log(product)
-            for state in range(states):
-                total = shared + scores[t, state]
-                for first in range(0, bands, _FACTORS):
-                    product = fill(1)
-                    for k in range(first, min(first + _FACTORS, bands)):
-                        product = product * (load(speech_hazards, k * LANES) + hazards[t, state, np.uintp(k)])
-                    total = total + log(product)
-                store(out, ((t * states + state) * len(means) + group) * LANES, total)
-    return out
-
-
-@kernel
-def _best(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    frames, states, count = table.shape
-    scores, chosen = np.empty((frames, count), np.float32), np.empty((frames, count), np.uint8)
-    for t in range(frames):
-        for m in range(count):
-            score, choice = table[t, 0, m], 0
-            for state in range(1, states):
-                if table[t, state, m] > score:
-                    score, choice = table[t, state, m], state
-            scores[t, m], chosen[t, m] = score, choice
-    return scores, chosen
+            shared, product = fill(0), fill(1)
+            for k in range(bands):
+                at = (group * bands + k) * 2 * LANES
+                below, hazard = speech_terms(load(gaussians, at) - item(y, t * bands + k), load(gaussians, at + LANES))
+                store(speech, k * LANES, hazard)
+                product *= below + LEAST
+                if k % _FACTORS == _FACTORS - 1:
+                    shared, product = shared + rough_log(product), fill(1)
+            shared += rough_log(product)
+            for row in range(t * states, (t + 1) * states):
+                total, product = shared + item(scores, row), fill(1)
+                for first in range(0, bands - _FACTORS + 1, _FACTORS):
+                    for k in range(first, first + _FACTORS):
+                        product *= load(speech, k * LANES) + item(hazards, row * bands + k)
+                    total, product = total + rough_log(product), fill(1)
+                for k in range(bands - bands % _FACTORS, bands):
+                    product *= load(speech, k * LANES) + item(hazards, row * bands + k)
+                store(out, (row * len(gaussians) + group) * LANES, total + rough_log(product))

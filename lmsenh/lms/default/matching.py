@@ -3,26 +3,45 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lmsenh.dsp.gmm import normalise_log
-from lmsenh.dsp.simd import from_half, kernel, log
+from lmsenh.dsp.kernels import kernel
+from lmsenh.dsp.simd import item, lane_sum, prefetch, rough_log, store, vectors_of
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default.additive import Belief
+from lmsenh.lms.default.lanes import LANES, BandLanes
 from lmsenh.lms.default.logmax import NoiseTerms, sharpness, speech_terms
 from lmsenh.lms.default.settings import MatchingSettings
 from lmsenh.lms.scan import STEP
 
-_NEGLIGIBLE_WEIGHT = 1e-3  # below the best match's weight even among the most candidates
+load, fill = vectors_of(LANES)
+
+_AHEAD = 2  # matches or frames by which the corpus is fetched before its use
 
 
 @dataclass(frozen=True)
 class Candidates:
     """The matches of every window. Arrays are (windows, candidates)."""
 
-    window: int  # frames in a window
+    frames: int  # of the input
     positions: np.ndarray
+    states: np.ndarray  # with a third axis: the noise state that suits each frame of the match
     scores: np.ndarray  # log-likelihoods
     gains: np.ndarray  # the log gain that fits each best
+
+    @classmethod
+    def of(cls, positions: np.ndarray, window: int, labels: np.ndarray, states: np.ndarray) -> "Candidates":
+        """With equal scores. `states` (frames, Gaussians) is the noise state that suits each Gaussian."""
+        frames = np.clip(np.arange(1, len(positions) + 1)[:, None] * STEP + np.arange(-window, 0), 0, len(states) - 1)
+        cells = frames[:, None] * states.shape[1] + sliding_window_view(labels, window)[positions]
+        zeros = np.zeros(positions.shape, np.float32)
+        return cls(len(states), positions, states.take(cells), zeros, zeros)
+
+    @property
+    def window(self) -> int:
+        """Its length in frames."""
+        return self.states.shape[2]
 
     @property
     def firsts(self) -> np.ndarray:
@@ -41,95 +60,117 @@ class Candidates:
 
 
 def rescore(
-    y: np.ndarray, corpus: Corpus, found: Candidates, noise: NoiseTerms, states: np.ndarray, settings: MatchingSettings
+    y: np.ndarray, corpus: Corpus, found: Candidates, noise: NoiseTerms, settings: MatchingSettings
 ) -> Candidates:
     """Score candidates on the corpus's own frames in place of their Gaussians, each at a gain of its own.
 
-    `y` is without the channel; `states` (frames, Gaussians) is the noise state that suits each Gaussian.
+    `y` is without the channel. The gain is one Newton step from 0, with the expected curvature.
     """
-    sharp = np.tile(sharpness(settings.rescoring_variance_scale * corpus.frame_variance), (found.window, 1))
-    segments = corpus.features.view(np.uint16), corpus.labels, found.firsts, found.positions
-    precision = np.float32(settings.match_gain_precision)
-    scores, gains = _rescore(y, *segments, sharp, precision, noise.hazards, noise.scores, states)
-    return replace(found, scores=scores, gains=gains)
+    lanes, sums = BandLanes.of(corpus, 0, y.shape[1]), np.empty((3, found.positions.size), np.float32)
+    sharp = lanes.packed(sharpness(settings.rescoring_variance_scale * corpus.frame_variance))
+    segments = corpus.features.view(np.uint16), lanes.starts, found.positions, found.states
+    _rescore(
+        *segments, lanes.packed(y), sharp, lanes.packed(noise.hazards, 2), noise.scores, settings.match_stride, sums
+    )
+    score, slope, curvature = settings.match_stride * sums.reshape(3, *found.positions.shape)
+    gains = slope / (curvature / 3 + settings.match_gain_precision)
+    return replace(found, scores=score + slope * gains / 2, gains=gains)
 
 
-def average(
-    corpus: Corpus, found: Candidates, states: np.ndarray, count: int, likelihood_exponent: float
-) -> tuple[Belief, np.ndarray]:
-    """The weighted mean and variance of all matches over each frame, and their votes for the `count` noise states."""
-    segments = corpus.features.view(np.uint16), corpus.labels, found.firsts, found.positions
-    first, second, votes = _sums(*segments, found.gains, found.weights(likelihood_exponent), found.taper, states, count)
-    total = votes.sum(axis=1, keepdims=True)
-    return Belief(first / total, np.maximum(second / total - (first / total) ** 2, 0)), votes / total
+def average(corpus: Corpus, found: Candidates, likelihood_exponent: float) -> Belief:
+    """The weighted mean and variance of all matches over each frame."""
+    weights = found.weights(likelihood_exponent)[..., None]
+    mean, square = combined(corpus, found, np.broadcast_to(weights, (*found.scores.shape, len(corpus.power))))
+    return Belief(mean, np.maximum(square - mean**2, 0))
+
+
+def votes(found: Candidates, count: int, likelihood_exponent: float) -> np.ndarray:
+    """(frames, count): the weighted share of those matches that chose each noise state."""
+    frames = np.arange(len(found.positions))[:, None, None] * STEP + np.arange(found.window)
+    weights = found.weights(likelihood_exponent)[..., None] * found.taper
+    sums = np.bincount((frames * count + found.states).ravel(), weights.ravel(), (frames.max() + 1) * count)
+    sums = sums.reshape(-1, count)[found.window - STEP :][: found.frames].astype(np.float32)
+    return sums / sums.sum(axis=1, keepdims=True)
+
+
+def combined(corpus: Corpus, found: Candidates, weights: np.ndarray) -> np.ndarray:
+    """(2, frames, bands): the sums of the matches and of their squares, as a tapered mean over the windows.
+
+    `weights` are (windows, candidates, bands).
+    """
+    lanes, taper = BandLanes.of(corpus, 0, weights.shape[2]), found.taper
+    sums = np.zeros((2, len(weights) * STEP + found.window - STEP, len(lanes.starts) * LANES), np.float32)
+    segments = corpus.features.view(np.uint16), lanes.starts, found.positions, found.gains
+    _sums(*segments, lanes.packed(weights), taper, sums)
+    cover = np.resize(taper.reshape(-1, STEP).sum(axis=0), found.frames)[:, None]
+    return sums[:, found.window - STEP :][:, : found.frames].take(lanes.places, axis=2) / cover
 
 
 @kernel
 def _rescore(
-    y: np.ndarray,
     frames: np.ndarray,
-    labels: np.ndarray,
-    firsts: np.ndarray,
+    starts: np.ndarray,
     positions: np.ndarray,
+    states: np.ndarray,
+    y: np.ndarray,
     sharpnesses: np.ndarray,
-    gain_precision: np.float32,
     hazards: np.ndarray,
     noise_scores: np.ndarray,
-    states: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gain is one Newton step from 0, with the expected curvature."""
-    scores, gains = np.empty(positions.shape, np.float32), np.empty(positions.shape, np.float32)
-    chosen = np.empty_like(sharpnesses)  # (window, bands)
-    noise, sharp = chosen.ravel(), sharpnesses.ravel()
-    for w, first in enumerate(firsts):
-        low, high = max(first, 0), min(first + len(chosen), len(y))
-        observed = y[low:high].ravel()
-        for i in range(positions.shape[1]):
-            shift = positions[w, i] - first
-            score = slope = curvature = np.float32(0)
-            for t in range(low, high):
-                state = states[t, labels[t + shift]]
-                score += noise_scores[t, state]
-                source, row = hazards[t, state], chosen[t - low]
-                for k in range(len(row)):
-                    row[k] = source[k]
-            segment = frames[low + shift : high + shift].ravel()
-            for j in range(len(segment)):
-                below, hazard = speech_terms(observed[j] - from_half(segment[j]), sharp[j])
-                dominant = hazard / (hazard + noise[j])
-                score += log(below * (hazard + noise[j]))
-                slope += dominant * below * sharp[j] - hazard
-                curvature += sharp[j] * (hazard + dominant * (sharp[j] - hazard))
-            gains[w, i] = slope / (curvature / np.float32(3) + gain_precision)
-            scores[w, i] = score + slope * gains[w, i] / np.float32(2)
-    return scores, gains
+    stride: int,
+    out: np.ndarray,
+) -> None:
+    """Each match's log-likelihood, and its slope and curvature by the gain. Windows take turns at the frames."""
+    windows, count, window = states.shape
+    width = y.shape[1]
+    for match in range(windows * count):
+        first = (match // count + 1) * STEP - window
+        score = slope = curvature = fill(0)
+        noise_score, ahead = np.float32(0), item(positions, min(match + _AHEAD, positions.size - 1))
+        ahead = (ahead - item(positions, match)) * frames.shape[1]
+        for t in range(max(first, 0) + match // count % stride, min(first + window, len(y)), stride):
+            state = t * hazards.shape[1] + item(states, match * window + t - first)
+            frame = (item(positions, match) + t - first) * frames.shape[1]
+            noise_score += item(noise_scores, state)
+            for vector in range(len(starts)):
+                sharp, speech = load(sharpnesses, vector * LANES), load(frames, frame + item(starts, vector))
+                prefetch(frames, ahead + frame + item(starts, vector))
+                below, hazard = speech_terms(speech - load(y, t * width + vector * LANES), sharp)
+                both = hazard + load(hazards, state * width + vector * LANES)
+                pull = hazard / both * (sharp - hazard)
+                score += rough_log(below * both)
+                slope += pull - hazard
+                curvature += sharp * (pull + hazard)
+        out[0, match], out[1, match], out[2, match] = (
+            noise_score + lane_sum(score),
+            lane_sum(slope),
+            lane_sum(curvature),
+        )
 
 
 @kernel
 def _sums(
     frames: np.ndarray,
-    labels: np.ndarray,
-    firsts: np.ndarray,
+    starts: np.ndarray,
     positions: np.ndarray,
     gains: np.ndarray,
     weights: np.ndarray,
     taper: np.ndarray,
-    states: np.ndarray,
-    count: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    length, bands = len(states), frames.shape[1]
-    values, squares = np.zeros((length, bands), np.float32), np.zeros((length, bands), np.float32)
-    votes = np.zeros((length, count), np.float32)
-    for w, first in enumerate(firsts):
-        for i in range(positions.shape[1]):
-            if weights[w, i] < _NEGLIGIBLE_WEIGHT:
-                continue
-            gain = gains[w, i]
-            for t in range(max(first, 0), min(first + len(taper), length)):
-                position, weight = positions[w, i] + t - first, weights[w, i] * taper[t - first]
-                votes[t, states[t, labels[position]]] += weight
-                for k in range(bands):
-                    value = from_half(frames[position, k]) + gain
-                    values[t, k] += weight * value
-                    squares[t, k] += weight * value * value
-    return values, squares, votes
+    out: np.ndarray,
+) -> None:
+    windows, count, width = weights.shape
+    for w in range(windows):
+        for t in range(len(taper)):
+            for vector in range(len(starts)):
+                offset = t * frames.shape[1] + item(starts, vector)
+                values = squares = fill(0)
+                for match in range(w * count, (w + 1) * count):
+                    at = item(positions, match) * frames.shape[1] + offset
+                    prefetch(frames, at + _AHEAD * frames.shape[1])
+                    value = load(frames, at) + item(gains, match)
+                    weighted = value * load(weights, match * width + vector * LANES)
+                    values += weighted
+                    squares += weighted * value
+                at = (w * STEP + t) * width + vector * LANES
+                store(out, at, load(out, at) + values * item(taper, t))
+                at += out.size // 2
+                store(out, at, load(out, at) + squares * item(taper, t))

@@ -5,8 +5,9 @@ out as a loud click. So no band is raised far above the matches' estimate, and n
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, maximum_filter1d
+from scipy.ndimage import maximum_filter1d
 
+from lmsenh.dsp.filters import blurred
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.default.settings import OutputSettings
 from lmsenh.lms.default.sparing import ramp
@@ -35,7 +36,7 @@ def restoring_gains(
     raised = np.clip(loss - settings.raise_threshold, 0, settings.raise_range) * settings.raise_share @ spread
     lost, widths = lost_share(loss, settings) @ spread, (settings.fill_frames, settings.fill_bins)
     gains = np.broadcast_to(raised, left.shape)
-    envelope = np.log(gaussian_filter(left * np.exp(raised), widths, truncate=2.5))
+    envelope = np.log(blurred(left * np.exp(raised), widths, 2.5))
     if settings.fill and lost.any():
         gains = gains + lost * np.maximum(np.minimum(wanted, ceiling) - envelope, 0)
     return np.maximum(gains - np.maximum(envelope - ceiling, 0), 0)

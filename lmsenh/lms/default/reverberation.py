@@ -7,8 +7,8 @@ the strength shows where the input falls fastest: dry speech drops far below any
 import numpy as np
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.mel import mel_bank
-from lmsenh.dsp.simd import kernel
 from lmsenh.lms.corpus.features import FLOOR, HOP
 from lmsenh.lms.default.settings import ReverberationSettings
 

@@ -22,6 +22,7 @@ class EnvironmentSettings(SharedSettings):
     start_oversubtraction: float = setting(1.5, "factor on the noise that the first channel leaves out", Between(0, 4))
     start_speech_floor: float = setting(0.03, "least share of a band's power that it keeps", Between(0.001, 1))
     start_channel_width: float = setting(3.0, "bands over which the first channel is smoothed", Between(0.1, 100))
+    fit_stride: int = setting(2, "the first fits and the events see one in so many frames", Between(1, 4))
     coarse_steps: int = setting(3, "steps that fit the noise and the channel before the events", Between(0, 20))
     coarse_likelihood_exponent: float = setting(0.15, "on a frame's likelihood in those steps", Between(0, 1))
     refit_evidence_floor: float = setting(0.1, "least weight of a masked band in a step", Between(0.01, 1))
@@ -61,6 +62,7 @@ class EnvironmentSettings(SharedSettings):
 class MatchingSettings(SharedSettings):
     window_steps: int = setting(5, "length of a matched window, in steps of 4 frames", Between(1, 8))
     candidate_spacing: int = setting(16, "neighbouring corpus positions that give one candidate", Between(1, 256))
+    match_stride: int = setting(2, "a match is scored and blended on one in so many of its frames", Between(1, 4))
     rescoring: bool = setting(True, "score each match on the corpus's own frames, at a gain of its own")
     rescoring_variance_scale: float = setting(1.5, "factor on the GMM's mean variance there", Between(0.5, 10))
     match_gain_precision: float = setting(50.0, "of the prior on a match's log gain", Between(10, 1e6))
@@ -101,6 +103,7 @@ class PitchSettings:
     talker_pitch_width: float = setting(
         12.0, "pitch steps over which the talker's range is smoothed", Between(0.1, 100)
     )
+    talker_pitch_stride: int = setting(3, "that range is found on one in so many frames", Between(1, 8))
     talker_pitch_floor: float = setting(0.02, "relative chance of a pitch outside that range", Between(0.001, 1))
     talker_pitch_exponent: float = setting(0.3, "on that range, as a factor on each frame's likelihood", Between(0, 1))
 

@@ -7,9 +7,10 @@ input. Spectra are (frames, bins) powers, without frames of digital silence.
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import uniform_filter1d
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.filters import filtered
+from lmsenh.dsp.quick import quantile
 from lmsenh.lms.default.additive import Belief
 from lmsenh.lms.default.settings import OutputSettings
 
@@ -47,10 +48,10 @@ def _excess_over_floor(observed: np.ndarray, noise: np.ndarray, settings: Output
     """
     size, share = settings.floor_bins, settings.floor_quantile
     groups = observed[:, : len(noise) // size * size].reshape(len(observed), -1, size)
-    floor = np.quantile(groups.swapaxes(0, 1).reshape(groups.shape[1], -1), share, axis=1) / -np.log1p(-share)
-    quiet, loud = np.quantile(np.log(groups.mean(axis=2)).mean(axis=1), [share, 1 - share])
+    floor = quantile(groups.swapaxes(0, 1).reshape(groups.shape[1], -1), share, axis=1) / -np.log1p(-share)
+    quiet, loud = np.quantile(np.log(np.einsum("tgk->tg", groups) / size).mean(axis=1), [share, 1 - share])
     if loud - quiet > settings.floor_hum_range:
-        floor = np.maximum(floor, np.quantile(groups, share, axis=0).mean(axis=1))
+        floor = np.maximum(floor, quantile(groups, share).mean(axis=1))
     noise = noise[: len(floor) * size].reshape(-1, size).mean(axis=1)
     return float(np.average(np.log(noise / floor), weights=np.sqrt(noise))), float(loud - quiet)
 
@@ -72,9 +73,10 @@ def band_confidence(
 def periodicity(observed: np.ndarray, settings: OutputSettings) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's peak autocorrelation, whitened and below 4 kHz, and its pitch in Hz. Noise reaches about 0.17."""
     size, low = 2 * (observed.shape[1] - 1), slice(observed.shape[1] // 2)
-    envelope = uniform_filter1d(observed.astype(float), round(settings.highest_pitch * size / RATE), axis=1)[:, low]
-    envelope = np.maximum(envelope, observed.min())  # the filter's running sum rounds
+    width = round(settings.highest_pitch * size / RATE) | 1
+    envelope = filtered(observed[:, : low.stop + width], np.full(width, 1 / width), axis=1)[:, low]
     weights = envelope**settings.periodicity_loudness_exponent
     correlation = fft.irfft((observed[:, low] / envelope - 1) * weights, size) * size / 2
     lags = np.arange(int(RATE / settings.highest_pitch), int(RATE / settings.lowest_pitch) + 1)
-    return correlation[:, lags].max(axis=1) / weights.sum(axis=1), RATE / lags[correlation[:, lags].argmax(axis=1)]
+    correlation = correlation[:, lags[0] : lags[-1] + 1]
+    return correlation.max(axis=1) / weights.sum(axis=1), RATE / lags[correlation.argmax(axis=1)]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lmsenh.dsp.gmm import normalise_log
 from lmsenh.lms import scan
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import band_limit, logmax, matching
@@ -25,12 +24,10 @@ def explain(y: np.ndarray, observed: np.ndarray, corpus: Corpus, settings: Searc
     searched = corpus if is_whole else band_limit.narrowed(corpus, bands)
     environment = Environment.start(np.ascontiguousarray(y[:, bands]), searched, settings)
     changing = ChangingNoise.start(observed, y, bands, environment, settings)
-    found, candidates, chosen = _search(changing.added_to(environment), changing, settings)
+    found, candidates = _search(changing.added_to(environment), changing, settings)
     if is_whole:
         return found
-    matches, _ = matching.average(
-        corpus, candidates, chosen, int(chosen.max()) + 1, settings.average_likelihood_exponent
-    )
+    matches = matching.average(corpus, candidates, settings.average_likelihood_exponent)
     target, precision = matches.mean.copy(), np.zeros_like(matches.mean)
     target[:, bands], precision[:, bands] = found.speech_mean - found.passes[-1].channel, 1 / found.speech_variance
     mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blends else matches.mean
@@ -48,28 +45,25 @@ def coarse_share(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> np.
 
 def _search(
     environment: Environment, changing: ChangingNoise, settings: SearchSettings
-) -> tuple[Explanation, Candidates, np.ndarray]:
-    """Also returns the scored matches, and the noise state that suits each Gaussian in each frame."""
+) -> tuple[Explanation, Candidates]:
+    """Also returns the scored matches."""
     y, corpus = environment.y, environment.corpus
-    environment = _coarse_fit(environment)
+    thinned, seen = _coarse_fit(environment.thinned()), slice(None, None, settings.fit_stride)
     for step in range(settings.event_coarse_steps * settings.events):
-        confirm = step == settings.event_coarse_steps - 1
-        changing = changing.refit(environment, *_frame_by_frame(changing.added_to(environment)), confirm)
-    environment = changing.added_to(environment)
-    environment = environment.refit(*_frame_by_frame(environment))
-    candidates, chosen = _shortlist(environment, settings)
+        changing = changing.refit(thinned, *_frame_by_frame(thinned), step == settings.event_coarse_steps - 1)
+        thinned = changing.added_to(thinned)
+    environment = changing.added_to(environment.fitted_as(thinned.refit(*_frame_by_frame(thinned))))
+    candidates = _shortlist(environment, settings)
     passes: list[Pass] = []
     for iteration in range(1, settings.iterations + 1):
         if settings.rescoring:
-            candidates = matching.rescore(
-                y - environment.channel, corpus, candidates, environment.terms, chosen, settings
-            )
-        matches, states = matching.average(
-            corpus, candidates, chosen, len(environment.levels), settings.average_likelihood_exponent
-        )
+            candidates = matching.rescore(y - environment.channel, corpus, candidates, environment.terms, settings)
+        matches = matching.average(corpus, candidates, settings.average_likelihood_exponent)
+        states = matching.votes(candidates, len(environment.levels), settings.average_likelihood_exponent)
         speech = Belief(matches.mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
         if settings.events and iteration < max(settings.iterations, 2):
-            changing = changing.refit(environment, speech, states, confirm=True)
+            prior = Belief(speech.mean[seen], speech.variance[seen])
+            changing = changing.refit(environment.thinned(), prior, states[seen], confirm=True)
             environment = changing.added_to(environment)
         if iteration == settings.iterations:
             added = settings.blend_added_variance * corpus.frame_variance
@@ -83,7 +77,7 @@ def _search(
         noise = environment.slow_noise(states).mean
         variance = np.broadcast_to(environment.variance, y.shape)
         passes.append(Pass(*_best_segments(candidates, len(y)), environment.channel, noise, variance))
-    return Explanation(passes, speech.mean + environment.channel, speech.variance, changing.power), candidates, chosen
+    return Explanation(passes, speech.mean + environment.channel, speech.variance, changing.power()), candidates
 
 
 def _coarse_fit(environment: Environment) -> Environment:
@@ -95,23 +89,25 @@ def _coarse_fit(environment: Environment) -> Environment:
 def _frame_by_frame(environment: Environment) -> tuple[Belief, np.ndarray]:
     """The speech's prior and the noise states' posterior, from the coarse GMM alone."""
     gmm = environment.corpus.coarse
-    table = logmax.score_table(environment.y - environment.channel, environment.terms, gmm)
-    joint = table * environment.settings.coarse_likelihood_exponent + np.log(gmm.weights)
-    normalise_log(joint.reshape(len(joint), -1))
-    gaussians = joint.sum(axis=1)
-    mean = gaussians @ gmm.means
-    return Belief(mean, gaussians @ (gmm.variances + gmm.means**2) - mean**2), joint.sum(axis=2)
+    gaussians, states = [], []
+    for joint in logmax.score_tables(environment.y - environment.channel, environment.terms, gmm):
+        joint -= joint.max(axis=(1, 2), keepdims=True)
+        joint *= environment.settings.coarse_likelihood_exponent
+        np.exp(np.maximum(joint, -40, out=joint), out=joint)
+        gaussians.append(joint.sum(axis=1))
+        states.append(joint @ gmm.weights)
+    total = np.concatenate(states).sum(axis=1, keepdims=True)
+    weights = np.concatenate(gaussians) * gmm.weights / total
+    mean = weights @ gmm.means
+    return Belief(mean, weights @ (gmm.variances + gmm.means**2) - mean**2), np.concatenate(states) / total
 
 
-def _shortlist(environment: Environment, settings: SearchSettings) -> tuple[Candidates, np.ndarray]:
-    """Candidates of equal score, and the noise state that suits each Gaussian in each frame."""
+def _shortlist(environment: Environment, settings: SearchSettings) -> Candidates:
     corpus, window = environment.corpus, settings.window_steps * scan.STEP
     table, states = logmax.best_states(environment.y - environment.channel, environment.terms, corpus.gmm)
     table = np.pad(scan.quantise(table + np.log(corpus.gmm.weights)), [(window - scan.STEP, 0), (0, 0)])
     found = scan.shortlist(table, corpus.labels, corpus.starts, window, settings.candidates, settings.candidate_spacing)
-    positions = scan.filled(found)
-    zeros = np.zeros(positions.shape, np.float32)
-    return Candidates(window, positions, zeros, zeros), states
+    return Candidates.of(scan.filled(found), window, corpus.labels, states)
 
 
 def _observation(

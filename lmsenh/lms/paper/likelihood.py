@@ -9,9 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lmsenh.dsp.simd import FLOAT_LANES as LANES
-from lmsenh.dsp.simd import exp, fill, kernel, load, log, maximum, store
+from lmsenh.dsp.kernels import kernel
+from lmsenh.dsp.simd import exp, log, maximum, store, vectors_of
 from lmsenh.lms.paper.lognormal import log_density, log_moments
+
+LANES = 8
+load, fill = vectors_of(LANES)
 
 _LOWEST = np.float32(-1e30)
 
@@ -185,7 +188,7 @@ def _mismatch(
             for n in range(longest):
                 for t in range(frames):
                     running[t] += terms[np.uintp(t + n)]
-                    best[n, t] = maximum(best[n, t], running[t])
+                    best[n, t] = max(best[n, t], running[t])
         for n in range(longest):
             for t in range(frames):
                 out[v, n, t] += best[n, t]

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from lmsenh.dsp.simd import inline, kernel, log
+from lmsenh.dsp.kernels import inline, kernel
+from lmsenh.dsp.simd import log
 
 _HALF = np.float32(0.5)
 _ONE = np.float32(1)

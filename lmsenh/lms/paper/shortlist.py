@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import softmax
 
 from lmsenh.dsp.gmm import Gmm, powers
+from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.mel import dct_matrix
-from lmsenh.dsp.simd import FLOAT_LANES as LANES
-from lmsenh.dsp.simd import exp, fill, from_half, kernel, load, log, store
+from lmsenh.dsp.simd import exp, from_half, item, lane_sum, log, store, vectors_of
 from lmsenh.lms import scan
 from lmsenh.lms.corpus.features import FLOOR
 from lmsenh.lms.corpus.model import Corpus
@@ -22,7 +22,8 @@ from lmsenh.lms.paper.longest import LinearCorpus
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.scan import STEP
 
-_ROW = 2 * LANES  # cepstra that the kernel holds for a frame
+LANES = 16  # cepstra that the kernel holds for a frame
+load, fill = vectors_of(LANES)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def unmasked(guess: Guess, speech: np.ndarray) -> Guess:
 def distances(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSettings) -> np.ndarray:
     """Squared distances of liftered cepstra and their slopes, tapered: section 4.2 uses the middle of a segment."""
     count, bands = settings.paper_cepstra, guess.y.shape[1]
-    basis = np.zeros((bands, _ROW), np.float32)
+    basis = np.zeros((bands, LANES), np.float32)
     basis[:, :count] = dct_matrix(count, bands).T * np.sqrt(np.minimum(1 + np.arange(count), settings.paper_lifter))
     weights = np.float32(settings.paper_gain_tolerance), np.float32(settings.paper_slope_weight)
     y, noise = np.ascontiguousarray(guess.y), np.ascontiguousarray(guess.noise[0])
@@ -158,33 +159,38 @@ def _distances(
     slope_weight: np.float32,
 ) -> np.ndarray:
     out = np.empty(pool.shape, np.float32)
-    errors, cepstra = np.empty(y.shape[1], np.float32), np.empty((len(taper), _ROW), np.float32)
-    sums = np.empty(LANES, np.float32)
+    bands = y.shape[1]
+    errors, cepstra = np.zeros(len(taper) * bands, np.float32), np.empty((len(taper), LANES), np.float32)
     for w in range(len(pool)):
-        length = min(len(taper), len(y) - w * STEP)
+        length, first = min(len(taper), len(y) - w * STEP), w * STEP * bands
         for i in range(pool.shape[1]):
+            for j in range(length * bands):
+                speech = exp(from_half(item(frames, pool[w, i] * bands + j)))
+                errors[j] = item(y, first + j) - log(speech + item(noise, first + j))
+            for t in range(0, len(taper), STEP):  # the sums of four frames overlap in the processor
+                one = two = three = four = fill(0)
+                for k in range(bands):
+                    row, at = load(basis, k * LANES), t * bands + k
+                    one += row * item(errors, at)
+                    two += row * item(errors, at + bands)
+                    three += row * item(errors, at + 2 * bands)
+                    four += row * item(errors, at + 3 * bands)
+                store(cepstra, t * LANES, one)
+                store(cepstra, (t + 1) * LANES, two)
+                store(cepstra, (t + 2) * LANES, three)
+                store(cepstra, (t + 3) * LANES, four)
             level = weight = np.float32(0)
             for t in range(length):
-                heard, added, speech = y[w * STEP + t], noise[w * STEP + t], frames[pool[w, i] + t]
-                for k in range(len(errors)):
-                    errors[k] = heard[k] - log(exp(from_half(speech[k])) + added[k])
-                low = high = fill(0)
-                for k in range(len(errors)):
-                    low = low + load(basis, k * _ROW) * errors[k]
-                    high = high + load(basis, k * _ROW + LANES) * errors[k]
-                store(cepstra, t * _ROW, low)
-                store(cepstra, t * _ROW + LANES, high)
                 level, weight = level + taper[t] * cepstra[t, 0], weight + taper[t]
             for t in range(length):
                 cepstra[t, 0] -= gain_tolerance * level / weight
             total = fill(0)
             for t in range(length):
-                for at in range(t * _ROW, (t + 1) * _ROW, LANES):
-                    total = total + load(cepstra, at) * load(cepstra, at) * taper[t]
-                    if 2 <= t < length - 2:
-                        after = load(cepstra, at + _ROW) + load(cepstra, at + 2 * _ROW)
-                        slope = after - load(cepstra, at - _ROW) - load(cepstra, at - 2 * _ROW)
-                        total = total + slope * slope * (taper[t] * slope_weight)
-            store(sums, 0, total)
-            out[w, i] = sums.sum()
+                at = t * LANES
+                total += load(cepstra, at) * load(cepstra, at) * taper[t]
+                if 2 <= t < length - 2:
+                    after = load(cepstra, at + LANES) + load(cepstra, at + 2 * LANES)
+                    slope = after - load(cepstra, at - LANES) - load(cepstra, at - 2 * LANES)
+                    total += slope * slope * (taper[t] * slope_weight)
+            out[w, i] = lane_sum(total)
     return out
