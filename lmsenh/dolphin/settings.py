@@ -34,7 +34,7 @@ class VtsSettings(GainSettings):
 class StartSettings(GainSettings):
     """LogMax in the mel domain."""
 
-    start_passes: int = setting(4, "EM passes of the start", _PASSES)
+    start_passes: int = setting(5, "EM passes of the start", _PASSES)
     likelihood_exponent: float = setting(0.12, "on a frame's likelihood: its bands are far from independent", _SHARE)
     markov_chain: bool = setting(True, "the speech's Gaussians form a Markov chain; false takes each frame alone")
     first_noise_variance: float = setting(1.0, "the noise's variance before the first pass", _VARIANCE)
@@ -66,7 +66,7 @@ class ConventionalSettings(LocationSettings):
 
 @dataclass(frozen=True)
 class DolphinSettings(ArrayChoice, ConventionalSettings):
-    steps: int = setting(4, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
+    steps: int = setting(6, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
     noise: str = setting("gm", "the noise's prior: gm (fitted to the input) or gmm (trained)", ("gm", "gmm"), main=True)
     start: str = setting(
         "hmm",

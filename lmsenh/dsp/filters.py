@@ -1,4 +1,4 @@
-"""Short filters along any axis of a float32 array. scipy.ndimage's work a line at a time, and take ten times as long."""
+"""Short filters along any axis of a float32 array. scipy.ndimage's work a line at a time, and are far slower."""
 
 from collections.abc import Sequence
 from functools import cache

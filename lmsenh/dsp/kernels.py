@@ -18,8 +18,9 @@ from numba.core.runtime import rtsys
 from lmsenh.compile_cache import cache_folder
 
 _CACHE_LINE = 64  # bytes
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-inline = njit(inline="always", fastmath=True, error_model="numpy")
+inline = njit(inline="always", **_OPTIONS)
 
 
 class _Cache(FunctionCache):
@@ -34,7 +35,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited."""
     usual, config.CACHE_DIR = config.CACHE_DIR, cache_folder(inspect.getfile(function))  # type: ignore[attr-defined]
     try:
-        compiled = njit(fastmath=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        compiled = njit(**_OPTIONS)(function)
         compiled._cache = _Cache(function)
         return compiled
     finally:

@@ -1,4 +1,4 @@
-"""Library functions again, by way of numpy's vectorised exp and sort. Each is about five times as fast as its namesake."""
+"""Library functions again, by way of numpy's vectorised exp and sort. Each is several times as fast."""
 
 from collections.abc import Sequence
 

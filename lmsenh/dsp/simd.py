@@ -189,6 +189,12 @@ def greater_lanes(_: Any, left: Any, right: Any) -> Any:
     return types.int64(left, right), build
 
 
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The number of the first bit that is set."""
+    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
 def _larger(builder: Any, left: Any, right: Any) -> Any:
     return _call(builder, "maxnum", left, right, fastmath=("nnan",))
 

@@ -8,10 +8,9 @@ They may wrap round, which leaves that difference exact.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lmsenh.dsp.kernels import aligned, inline, kernel
-from lmsenh.dsp.simd import greater_lanes, item, maximum, shifted, store, vectors_of
+from lmsenh.dsp.simd import greater_lanes, item, lowest_bit, maximum, shifted, store, vectors_of
 
 LANES = 32
 load, _ = vectors_of(LANES)
@@ -97,7 +96,7 @@ def _scan(
                 store(ring, (frame * _ROW & mask) + LANES, four)
             better = greater_lanes(best, load(worst, 0)) * (low > first)
             while better:
-                lane = trailing_zeros(better)
+                lane = lowest_bit(better)
                 better &= better - 1
                 for run in range(low, min(high, end), spacing):
                     score, last = _LOWEST, run

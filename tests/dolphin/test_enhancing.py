@@ -303,6 +303,7 @@ def test_every_setting_changes_the_output(name):
         "band_posterior_floor": 0.4,
         "least_trusted_share": 1,
         "trust_passes": 1,
+        "dominance_passes": 2,
         "noise_lift": 0,
     }
     idle = []

@@ -120,15 +120,22 @@ def test_the_regression_is_least_squares_over_all_recordings():
     np.testing.assert_allclose(regression.variance, errors / 200, rtol=1e-4)
 
 
+def test_the_tabulated_hazard_is_the_normal_distributions_at_any_distance():
+    z = np.concatenate([np.random.default_rng(0).uniform(-14, 14, 5000), [-300, -12, 12, 40]])
+    source = Source(2 * z, 0.0, np.float64(4))
+    np.testing.assert_allclose(source.log_below, norm.logcdf(z), atol=1e-7)
+    np.testing.assert_allclose(source.log_hazard, norm.logpdf(2 * z, scale=2) - norm.logcdf(z), atol=1e-7)
+
+
 def test_the_compiled_lattice_against_the_equations():
     rng = np.random.default_rng(0)
     gmm, observed = mixture(rng, size=BANDS), rng.uniform(-1, 2, (FRAMES, BANDS)).astype(np.float32)
-    gmm.means[:] /= 3  # within the tables' reach
+    gmm.means[:] /= 3  # within its reach
     location = rng.normal(size=observed.shape)[:, None]
     speech, noise = Source(observed[:, None], gmm.means, gmm.variances), Source(observed[:, None], 0.5, np.ones(BANDS))
     arguments = observed, expit(location - np.log(noise.hazard))[:, 0].astype("f4"), gmm.means, gmm.variances**-0.5
     plain = np.logaddexp(log_joint(speech, noise) + location, log_joint(noise, speech)).sum(axis=2)
-    assert np.ptp(lattice.log_likelihoods(*arguments) - plain, axis=1).max() < 0.15
+    assert np.ptp(lattice.log_likelihoods(*arguments) - plain, axis=1).max() < 0.02
     posteriors = softmax(rng.uniform(size=plain.shape), axis=1).astype(np.float32)
     dominance = speech_dominance(speech, noise, location)
     slope, curvature = speech.match_derivatives(dominance)

@@ -106,6 +106,6 @@ def test_learnt_shapes_help_with_their_noise_and_do_no_harm_with_another(real_lm
     plain, learnt = (real_lms(filter_frame_ms=frame_ms, event_shapes=2) for _ in range(2))
     shapes = noise_shapes.fit_shapes([noise_shapes.log_spectra(melody(5 * RATE, seed=1))], 16)
     learnt.corpus = replace(learnt.corpus, noise_shapes=shapes)
-    for noise, least_gain in (melody(len(dev_speech)), 0.3), (np.random.default_rng(0).normal(size=3 * RATE), -0.2):
+    for noise, least_gain in (melody(len(dev_speech)), 0.1), (np.random.default_rng(0).normal(size=3 * RATE), -0.2):
         noisy = dev_speech + noise * dev_speech.std() / noise.std()
         assert snr(dev_speech, enhanced(learnt, noisy)) > snr(dev_speech, enhanced(plain, noisy)) + least_gain

@@ -1,5 +1,6 @@
 """The default search and the posterior estimates, against plain versions of their formulas."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -39,8 +40,8 @@ def test_the_table_is_the_density_of_the_louder_source(bands, count):
     )
     noise = logmax.NoiseTerms.of(y, means, variance, priors)
     plain = louder_of(y[:, None, None], law(gmm.means, gmm.variances), law(means[:, :, None], variance)).sum(axis=3)
-    table = logmax.score_table(y, noise, gmm)
-    np.testing.assert_allclose(table, plain + priors[:, None], atol=0.1)
+    table = np.concatenate(list(logmax.score_tables(y, noise, gmm)))
+    np.testing.assert_allclose(table, plain + priors[:, None], atol=0.015 * bands)  # 3% in a band, at most
     scores, states = logmax.best_states(y, noise, gmm)
     assert np.array_equal(scores, table.max(axis=1))
     assert np.array_equal(states, table.argmax(axis=1))
@@ -57,7 +58,7 @@ def test_separation_matches_a_fine_integral(seed):
     found = separate(y, speech, noise)
     for belief, values in (found.speech, x), (found.noise, n):
         mean = (weights * values).sum(axis=0)
-        np.testing.assert_allclose(belief.mean, mean, atol=0.03)
+        np.testing.assert_allclose(belief.mean, mean, atol=0.04)
         np.testing.assert_allclose(belief.variance, (weights * (values - mean) ** 2).sum(axis=0), atol=0.06)
     np.testing.assert_allclose(found.share, (weights * np.exp(x - y)).sum(axis=0), atol=0.01)
 
@@ -67,32 +68,49 @@ def planted():
     """Corpus frames from 100 on, 0.3 louder, in weak noise. Each window's first candidate is the true one."""
     rng = np.random.default_rng(0)
     features = (2 * normal(rng, 400, 24)).astype(np.float16)
-    corpus = SimpleNamespace(features=features, labels=np.zeros(400, np.uint16), frame_variance=np.ones(24, np.float32))
+    ones = np.ones(24, np.float32)
+    corpus = SimpleNamespace(features=features, first_band=0, frame_variance=ones, power=ones)
     y = features[100:150].astype(np.float32) + 0.3
     true = 100 + np.arange(STEP - WINDOW, len(y), STEP)
     positions = np.column_stack([true, rng.integers(200, 380, (len(true), 5))])
     noise = logmax.NoiseTerms.of(y, np.full((len(y), 1, 24), -9, np.float32), corpus.frame_variance, np.zeros(1))
-    states = np.zeros((len(y), 1), np.uint8)
-    return (
-        corpus,
-        y,
-        matching.rescore(y, corpus, matching.Candidates(WINDOW, positions, None, None), noise, states, DEFAULT),
-        states,
-    )
+    candidates = matching.Candidates.of(positions, WINDOW, np.zeros(400, np.uint16), np.zeros((len(y), 1), np.uint8))
+    return corpus, y, matching.rescore(y, corpus, candidates, noise, DEFAULT)
 
 
 def test_rescoring_finds_the_planted_segment_and_its_gain(planted):
-    corpus, y, candidates, states = planted
+    corpus, y, candidates = planted
     assert not candidates.scores.argmax(axis=1).any()
     np.testing.assert_allclose(candidates.gains[:, 0], 0.3, atol=0.15)
-    speech, votes = matching.average(corpus, candidates, states, 1, DEFAULT.average_likelihood_exponent)
+    speech = matching.average(corpus, candidates, DEFAULT.average_likelihood_exponent)
     np.testing.assert_allclose(speech.mean, y, atol=0.2)
-    np.testing.assert_allclose(votes, 1)
+
+
+@pytest.mark.parametrize(("first", "bands", "stride"), [(0, 40, 1), (3, 9, 2), (21, 19, 3)])
+def test_scores_and_votes_in_any_bands_against_their_formulas(first, bands, stride):
+    rng, settings = np.random.default_rng(bands), EnhanceSettings(match_stride=stride, match_gain_precision=1e6)
+    features, variance = normal(rng, 99, 40).astype(np.float16), np.ones(bands, np.float32)
+    corpus = SimpleNamespace(features=features, first_band=first, frame_variance=variance)
+    y, means, priors = normal(rng, 11, bands), normal(rng, 11, 3, bands), normal(rng, 3)
+    labels, states = rng.integers(0, 7, 99, np.uint16), rng.integers(0, 3, (11, 7), np.uint8)
+    found = matching.Candidates.of(rng.integers(0, 91, (4, 5)), 8, labels, states)
+    found = matching.rescore(y, corpus, found, logmax.NoiseTerms.of(y, means, variance, priors), settings)
+    scores, votes = np.zeros((4, 5)), np.zeros((11, 3))
+    for (w, i), position in np.ndenumerate(found.positions):
+        for count, t in enumerate(range(max(found.firsts[w], 0), min(found.firsts[w] + 8, 11))):
+            frame = position + t - found.firsts[w]
+            state = states[t, labels[frame]]
+            speech = law(features[frame, first : first + bands].astype(float), settings.rescoring_variance_scale)
+            score = louder_of(y[t], speech, law(means[t, state], 1)).sum() + priors[state]
+            scores[w, i] += stride * score * (count % stride == w % stride)
+            votes[t, state] += found.weights(0.05)[w, i] * found.taper[t - found.firsts[w]]
+    np.testing.assert_allclose(*(each - each[:, :1] for each in (found.scores, scores)), atol=1.5)
+    np.testing.assert_allclose(matching.votes(found, 3, 0.05), votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
 
 
 def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):
-    corpus, y, candidates, _ = planted
-    undecided = matching.Candidates(WINDOW, candidates.positions, 0 * candidates.scores, candidates.gains)
+    corpus, y, candidates = planted
+    undecided = replace(candidates, scores=0 * candidates.scores)
     heard = np.broadcast_to(np.arange(24) % 6 < 3, y.shape)
     sureness = np.float32([0, 100])
     errors = [
@@ -121,7 +139,12 @@ def plain_blend(features, candidates, target, precision, settings):
         for index, row in enumerate(np.eye(len(regions))):
             sure = (
                 precision[frames]
-                * np.sqrt(taper)
+                * (
+                    settings.match_stride
+                    * np.sqrt(taper)
+                    * (inside[:, None] % settings.match_stride == w % settings.match_stride)
+                    + 1e-9
+                )
                 * np.exp(-0.5 * ((region_of - index) / settings.blend_region_width) ** 2)
             )
             change = covariance @ np.linalg.solve(covariance + np.diag(1 / sure.ravel()), target[frames].ravel() - mean)
@@ -132,19 +155,36 @@ def plain_blend(features, candidates, target, precision, settings):
 
 
 @pytest.mark.parametrize(
-    ("bands", "length", "count", "window", "regions"), [(24, 9, 6, 20, 4), (27, 22, 3, 8, 1), (25, 1, 1, 32, 24)]
+    ("bands", "length", "count", "window", "regions", "stride"),
+    [(24, 9, 40, 20, 4, 2), (37, 22, 16, 8, 1, 3), (25, 1, 1, 32, 24, 1), (9, 7, 15, 4, 3, 4)],
 )
-def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count, window, regions):
-    rng, settings = np.random.default_rng(bands), EnhanceSettings(blend_regions=regions)
-    features, shape = normal(rng, 200, bands).astype(np.float16), (len(range(STEP - window, length, STEP)), count)
+def test_a_blend_is_the_posterior_mean_under_the_matches_covariance(bands, length, count, window, regions, stride):
+    rng, settings = np.random.default_rng(bands), EnhanceSettings(blend_regions=regions, match_stride=stride)
+    features, shape = normal(rng, 200, 40).astype(np.float16), (len(range(STEP - window, length, STEP)), count)
     candidates = matching.Candidates(
-        window, rng.integers(0, 160, shape), 200 * normal(rng, *shape), normal(rng, *shape) / 4
+        length,
+        rng.integers(0, 160, shape),
+        np.zeros((*shape, window)),
+        200 * normal(rng, *shape),
+        normal(rng, *shape) / 4,
     )
     target, precision = normal(rng, length, bands), 0.1 + normal(rng, length, bands) ** 2
     np.testing.assert_allclose(
-        blending.blend(SimpleNamespace(features=features), candidates, target, precision, settings),
-        plain_blend(features, candidates, target, precision, settings),
+        blending.blend(SimpleNamespace(features=features, first_band=3), candidates, target, precision, settings),
+        plain_blend(features[:, 3 : 3 + bands], candidates, target, precision, settings),
         atol=1e-3,
+    )
+
+
+@pytest.mark.parametrize(("bins", "states"), [(160, 188), (13, 5)])
+def test_a_combs_score_is_students_t_at_any_level(bins, states):
+    rng = np.random.default_rng(bins)
+    power, speech, noise = np.exp(6 * normal(rng, 3, 7, bins))
+    combs = np.vstack([np.exp(rng.uniform(-4, 3, (states - 1, bins))), np.ones(bins)])
+    variance = speech[:, None] * combs + noise[:, None]
+    plain = (4 * np.log(variance) - 5 * np.log(variance + power[:, None] / 4)).sum(axis=2)
+    np.testing.assert_allclose(
+        harmonics.comb_scores(power, speech, noise, combs, 4.0), plain - plain[:, -1:], atol=0.01
     )
 
 

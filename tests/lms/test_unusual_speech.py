@@ -137,7 +137,11 @@ def test_a_noise_that_varies_like_speech_counts_as_noise_if_it_is_heard_in_pause
     noise, spread = Belief(np.zeros((300, 24)), np.full((300, 24), 2.6)), band_to_bin(24, STFT.bins)
     observed = np.random.default_rng(0).exponential(np.exp(1.3), (300, STFT.bins))
     speeches = (Belief(noise.mean + np.where(np.arange(300) < pause, -3, 3)[:, None], 1) for pause in (0, 40))
-    assert [noise_confidence(observed, speech, noise, spread, EnhanceSettings()) for speech in speeches] == [0, 1]
+    none, settings = np.full((300, 24), -20.0), EnhanceSettings()
+    assert [noise_confidence(observed, speech, noise, none, spread, settings) for speech in speeches] == [0, 1]
+    room = Belief(noise.mean + np.where(np.arange(300) < 40, 0.5, 6)[:, None], 1)
+    music, word = none + 25, np.where(np.arange(300)[:, None] < 40, 5, none)
+    assert [noise_confidence(observed, room, noise, each, spread, settings) for each in (word, music)] == [0, 1]
 
 
 def test_noise_and_a_channel_are_removed_in_full(enhance, dev_speech):

@@ -54,7 +54,7 @@ def speech_terms(shortfall: Any, sharp: Any) -> Any:
 
 
 def score_tables(y: np.ndarray, noise: NoiseTerms, gmm: Gmm) -> Iterator[np.ndarray]:
-    """(frames, noise states, Gaussians) log-likelihoods of `y`, which is without the channel, a few frames at a time."""
+    """(frames, noise states, Gaussians) log-likelihoods of `y`, without its channel, a few frames at a time."""
     y, (bands, count) = np.ascontiguousarray(y), gmm.means.T.shape
     both = in_lanes(np.array([gmm.means.T, sharpness(gmm.variances).T]), LANES).reshape(2, bands, -1, LANES)
     gaussians, scratch = in_lanes(both.transpose(2, 1, 0, 3), LANES), aligned((bands, LANES))

@@ -44,7 +44,8 @@ class Posterior:
         noise = self._in_bins(slow_noise.mean + slow_noise.variance / 2)
         changing = np.zeros_like(noise[live]) if explanation.changing_noise is None else explanation.changing_noise
         noise = np.log(np.exp(noise) + changing[self.nearest])
-        self.noise = slow_noise.plus(log_bands(changing, y.shape[1]))
+        changing = log_bands(changing, y.shape[1])
+        self.noise = slow_noise.plus(changing)
         if revise_noise:
             noise = np.log(revise_noise(self.stft, np.exp(speech), np.exp(noise)) + np.float32(FLOOR))
         self.gain = filter_gains(self.observed, np.exp(speech), np.exp(noise), settings)
@@ -52,7 +53,9 @@ class Posterior:
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])
         if settings.sparing:
             observed = self.observed[live]
-            self.noise_confidence = sparing.noise_confidence(observed, self.prior, slow_noise, self.spread, settings)
+            self.noise_confidence = sparing.noise_confidence(
+                observed, self.prior, slow_noise, changing, self.spread, settings
+            )
             bands = sparing.band_confidence(observed, self.gain[live], front.edges[1:-1], settings)
             self.channel_confidence = self.noise_confidence * bands
         overall_gain = np.log(np.average(np.exp(found.channel), weights=corpus.power))

@@ -206,6 +206,9 @@ class OutputSettings(FilterSettings, BandLimitSettings):
     pause_bands: float = setting(
         0.15, "in a pause, speech exceeds the noise in a smaller share of bands", Between(0, 1)
     )
+    lasting_event_share: float = setting(
+        0.05, "events that stay above this share of the speech make a pause where it is as far below", Between(0, 1)
+    )
     pause_prior_frames: int = setting(100, "frames without a pause that are added to the input's", Between(0, 1000))
     spare_excess: float = setting(2.8, "level above the floor from which a noise counts as speech", Between(0, 20))
     spare_excess_range: float = setting(1.4, "further level at which it wholly does", Between(0.01, 20))

@@ -21,17 +21,28 @@ def ramp(value: np.ndarray | float, start: float, width: float) -> np.ndarray:
 
 
 def noise_confidence(
-    observed: np.ndarray, speech: Belief, noise: Belief, spread: np.ndarray, settings: OutputSettings
+    observed: np.ndarray,
+    speech: Belief,
+    noise: Belief,
+    changing: np.ndarray,
+    spread: np.ndarray,
+    settings: OutputSettings,
 ) -> float:
     """A true noise is long enough to measure, fills the spectrum's valleys, and is steady or heard alone in pauses.
 
     Music and horns leave the valleys empty, as singing does, but the input's level swings as speech comes and goes.
-    `speech` and `noise` are in bands, and `spread` (bands, bins) takes them to the bins.
+    `speech`, the slow `noise` and the log power of the `changing` noise are in bands, and
+    `spread` (bands, bins) takes them to the bins.
     """
     power = np.exp(noise.mean + noise.variance / 2).mean(axis=0)
     excess, swing = _excess_over_floor(observed, np.exp(np.log(power) @ spread), settings)
     variance = np.average(noise.variance.mean(axis=0), weights=power**settings.spare_loudness_exponent)
     is_pause = (speech.mean > noise.mean).mean(axis=1) < settings.pause_bands
+    # In the bands between a melody's notes, the talker's own room passes for speech. A word that the events took by
+    # mistake does not stay loud as music does.
+    voice, lasting = np.exp(speech.mean).sum(axis=1), quantile(np.exp(changing).sum(axis=1), settings.floor_quantile)
+    if lasting > settings.lasting_event_share * voice.mean():
+        is_pause |= voice < settings.lasting_event_share * lasting
     pauses = is_pause.sum() / (len(is_pause) + settings.pause_prior_frames)
     is_long = ramp(len(observed), settings.spare_frames, settings.spare_frames_range)
     is_above_floor = ramp(excess, settings.spare_excess, settings.spare_excess_range)
