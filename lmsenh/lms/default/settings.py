@@ -123,7 +123,7 @@ class EventSettings:
     learnt_noise: bool = setting(True, "add the shapes that the model learnt from --noise")
     learnt_kept: int = setting(6, "of them stay after the first fit: the loudest in pauses", Between(1, 256))
     event_shapes: int = setting(10, "spectral shapes that are fitted to the input", Between(1, 64))
-    event_steps: int = setting(15, "updates in each fit", Between(1, 100))
+    event_steps: int = setting(8, "updates in each fit", Between(1, 100))
     event_coarse_steps: int = setting(3, "fits of the events before the scan", Between(0, 20))
     event_exponent: float = setting(0.62, "on all powers in the fit", Between(0.3, 1))
     event_whitening: float = setting(0.8, "exponent on the mean spectrum that they are divided by", Between(0, 1))
