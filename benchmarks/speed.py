@@ -1,7 +1,8 @@
 """CPU time and memory of `lmsenh enhance`, against DeepFilterNet3 on the same audio, on one core in one run.
 
 Our time is the whole command's, with its start-up, reading and writing, once the compile cache is warm.
-DeepFilterNet3's is that of its network and resampling alone. Memory leaves out the model's shared mapping.
+DeepFilterNet3's is that of its network and resampling alone, on the first channel.
+Memory leaves out the model's shared mapping.
 """
 
 import argparse
@@ -13,11 +14,12 @@ import time
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 from usage import lmsenh_usage
 
 from lmsenh.io.audio import duration, read_audio
 from lmsenh.io.datadir import DataDir, read_data, write_data
-from lmsenh.program import run_main
+from lmsenh.program import positive, run_main
 
 LOCAL = Path(__file__).resolve().parents[1] / "local"
 
@@ -30,6 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SYSTEM",
         help="a model and any options of `lmsenh enhance`, as one word: 'exp/models/lms --set iterations=1'",
     )
+    parser.add_argument("--repeats", type=positive, default=3, help="in each, DeepFilterNet3 hears a part of DATA")
+
+
+def length(data: DataDir) -> float:
+    return sum(duration(utterance.source) for utterance in data.utterances)
 
 
 def enhance(system: str, data: Path) -> tuple[float, float]:
@@ -53,7 +60,7 @@ def peer_seconds(data: DataDir) -> float:
     for utterance in data.utterances:
         (audio, rate), network = read_audio(utterance.source), load()
         start = time.process_time()
-        network(audio.mean(axis=1), rate)
+        network(audio[:, 0], rate)
         total += time.process_time() - start
     return total
 
@@ -61,15 +68,20 @@ def peer_seconds(data: DataDir) -> float:
 def run(args: argparse.Namespace) -> int:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # children inherit it, and size their thread pools by it
     data = read_data(args.data)
-    seconds = sum(duration(utterance.source) for utterance in data.utterances)
+    seconds, keys = length(data), [utterance.key for utterance in data.utterances]
     warm_up(args.systems, data)
-    peer = peer_seconds(data)
-    rows = [f"| DeepFilterNet3 | {peer / seconds:.4f} | 1.00 | |"]
-    for system in args.systems:
-        cpu, memory = enhance(system, args.data)
-        rows.append(f"| `{system}` | {cpu / seconds:.4f} | {cpu / peer:.2f} | {memory:.0f} |")
-    print(f"{len(data.utterances)} utterances, {seconds:.0f} s of audio\n")
-    print("| System | CPU s per s | Against DeepFilterNet3 | Own memory, MB |\n|---|---|---|---|", *rows, sep="\n")
+    peer, usage = [], []
+    for turn in range(turns := min(args.repeats, len(keys))):  # in turns, since a shared machine's speed drifts
+        part = data.subset(keys[turn::turns])
+        peer.append(peer_seconds(part) / length(part))
+        usage.append([enhance(system, args.data) for system in args.systems])
+    print(f"{len(keys)} utterances, {seconds:.0f} s of audio\n")
+    print("| System | CPU s per s | Against DeepFilterNet3 | Its range | Own memory, MB |\n|---|---|---|---|---|")
+    print(f"| DeepFilterNet3 | {np.median(peer):.4f} | 1.00 | | |")
+    for system, (cpu, memory) in zip(args.systems, np.transpose(usage, (1, 2, 0)), strict=True):
+        ratios = cpu / seconds / peer
+        figures = f"{np.median(cpu) / seconds:.4f} | {np.median(ratios):.2f} | {ratios.min():.2f} to {ratios.max():.2f}"
+        print(f"| `{system}` | {figures} | {memory.max():.0f} |")
     return 0
 
 

@@ -102,7 +102,7 @@ def _scan(
                     score, last = _LOWEST, run
                     for frame in range(run, min(run + spacing, end)):
                         before = item(ring, ((frame - length) * _ROW & mask) + LANES + lane - blocks)
-                        found = np.int16(item(ring, (frame * _ROW & mask) + LANES + lane) - before)
+                        found = int(np.int16(item(ring, (frame * _ROW & mask) + LANES + lane) - before))
                         last, score = frame if found > score else last, max(found, score)
                     if score > item(worst, lane):
                         worst[lane] = _replace_worst(scores, positions, lane - blocks + 1, score, last - length + 1)
