@@ -45,9 +45,12 @@ def _combs(bins: int, settings: PitchSettings) -> np.ndarray:
     """(states, bins below 4 kHz) for a Hann window as long as its FFT."""
     spacing, pitches = RATE / 2 / (bins - 1), _pitches(settings)
     hertz = np.arange(bins // 2) * spacing
-    centres = pitches[:, None, None] * np.arange(1, hertz[-1] / pitches[0] + 2)[:, None]
-    widths = np.hypot(_HANN_LOBE_BINS * spacing, settings.harmonic_jitter * centres)
-    teeth = (np.exp(-0.5 * np.minimum(((hertz - centres) / widths) ** 2, 100)) / widths).sum(axis=1)
+    widest = np.hypot(_HANN_LOBE_BINS * spacing, settings.harmonic_jitter * hertz[-1])
+    reach = np.ceil(4 * widest / pitches[0])  # harmonics on each side that add to a bin
+    numbers = np.rint(hertz / pitches[:, None, None]) + np.arange(-reach, reach + 1)[:, None]
+    centres = pitches[:, None, None] * numbers
+    widths = np.sqrt((_HANN_LOBE_BINS * spacing) ** 2 + (settings.harmonic_jitter * centres) ** 2)
+    teeth = ((numbers > 0) * np.exp(-0.5 * np.minimum(((hertz - centres) / widths) ** 2, 100)) / widths).sum(axis=1)
     depth = settings.comb_depth / (1 + (hertz / settings.comb_cutoff) ** 4)
     voiced = 1 - depth + depth * teeth * pitches[:, None] / np.sqrt(2 * np.pi)
     return np.vstack([voiced, np.ones(len(hertz))]).astype(np.float32)
