@@ -55,7 +55,7 @@ def test_the_noise_downloads_are_the_real_files(test_data):
     rows = list(csv.DictReader((ROOT / "local/noise_sources.tsv").read_text().splitlines(), delimiter="\t"))
     assert len(rows) == 16
     for row in rows:
-        recording = test_data / "noise" / row["collection"] / row["file"]
+        (recording,) = (test_data / "noise").rglob(row["file"])
         assert hashlib.sha256(recording.read_bytes()).hexdigest() == row["sha256"]
 
 
