@@ -19,7 +19,7 @@ _PLUMBING = re.compile(
 def code_fingerprints(roots: Iterable[str], verbatim: bool = False) -> dict[str, str]:
     """A digest for each of the modules or scripts, and for all that they import from lmsenh or from beside them.
 
-    Comments, docstrings and layout do not count, unless `verbatim`, which is three times as quick. Nothing is imported.
+    Comments, docstrings and layout do not count, unless `verbatim`, which is quicker. Nothing is imported.
     """
     digests: dict[str, str] = {}
     waiting = [(root, _home(root)) for root in roots]

@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if args.command != "launch":  # whose jobs may be anyone's programs
         os.environ.update(ONE_THREAD)  # before numpy is loaded
-    # The libraries' many objects last as long as the command. Searching them for cycles took a fifth of a short run.
+    # The libraries' many objects last as long as the command. Searching them for cycles only slows a short run.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
     try:

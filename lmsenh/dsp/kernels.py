@@ -25,7 +25,7 @@ inline = njit(inline="always", **_OPTIONS)
 
 class _Cache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """As numba's, which first imports and registers all that it can compile: a quarter of a short file's time."""
+        """As numba's, which first imports and registers all that it can compile, and so slows every start."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
