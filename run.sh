@@ -29,7 +29,7 @@ fi
 begin_stage 1 "mix the conditions"
 for words in "${mixes[@]}"; do
   read -r role clean background out <<<"$words"
-  options=(--protocol "$protocol" --role "$role" --snr "$snr" --channels "$channels" --split-noise "$split_noise")
+  options=(--protocol "$protocol" --role "$role" --snr="$snr" --channels "$channels" --split-noise "$split_noise")
   if $mix; then options+=(--room "$(first_of local/room.sofa)"); fi
   if [[ $role == test ]]; then options+=(--role "$test_role" --conditions "$data/conditions.tsv"); fi
   make_result "$data/$out" mix.sh "${options[@]}" "$data/$clean" "$data/$background" "$data/$out"
@@ -96,7 +96,7 @@ score() { # SYSTEM TRAINING RECOGNISER INPUT
 }
 if [[ $recogniser != none ]]; then
   for system in unprocessed "${systems[@]}"; do
-    if [[ $system == lms*-it? ]]; then score "$system" clean clean auto; else score "$system" clean clean both; fi
+    score "$system" clean clean "${input_of[$system]:-both}"
     if $multi; then score "$system" multi "multi-$system" auto; fi
     [[ -n $strengths && $system != unprocessed ]] || continue
     make_result "$exp/tuning/$system" asr/tune.sh --strengths "$strengths" --after "${after_of[$system]}" \

@@ -2,15 +2,15 @@
 # The systems that --methods can name, besides each method under its own name. A recipe.conf may have such lines too:
 #
 #   system NAME BASE [--preset P] [--set "a=1 b=2"] [--train "a=1"] [--data SET] [--noise SET] [--after SYSTEM]
-#                    [--without-channel "a=1"]
+#                    [--without-channel "a=1"] [--input both|auto]
 
 system lms lms --train "$lms_train"
 system lms-paper lms --preset paper --without-channel "channel=false iterations=4"
 system lms-neural lms --preset neural
 system lms-paper-long lms-paper --set "paper_longest_frames=40 paper_scan_steps=6"
 for N in {1..9}; do
-  system "lms-it$N" lms --set "iterations=$N"
-  system "lms-paper-it$N" lms-paper --set "iterations=$N"
+  system "lms-it$N" lms --set "iterations=$N" --input auto
+  system "lms-paper-it$N" lms-paper --set "iterations=$N" --input auto
 done
 
 for METHOD in dolphin dolphin-conv vts; do

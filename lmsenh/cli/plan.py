@@ -32,6 +32,7 @@ def _declared(lines: Sequence[str]) -> Systems:
     parser = argparse.ArgumentParser("system", allow_abbrev=False, argument_default=argparse.SUPPRESS, add_help=False)
     for name in ("name", "base", "--preset", "--after", "--data", "--noise"):
         parser.add_argument(name)
+    parser.add_argument("--input", choices=["both", "auto"])
     for name in ("--set", "--train", "--without-channel"):
         parser.add_argument(name, action="append", default=[])
     systems = Systems()
@@ -63,7 +64,7 @@ def _systems(args: argparse.Namespace) -> dict[str, Collection[str]]:
     models = list(dict.fromkeys(filter(None, model_of.values())))
     plan = {"systems": shown, "baseline": baseline, "enhancers": enhancers, "models": models, "model_of": model_of}
     settings = ("settings", "train_settings", "without_channel")
-    for field in ("method", "preset", *settings, "data", "noise", "after", "command"):
+    for field in ("method", "preset", *settings, "data", "noise", "after", "input", "command"):
         plan[f"{field}_of"] = {name: _text(getattr(known[name], field)) for name in (*enhancers, *models)}
     return plan
 

@@ -29,6 +29,7 @@ class System:
     data: str = "train"  # the speech that its model is trained on, below data/ or as a path
     noise: str = ""  # the same for noise alone, which is used if it exists
     after: str = UNPROCESSED  # the system whose output it takes
+    input: str = "both"  # what the recogniser decodes, as for steps/asr/score.sh
     command: str = ""
     base: str = ""  # the system that it is a variant of
 

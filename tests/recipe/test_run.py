@@ -184,6 +184,14 @@ def test_a_new_trainer_gets_no_other_method_s_settings(monkeypatch, capsys):
     assert "noise_of=([vts]=train_noise [mine]='')" in plan
 
 
+def test_a_system_s_line_and_not_its_name_says_what_is_decoded(capsys):
+    lines = "quick lms --input auto", "quicker quick --set iterations=1", "lms-like-it1 lms"
+    options = ["--baseline=", "--preset=default", "--external=", "--protocol=aurora", "--mix=true", "--recogniser=none"]
+    options += ["--trainings=clean", "--methods=quicker lms-like-it1", *(f"--system={line}" for line in lines)]
+    assert lmsenh("plan", *options) == 0
+    assert "input_of=([quicker]=auto [lms-like-it1]=both " in capsys.readouterr().out
+
+
 def test_a_misspelt_setting_in_a_recipe_saved_on_windows_is_named(tmp_path):
     (tmp_path / "recipe.conf").write_bytes(b'\xef\xbb\xbfmethods="lms"\r\nsnrs="0 5"\r\n')
     assert shell(RUN, "--egs", tmp_path, status=1).endswith("recipe.conf: unknown setting snrs\n")
