@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--protocol", choices=PROTOCOLS, default=DEFAULT, help="how to mix")
     parser.add_argument("--role", choices=NOISE_PARTS, default="test", help="corpus: talker alone; noise: room alone")
-    parser.add_argument("--snr", default="5 15", help="in dB: least and greatest; chime: one a condition")
+    parser.add_argument("--snr", default="5 15", help="dB: least and greatest; additive with 3 or more, chime: each")
     parser.add_argument("--channels", default=CHANNELS, help="aurora: LOW-HIGH:ORDER, or a file or folder of responses")
     parser.add_argument("--room", default="", help="chime, rooms: a SOFA file of measured responses")
     parser.add_argument("--split-noise", type=boolean, default="false", help="keep training, dev and test noise apart")

@@ -7,7 +7,7 @@ import numpy as np
 
 from lmsenh.errors import InputError
 from lmsenh.protocols import Protocol
-from lmsenh.protocols.conditions import CLEAN, Condition
+from lmsenh.protocols.conditions import CLEAN, Condition, snr_range
 from lmsenh.protocols.signals import at_level, draw, excerpt, seeded, through
 
 HISS = -35  # dB: a second microphone's own noise, which keeps a filter from being undone exactly
@@ -26,13 +26,11 @@ def aurora_conditions(noises: Sequence[str], snr: str = "5..15") -> list[Conditi
 class Aurora(Protocol):
     options: ClassVar[tuple[str, ...]] = ("channels",)
     layout = "lms_paper"
-    groups = "ABCD"
 
     def conditions(self) -> list[Condition]:
         if len(self.snrs) > 2:
             raise InputError("--snr: Aurora 4's protocol takes one SNR, or the least and the greatest")
-        conditions = aurora_conditions(sorted(self.noises), f"{min(self.snrs):g}..{max(self.snrs):g}")
-        return [condition for condition in conditions if condition.group in self.groups]
+        return aurora_conditions(sorted(self.noises), snr_range(self.snrs))
 
     def choose(self, key: str, role: str) -> list[Condition]:
         """All conditions in a test set, and one of each group in a dev set.
@@ -42,13 +40,14 @@ class Aurora(Protocol):
         conditions = self.conditions()
         if role == "test":
             return conditions
-        shares = [group for group in "ABBBCDDD" if group in self.groups]
-        groups = self.groups if role == "dev" else seeded(key, "conditions").choice(shares, 1)
+        weights = {one.group: 3 if one.snr else 1 for one in conditions}
+        shares = [group for group, weight in weights.items() for _ in range(weight)]
+        groups = weights if role == "dev" else seeded(key, "conditions").choice(shares, 1)
         members = [{one.name: one for one in conditions if one.group == group} for group in groups]
         return [group[draw(group, key)] for group in members]
 
     def mixture(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
-        """A noise is the same with and without the channel, and the channel is the same under every noise."""
+        """A noise is the same at each SNR and with the channel, and the channel is the same under every noise."""
         audio = self.reference(speech)
         if condition.channel:
             rng = seeded(key, "channel")
@@ -57,7 +56,8 @@ class Aurora(Protocol):
         if condition.noise:
             rng = seeded(key, "noise", condition.noise)
             noise = excerpt(condition.noise, self.noises[condition.noise], len(audio), rng)
-            audio = audio + at_level(noise, -rng.uniform(min(self.snrs), max(self.snrs)))
+            snr = float(condition.snr) if condition.has_one_snr else rng.uniform(min(self.snrs), max(self.snrs))
+            audio = audio + at_level(noise, -snr)
         return audio
 
     def noises_in(self, condition: Condition) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.protocols import Protocol, SetToMix
-from lmsenh.protocols.conditions import Condition
+from lmsenh.protocols.conditions import Condition, snr_name
 from lmsenh.protocols.signals import at_level, seeded
 
 SNRS = (-6, -3, 0, 3, 6, 9)
@@ -18,8 +18,7 @@ AMBIENT_SNR = 15  # dB: the talker above the room between events
 
 
 def chime_conditions(snrs: Sequence[float] = SNRS) -> list[Condition]:
-    """One condition an SNR, named as CHiME-1's folders are: m6dB, 0dB."""
-    return [Condition(f"{snr:g}dB".replace("-", "m"), snr=f"{snr:g}") for snr in sorted(set(snrs))]
+    return [Condition(snr_name(snr), snr=f"{snr:g}") for snr in sorted(set(snrs))]
 
 
 class Chime(Protocol):

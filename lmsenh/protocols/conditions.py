@@ -1,5 +1,6 @@
 """What a protocol does to clean speech, under the name that it has in keys and tables."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,19 @@ class Condition:
     noise: str = ""
     channel: bool = False
     snr: str = ""  # in dB: a number, or a range such as 5..15
+
+    @property
+    def has_one_snr(self) -> bool:
+        return bool(re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?", self.snr))
+
+
+def snr_range(snrs: Sequence[float]) -> str:
+    return f"{min(snrs):g}..{max(snrs):g}"
+
+
+def snr_name(snr: float) -> str:
+    """As CHiME-1 names its folders: m6dB, 0dB."""
+    return f"{snr:g}dB".replace("-", "m")
 
 
 def check_names(conditions: Sequence[Condition]) -> None:

@@ -6,6 +6,7 @@ from lmsenh.registry import look_up
 PROTOCOLS = {
     "aurora": "lmsenh.protocols.aurora:Aurora",
     "additive": "lmsenh.protocols.additive:Additive",
+    "changing": "lmsenh.protocols.changing:Changing",
     "chime": "lmsenh.protocols.chime:Chime",
     "rooms": "lmsenh.protocols.rooms:Rooms",
 }

@@ -11,7 +11,7 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.protocols import Protocol
-from lmsenh.protocols.conditions import Condition
+from lmsenh.protocols.conditions import Condition, snr_range
 from lmsenh.protocols.room import AMBIENT_SOURCES, Room
 from lmsenh.protocols.shoebox import Shoebox
 from lmsenh.protocols.signals import LEVEL, at_level, mono_at_level, seeded, through
@@ -50,8 +50,7 @@ class Rooms(Protocol):
     def conditions(self) -> list[Condition]:
         if len(self.snrs) > 2:
             raise InputError("--snr: the protocol `rooms` takes one SNR, or the least and the greatest")
-        snr = f"{min(self.snrs):g}..{max(self.snrs):g}"
-        return [Condition(name, snr=snr) for name in ([MEASURED] if self.room else ARRAYS)]
+        return [Condition(name, snr=snr_range(self.snrs)) for name in ([MEASURED] if self.room else ARRAYS)]
 
     def choose(self, key: str, role: str) -> list[Condition]:
         """Every array in a test set, and one in any other."""

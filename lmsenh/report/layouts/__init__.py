@@ -6,6 +6,7 @@ from lmsenh.report.results import Results
 
 LAYOUTS = {
     "plain": "lmsenh.report.layouts.plain:Layout",
+    "snr_grid": "lmsenh.report.layouts.snr_grid:SnrGrid",
     "lms_paper": "lmsenh.report.layouts.lms_paper:LmsPaper",
     "dolphin_paper": "lmsenh.report.layouts.dolphin_paper:DolphinPaper",
 }
