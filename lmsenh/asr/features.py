@@ -35,7 +35,7 @@ def columns(c0: bool) -> np.ndarray:
     return np.array([column for column in range(DIMENSION) if c0 or column % kaldi_mfcc.CEPSTRA])
 
 
-def read_matrix(path: str, offset: int, columns: int) -> np.ndarray:
+def read_matrix(path: str, offset: int, columns: int | None = None) -> np.ndarray:
     """Not `kaldiio.load_mat`, which would also run commands and load pickles."""
     try:
         with Path(path).open("rb") as file:
@@ -45,6 +45,7 @@ def read_matrix(path: str, offset: int, columns: int) -> np.ndarray:
         raise InputError(f"{path}: {error.strerror}") from None
     except (AssertionError, ValueError, MemoryError, OverflowError, struct.error):
         raise InputError(f"{path}: no whole binary Kaldi matrix at byte {offset}") from None
+    columns = columns or max(matrix.shape[-1], 1)
     if matrix.size and matrix.shape[1:] != (columns,):
         raise InputError(f"{path}:{offset}: expected {columns} values a frame, found a matrix of shape {matrix.shape}")
     if not np.isfinite(matrix).all():

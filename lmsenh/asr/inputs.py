@@ -4,19 +4,21 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from lmsenh.asr.features import DIMENSION, levelled, read_matrix, with_dynamics
-from lmsenh.dsp import RATE, kaldi_mfcc
+from lmsenh.dsp import RATE, kaldi_mfcc, kaldi_options
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import DataDir, read_data
+from lmsenh.io.feature_config import SETTING
 from lmsenh.io.source import Source
+from lmsenh.jobs.records import read_record
 from lmsenh.jobs.task import Item, Task
 from lmsenh.jobs.utterances import estimated_seconds
 from lmsenh.jobs.work import Work
@@ -49,7 +51,7 @@ class Spoken:
         """(frames, DIMENSION)"""
         if not self.locations:
             return with_dynamics(kaldi_mfcc.mfcc(self.samples()))
-        cepstra, *deltas = self._matrices()
+        cepstra, *deltas = (self.matrix(table, _COLUMNS[table]) for table in self.locations)
         if deltas and len(deltas[0]) != len(cepstra):
             raise InputError(f"{self.key} has {len(cepstra)} frames in feats.scp, but {len(deltas[0])} in deltas.scp")
         return with_dynamics(cepstra, *deltas)
@@ -59,12 +61,13 @@ class Spoken:
         if not self.locations:
             return work.identity(self.source)
         try:
-            return [hashlib.sha256(matrix.tobytes()).hexdigest()[:32] for matrix in self._matrices()]
+            return [hashlib.sha256(self.matrix(table).tobytes()).hexdigest()[:32] for table in self.locations]
         except InputError:  # its job reports it
             return None
 
-    def _matrices(self) -> list[np.ndarray]:
-        return [read_matrix(*location, _COLUMNS[table]) for table, location in self.locations.items()]
+    def matrix(self, table: str = "feats.scp", columns: int | None = None) -> np.ndarray:
+        """(frames, columns), as stored."""
+        return read_matrix(*self.locations[table], columns)
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,21 @@ class Speech:
             locations = {name: _location(self.path / name, one.key, table[one.key]) for name, table in tables.items()}
             spoken[one.key] = Spoken(one.key, one.speaker, one.source, locations)
         return spoken
+
+    @cached_property
+    def front_end(self) -> str:
+        """The options of the features, in the form of `kaldi_options`. Empty unless an enhancer made them."""
+        return read_record(self.path, self.path).get("settings", {}).get("settings", {}).get(SETTING, "")
+
+    def misfit(self, front_end: str) -> str | None:
+        """Why the features are not those of a recogniser's `front_end`, as far as is known. Dither does not count."""
+        if not self.front_end:
+            return None
+        if not front_end:
+            return f"{self.path}: its features are not of the model's kind, which no enhancer here can make"
+        if len({replace(kaldi_options.parse(text), dither=0) for text in (self.front_end, front_end)}) == 1:
+            return None
+        return f"{self.path}: its features are not the model's; enhance with --set {SETTING}={front_end}"
 
     def items(self, work: Work) -> list[Item]:
         """One for each utterance, whose value is its key. The segments of a recording follow each other."""

@@ -2,12 +2,14 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from lmsenh.asr.inputs import SpeechTask, Spoken
 from lmsenh.asr.language import ARPA, GRAMMAR, LEXICON
+from lmsenh.asr.text import is_written
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import Output
 from lmsenh.jobs.task import Item, Task
@@ -74,7 +76,7 @@ class Recogniser(SpeechTask):
     is_trainable = False  # learns from the training speech, and so can be trained on a system's output
     takes_features = False  # can decode an enhancer's feats.scp
     has_own_vocabulary = False  # its words are not the recipe's, and are put in the references' letter case
-    is_outside = False  # made elsewhere, and named as NAME:ARGUMENT. Its text is normalised
+    is_outside = False  # made elsewhere, and named as NAME:ARGUMENT
     takes_language = False  # is told the language of the speech
 
     def __init__(self, settings: Any) -> None:
@@ -109,6 +111,15 @@ class Recogniser(SpeechTask):
     def weights(self) -> list[Weights]:
         """What the dev set chooses from. The first wins a tie. With one, no dev set is needed."""
         return [Weights()]
+
+    @property
+    def front_end(self) -> str:
+        """The features that it takes, in the form of `kaldi_options`. Empty if that form cannot express them."""
+        return "mfcc,use-energy=false"
+
+    def normaliser(self, references: Collection[str]) -> str:
+        """What `--normaliser auto` stands for: none, where it can only spell words as the references do."""
+        return "auto" if self.is_outside or (self.has_own_vocabulary and is_written(references)) else "none"
 
     @abstractmethod
     def recognise(self, spoken: Spoken) -> list[str]:

@@ -83,6 +83,14 @@ def is_written(references: Collection[str]) -> bool:
     return text not in (text.lower(), text.upper()) or bool(re.search(r"\w\w[,;?!](\s|$)|\w{4}\.(\s|$)", text))
 
 
+def is_spelt_otherwise(references: Collection[str], vocabulary: Collection[str]) -> bool:
+    """Whether most references have a word that the vocabulary holds only in another case or without punctuation."""
+    known, folded = set(vocabulary), {word.casefold() for word in vocabulary}
+    unknown = {word for text in references for word in text.split()} - known
+    respelt = {word for word in unknown if basic(word) in folded}
+    return 2 * sum(not respelt.isdisjoint(text.split()) for text in references) > len(references)
+
+
 @dataclass(frozen=True)
 class Normalisation:
     normaliser: str = "none"

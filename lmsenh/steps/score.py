@@ -1,6 +1,7 @@
 """Stage 6: tune the recogniser's weights on one system's dev set, then decode and score its test set."""
 
 import json
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -12,7 +13,7 @@ from lmsenh.asr.decoding import decode
 from lmsenh.asr.inputs import Speech
 from lmsenh.asr.recogniser import Recogniser, Summary, Weights
 from lmsenh.asr.registry import recogniser_class, those_with
-from lmsenh.asr.text import Normalisation, is_written, language_of
+from lmsenh.asr.text import Normalisation, language_of
 from lmsenh.asr.word_filter import filtered, read_word_filter
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_json, write_text
@@ -43,9 +44,8 @@ def score(model: Path, dev: Path | None, test: Path, out: Path, options: Scoring
         raise InputError(f"{model} takes audio alone: features need {those_with('takes_features')}")
     if options.training == "multi" and not recogniser.is_trainable:
         raise InputError(f"{model} is not trained: multi-condition scores need {those_with('is_trainable')}")
-    asked = ["audio", "auto"] if options.input == "both" else [options.input]
     steps: list[Step] = []
-    for kind in dict.fromkeys(Speech.of(test, kind).kind for kind in asked) if recogniser.takes_features else ["audio"]:
+    for kind in _inputs(recogniser, test, options):
         tuning, ending = None, f"{options.training}.{kind}.csv"
         if dev and len(recogniser.weights) > 1:
             steps.append(tuning := _score_set(recogniser, Speech(dev, kind), out / f"dev.{ending}", options, _ITSELF))
@@ -65,12 +65,26 @@ def _open(model: Path, options: Scoring) -> Recogniser:
     return recogniser_class(Summary.read(model).name)(search)
 
 
+def _inputs(recogniser: Recogniser, test: Path, options: Scoring) -> list[str]:
+    """Audio, feats or both. An outside model gets features of unknown options only if they are asked for by name."""
+    speech = Speech.of(test, "auto" if options.input == "both" else options.input)
+    if speech.kind == "audio" or not recogniser.takes_features:
+        return ["audio"]
+    if options.training == "clean" and (misfit := speech.misfit(recogniser.front_end)):  # or it learnt these very ones
+        if options.input == "feats":
+            raise InputError(misfit)
+        logging.getLogger("lmsenh").warning(f"{misfit}. Its audio is decoded")
+        return ["audio"]
+    if recogniser.is_outside and not speech.front_end and options.input != "feats":
+        return ["audio"]
+    return ["audio", "feats"] if options.input == "both" else ["feats"]
+
+
 def _normalisation(recogniser: Recogniser, references: Collection[str], options: Scoring) -> Normalisation:
-    """Left to itself, it spares words that the recogniser can only spell as the references do."""
-    is_foreign = recogniser.is_outside or (recogniser.has_own_vocabulary and is_written(references))
-    if options.normaliser == "none" or (options.normaliser == "auto" and not is_foreign):
+    name = recogniser.normaliser(references) if options.normaliser == "auto" else options.normaliser
+    if name == "none":
         return Normalisation()
-    return Normalisation.choose(references, options.normaliser, options.language, places=bool(options.keywords))
+    return Normalisation.choose(references, name, options.language, places=bool(options.keywords))
 
 
 def _score_set(
@@ -105,7 +119,7 @@ def _score_set(
         write_table(work.output(f"{table.stem}.txt"), {key: sentences[best] for key, sentences in heard.items()})
         write_json(work.output(f"{table.stem}.json"), facts)
         write_text(work.output(table.name), summaries.as_csv(scores))
-        work.files.superseded.update(_left_by_others(recogniser, options.training, bool(tuning)))
+        work.files.superseded.update(_left_by_others(recogniser, speech, options.training, bool(tuning)))
 
     inputs = [planned.folder, *speech.inputs(), *filter(None, [options.word_filter])]
     if isinstance(tuning, Step):
@@ -121,9 +135,10 @@ def _each(normalised: Normalisation, sentences: Sequence[str]) -> list[str]:
     return [distinct[text] for text in sentences]
 
 
-def _left_by_others(recogniser: Recogniser, training: str, is_tuned: bool) -> list[str]:
+def _left_by_others(recogniser: Recogniser, speech: Speech, training: str, is_tuned: bool) -> list[str]:
     """The tables that this recogniser never makes. Another's figures must not stand beside its own."""
     sets = ["dev", "test"] if is_tuned else ["test"]
-    kinds = ["audio", "feats"] if recogniser.takes_features else ["audio"]
+    fits = speech.kind == "feats" or not speech.misfit(recogniser.front_end)
+    kinds = ["audio", "feats"] if recogniser.takes_features and fits else ["audio"]
     every = product(["dev", "test"], ["audio", "feats"])
     return [f"{name}.{training}.{kind}.csv" for name, kind in every if name not in sets or kind not in kinds]

@@ -8,9 +8,10 @@ import kaldiio
 import numpy as np
 import pytest
 from asr_helpers import error_rate, sentences, write_language, write_speech
-from core_helpers import lmsenh, write_tables
+from core_helpers import ROOT, lmsenh, table, write_tables
 
 from lmsenh.dsp import kaldi_mfcc
+from lmsenh.io.tables import write_table
 
 SMALL = "--passes", 4, "--leaves", 40, "--gaussians", 100, "--jobs", 1, "--recogniser", "kaldi"
 HIRES = "--use-energy=false   # as in Kaldi's recipes\n--num-mel-bins=30\n--num-ceps=20\n--dither=0.5\n"
@@ -142,3 +143,41 @@ def test_what_cannot_be_told_is_not_guessed(home, tmp_path, capsys, files, messa
         (model / name).write_text(content)
     assert lmsenh("train-asr", "--recogniser", f"kaldi:{model}", "unused", "unused", tmp_path / "model") == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def tri1(home):
+    assert lmsenh("train-asr", "--recogniser", f"kaldi:{home}/exp/tri1", "unused", "unused", home / "tri1") == 0
+    return home / "tri1"
+
+
+def test_the_error_rate_is_compute_wers_unless_the_references_are_written_text(home, tri1, tmp_path):
+    data, texts = shutil.copytree(home / "test", tmp_path / "data"), table(home / "test/text")
+
+    def scored(spell):
+        write_table(data / "text", {key: spell(text) for key, text in texts.items()})
+        assert lmsenh("score", "--jobs", 1, tri1, "", data, tmp_path) == 0
+        return json.loads((tmp_path / "test.clean.audio.json").read_text())["result"]
+
+    tmp_path = tmp_path / "scores"
+    result = scored(lambda text: f"{text} THE ONE TWO THREE [NOISE] UM")
+    assert result == sh(tmp_path, f"compute-wer ark:{data}/text ark:test.clean.audio.txt").splitlines()[0]
+    assert "12 del" in result
+    assert scored(lambda text: f"{text.title()}.").startswith("%WER 0.00")
+
+
+def test_features_are_decoded_if_they_are_the_models(home, tri1, tmp_path, capsys):
+    def scored(data, *options, status=0):
+        out = tmp_path / f"{data.name}{len(options)}.scores"
+        assert lmsenh("score", "--jobs", 1, *options, tri1, "", data, out) == status
+        return {path.name.split(".")[2]: error_rate(path) for path in out.glob("*.csv")}
+
+    own = shutil.copytree(home / "test", tmp_path / "own")
+    sh(own, f"compute-mfcc-feats --config={home}/conf/mfcc.conf scp:wav.scp ark,scp:{own}/raw.ark,feats.scp")
+    assert scored(own) == {"audio": 0} and scored(own, "--input", "feats") == {"feats": 0}
+    for name in ("mfcc,use-energy=false", "mfcc"):
+        words = "--set", f"feature_options={name} strength=0", ROOT / "tests/stored/v2/lms", own, tmp_path / name
+        assert lmsenh("enhance", "--jobs", 1, *words) == 0
+    assert scored(tmp_path / "mfcc,use-energy=false") == {"audio": 0, "feats": 0}
+    assert scored(tmp_path / "mfcc") == {"audio": 0} and not scored(tmp_path / "mfcc", "--input", "feats", status=1)
+    assert "enhance with --set feature_options=mfcc,use-energy=false" in capsys.readouterr().err

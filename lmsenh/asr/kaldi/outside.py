@@ -1,6 +1,7 @@
 """kaldi:DIR: a GMM or nnet3 model and a graph that the user made with Kaldi."""
 
 import shutil
+from collections.abc import Collection
 from dataclasses import asdict
 from functools import cached_property
 from itertools import product
@@ -11,17 +12,18 @@ from lmsenh.asr.kaldi.lattice import Lattice
 from lmsenh.asr.kaldi.layout import Layout
 from lmsenh.asr.kaldi.pipeline import Pipeline, fit
 from lmsenh.asr.recogniser import Recogniser, Summary, Training, Weights
+from lmsenh.asr.text import is_spelt_otherwise
 from lmsenh.io.tables import read_lines
 from lmsenh.jobs.work import Work
 
 LM_WEIGHTS = (7, 8, 10, 12, 14, 17, 20)
 PENALTIES = (0, 1, -1)
-_SILENCE = ("!SIL", "!sil")  # other words that are no speech are in brackets, which the normalisers drop
+_SILENCE = ("!SIL", "!sil")
 _PROGRAMS = ("gmm-latgen-faster", "nnet3-latgen-faster", "compute-mfcc-feats", "lattice-to-post", "weight-silence-post")
 
 
 class OutsideKaldi(Recogniser):
-    is_outside = True
+    is_outside = takes_features = True
 
     @classmethod
     def missing(cls) -> str | None:
@@ -43,9 +45,18 @@ class OutsideKaldi(Recogniser):
         own = self._pipeline.lattice_scale / self._pipeline.acoustic_scale
         return [Weights(*point) for point in product(sorted(LM_WEIGHTS, key=lambda one: abs(one - own)), PENALTIES)]
 
+    @property
+    def front_end(self) -> str:
+        return self._pipeline.front_end
+
+    def normaliser(self, references: Collection[str]) -> str:
+        """Words count as in compute-wer, unless the references are not in the model's letter case and punctuation."""
+        return "basic" if is_spelt_otherwise(references, self._words.values()) else "none"
+
     def recognise(self, spoken: Spoken) -> list[str]:
         pipeline = self._pipeline
-        text = pipeline.lattice(spoken.audio(pipeline.rate), self.beam or 13, self.max_active or 7000)
+        speech = spoken.matrix(columns=pipeline.stored_size) if spoken.locations else spoken.audio(pipeline.rate)
+        text = pipeline.lattice(speech, self.beam or 13, self.max_active or 7000)
         if len(text.split()) < 2:  # a key at most
             return []
         lattice = Lattice(text)

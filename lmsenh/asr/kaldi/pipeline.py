@@ -1,6 +1,6 @@
 """The commands that take one utterance to a lattice with a user's model, as Kaldi's decoding scripts do.
 
-They run in a folder that holds in.wav, and pass archives by name. No shell reads them.
+They run in a folder that holds in.wav or its features, and pass archives by name. No shell reads them.
 """
 
 import io
@@ -8,16 +8,18 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import kaldiio
 import numpy as np
 
 from lmsenh.asr.kaldi.layout import EXTRACTOR_FILES, FEATURE_KINDS, Layout, options_in
 from lmsenh.asr.recogniser import SUMMARY, Summary
+from lmsenh.dsp import kaldi_options
 from lmsenh.dsp.kaldi_mfcc import CEPSTRA
 from lmsenh.errors import InputError
 from lmsenh.io.audio import write_audio
@@ -35,7 +37,10 @@ class Pipeline:
 
     description: str
     rate: int
-    features: Commands  # from in.wav to the archive `feats`, and `ivectors` if the model takes them
+    extraction: Commands  # from in.wav to the archive `stored`, which is what a feats.scp holds
+    stored_size: int  # its values a frame
+    front_end: str  # the same in the form of `kaldi_options`, or empty
+    features: Commands  # from there to the archive `feats`, and `ivectors` if the model takes them
     splicing: list[str]  # the i-vector extractor's, which reads them from splice.conf
     decoder: list[str]  # with its options, but not those of the search
     model: str
@@ -45,11 +50,15 @@ class Pipeline:
     first_model: str  # for a model with speaker adaptation: that of the first pass
     silence: str  # its silence phones, as 1:2:3
 
-    def lattice(self, audio: np.ndarray, beam: int, max_active: int) -> str:
-        """An archive in text form. It is empty if the utterance has no frame, or no path."""
+    def lattice(self, speech: np.ndarray, beam: int, max_active: int) -> str:
+        """From (samples,) audio or (frames, stored_size) features to an archive in text form.
+
+        It is empty if the utterance has no frame, or no path.
+        """
+        is_audio = speech.ndim == 1
         search = [f"--beam={beam}", f"--max-active={max_active}", "--lattice-beam=6", "--allow-partial=true"]
         decode, graph = [*self.decoder, f"--acoustic-scale={self.acoustic_scale}", *search], f"{self.graph}/HCLG.fst"
-        commands, features = [*self.features], "ark:feats"
+        commands, features = [*self.extraction * is_audio, *self.features], "ark:feats"
         if self.first_model:
             first = self.first_model
             commands += [
@@ -61,8 +70,8 @@ class Pipeline:
                 ["transform-feats", "ark:fmllr", features, features := "ark:adapted"],
             ]
         commands.append([*decode, self.model, graph, features, "ark,t:lattice"])
-        with _scratch(audio, self.rate, self.splicing) as folder:
-            is_found = len(audio) > _SHORTEST * self.rate and run(commands, folder)
+        with _scratch(speech, self.rate, self.splicing) as folder:
+            is_found = len(speech) > _SHORTEST * self.rate * is_audio and run(commands, folder)
             return (folder / "lattice").read_text() if is_found else ""
 
 
@@ -79,13 +88,46 @@ def run(commands: Commands, folder: Path) -> bool:
 
 
 @contextmanager
-def _scratch(audio: np.ndarray, rate: int, splicing: list[str]) -> Iterator[Path]:
+def _scratch(speech: np.ndarray, rate: int, splicing: list[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as name:
-        write_audio(Path(name, "in.wav"), audio, rate)
+        if speech.ndim == 1:
+            write_audio(Path(name, "in.wav"), speech, rate)
+        else:
+            kaldiio.save_ark(f"{name}/stored", {"utterance": speech.astype(np.float32)})
         Path(name, "wav.scp").write_text("utterance in.wav\n")
         Path(name, "spk2utt").write_text("utterance utterance\n")
         Path(name, "splice.conf").write_text("".join(f"{option}\n" for option in splicing))
         yield Path(name)
+
+
+class _FrontEnd(NamedTuple):
+    name: str
+    kind: str  # one of FEATURE_KINDS
+    options: list[str]
+    pitch: list[str] | None = None  # the options of its pitch features, if it has any
+
+    @property
+    def rate(self) -> int:
+        return round(float(_values(self.options).get("sample-frequency") or 16000))
+
+    @property
+    def commands(self) -> Commands:
+        compute = [f"compute-{self.kind}-feats", *self.options, "scp:wav.scp"]
+        if self.pitch is None:
+            return [[*compute, "ark:stored"]]
+        return [
+            [*compute, "ark:spectral"],
+            ["compute-kaldi-pitch-feats", *self.pitch, "scp:wav.scp", "ark:pitch"],
+            ["process-kaldi-pitch-feats", "ark:pitch", "ark:voicing"],
+            ["paste-feats", "--length-tolerance=2", "ark:spectral", "ark:voicing", "ark:stored"],
+        ]
+
+    @property
+    def text(self) -> str:
+        with suppress(InputError):  # PLP, or an option that only Kaldi's own programs have
+            if self.pitch is None:
+                return kaldi_options.as_text(kaldi_options.from_options(self.kind, _values(self.options)))
+        return ""
 
 
 def fit(layout: Layout) -> Pipeline:
@@ -94,26 +136,27 @@ def fit(layout: Layout) -> Pipeline:
     is_nnet, size, ivector_size = _inputs_of(model)
     extractor = _extractor(layout) if ivector_size else None
     splicing = options_in(extractor / "splice_opts") if extractor else []
-    fitting: dict[str, tuple[str, int, Commands]] = {}
+    fitting: dict[str, tuple[_FrontEnd, int, Commands]] = {}
     misfits = []
-    for name, kind, options, pitch in _front_ends(layout):
-        rate = round(float(_value(options, "--sample-frequency") or 16000))
-        commands = _features(layout.model, kind, options, pitch, is_nnet, extractor)
+    for front in _front_ends(layout):
         try:
-            if (found := _size(commands, rate, splicing)) != size:
+            spectral_size = _size(front._replace(pitch=None).commands, front.rate, splicing, "stored")
+            stored_size = _size(front.commands, front.rate, splicing, "stored")
+            commands = _features(layout.model, spectral_size, is_nnet, extractor)
+            if (found := _size(front.commands + commands, front.rate, splicing, "feats")) != size:
                 raise InputError(f"gives {found} values a frame")
-            fitting.setdefault(repr([kind, sorted(options), pitch]), (name, rate, commands))
+            fitting.setdefault(repr([front.kind, sorted(front.options), front.pitch]), (front, stored_size, commands))
         except InputError as error:
-            misfits.append(f"\n  {name}: {error}")
+            misfits.append(f"\n  {front.name}: {error}")
     if len(fitting) != 1:
-        several = f"; {' and '.join(name for name, *_ in fitting.values())} would each do"
+        several = f"; {' and '.join(one.name for one, *_ in fitting.values())} would each do"
         raise InputError(
             f"{model} takes {size} values a frame{several if fitting else ', and no feature config gives those'}. Put "
             f"the one that it was trained with in {layout.model / 'conf'}, as mfcc.conf, fbank.conf or plp.conf"
             + "".join(misfits)
             * (not fitting)
         )
-    ((name, rate, commands),) = fitting.values()
+    ((front, stored_size, commands),) = fitting.values()
     decoder, first_model, silence = ["gmm-latgen-faster"], "", ""
     kind, is_chain = "GMM", False
     if is_nnet:
@@ -125,10 +168,11 @@ def fit(layout: Layout) -> Pipeline:
     elif (layout.model / "final.alimdl").is_file():
         kind, first_model, silence = "GMM with fMLLR", str(layout.model / "final.alimdl"), _silence(layout.graph)
     graph = "" if layout.graph == layout.model else f"/{layout.graph.name}"
-    description = f"Kaldi {kind} {layout.model.name}{graph}, features of {name}"
+    description = f"Kaldi {kind} {layout.model.name}{graph}, features of {front.name}"
     scales = (1.0, 10) if is_chain else (0.1 if is_nnet else 0.083333, 1)
     places = str(model), str(layout.graph)
-    return Pipeline(description, rate, commands, splicing, decoder, *places, *scales, first_model, silence)
+    source = front.rate, front.commands, stored_size, front.text
+    return Pipeline(description, *source, commands, splicing, decoder, *places, *scales, first_model, silence)
 
 
 def _inputs_of(model: Path) -> tuple[bool, int, int]:
@@ -141,33 +185,25 @@ def _inputs_of(model: Path) -> tuple[bool, int, int]:
     raise InputError(f"{model}: is neither a GMM nor an nnet3 acoustic model")
 
 
-def _front_ends(layout: Layout) -> Iterator[tuple[str, str, list[str], list[str] | None]]:
-    """Each candidate's name, kind and options, and the options of its pitch features if it has any."""
+def _front_ends(layout: Layout) -> Iterator[_FrontEnd]:
     if (layout.model / SUMMARY).is_file():  # trained by stage 5
-        yield "lmsenh's MFCCs", "mfcc", ["--use-energy=false"], None
+        yield _FrontEnd("lmsenh's MFCCs", "mfcc", ["--use-energy=false"])
         return
     for config, with_pitch in product(layout.configs, (False, True)):
         kind, pitch = next(filter(config.name.startswith, FEATURE_KINDS)), config.with_name("pitch.conf")
         if not with_pitch:
-            yield config.name, kind, options_in(config), None
+            yield _FrontEnd(config.name, kind, options_in(config))
         elif pitch.is_file():
-            yield f"{config.name} with pitch.conf", kind, options_in(config), options_in(pitch)
+            yield _FrontEnd(f"{config.name} with pitch.conf", kind, options_in(config), options_in(pitch))
 
 
-def _features(
-    model: Path, kind: str, options: list[str], pitch: list[str] | None, is_nnet: bool, extractor: Path | None
-) -> Commands:
-    commands, raw = [[f"compute-{kind}-feats", *options, "scp:wav.scp", "ark:raw"]], "ark:raw"
+def _features(model: Path, spectral_size: int, is_nnet: bool, extractor: Path | None) -> Commands:
+    commands, raw = [], "ark:stored"
     if (model / SUMMARY).is_file() and not Summary.read(model).c0:
         commands.append(["select-feats", f"1-{CEPSTRA - 1}", raw, raw := "ark:no_c0"])
-    if extractor:
-        commands.append(_ivector_command(extractor))
-    if pitch is not None:
-        commands += [
-            ["compute-kaldi-pitch-feats", *pitch, "scp:wav.scp", "ark:pitch"],
-            ["process-kaldi-pitch-feats", "ark:pitch", "ark:voicing"],
-            ["paste-feats", "--length-tolerance=2", raw, "ark:voicing", raw := "ark:pasted"],
-        ]
+    if extractor:  # it takes no pitch
+        commands.append(["select-feats", f"0-{spectral_size - 1}", raw, "ark:no_pitch"])
+        commands.append(_ivector_command(extractor, "ark:no_pitch"))
     cmvn, normalised = options_in(model / "cmvn_opts"), "ark:feats" if is_nnet else "ark:normalised"
     if is_nnet and (model / "online_cmvn").exists():
         commands.append(["apply-cmvn-online", *cmvn, str(model / "global_cmvn.stats"), raw, normalised])
@@ -183,7 +219,7 @@ def _features(
     return [*commands, splice, ["transform-feats", str(model / "final.mat"), "ark:spliced", "ark:feats"]]
 
 
-def _ivector_command(extractor: Path) -> list[str]:
+def _ivector_command(extractor: Path, features: str) -> list[str]:
     """The options that are not files are those of extract_ivectors_online.sh."""
     names = ("ivector-extractor", "diag-ubm", "lda-matrix", "global-cmvn-stats", "cmvn-config")
     files = [f"--{name}={extractor / file}" for name, file in zip(names, EXTRACTOR_FILES, strict=False)]
@@ -195,7 +231,7 @@ def _ivector_command(extractor: Path) -> list[str]:
         *options,
         "--splice-config=splice.conf",
         "ark:spk2utt",
-        "ark:raw",
+        features,
         "ark:ivectors",
     ]
 
@@ -211,15 +247,16 @@ def _extractor(layout: Layout) -> Path:
     return layout.extractors[0]
 
 
-def _size(commands: Commands, rate: int, splicing: list[str]) -> int:
-    """The values a frame, on a second of noise."""
+def _size(commands: Commands, rate: int, splicing: list[str], archive: str) -> int:
+    """The values a frame in an archive that the commands write, on a second of noise."""
     with _scratch(np.random.default_rng(0).normal(0, 0.1, rate), rate, splicing) as folder:
         run(commands, folder)
-        return next((matrix.shape[1] for _, matrix in kaldiio.load_ark(str(folder / "feats"))), 0)
+        return next((matrix.shape[1] for _, matrix in kaldiio.load_ark(str(folder / archive))), 0)
 
 
-def _value(options: Sequence[str], name: str) -> str:
-    return dict(option.replace("_", "-").partition("=")[::2] for option in options).get(name, "")
+def _values(options: Sequence[str]) -> dict[str, str]:
+    pairs = (option[2:].partition("=") for option in options)
+    return {name.replace("_", "-"): value for name, _, value in pairs}
 
 
 def _subsampling(model: Path) -> int | None:
