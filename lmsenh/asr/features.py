@@ -11,6 +11,7 @@ from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 
 DIMENSION = 3 * kaldi_mfcc.CEPSTRA
+FRONT_END = "mfcc,use-energy=false"  # kaldi_mfcc's, in the form of `kaldi_options`
 _PEAK = 0.5
 _DITHER = 1e-4 * _PEAK  # keeps digital silence from dominating the mean of the log spectrum
 

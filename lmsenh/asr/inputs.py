@@ -124,7 +124,7 @@ class Speech:
             return f"{self.path}: its features are not of the model's kind, which no enhancer here can make"
         if len({replace(kaldi_options.parse(text), dither=0) for text in (self.front_end, front_end)}) == 1:
             return None
-        return f"{self.path}: its features are not the model's; enhance with --set {SETTING}={front_end}"
+        return f"{self.path}: its features have other options; enhance with --set {SETTING}={front_end}"
 
     def items(self, work: Work) -> list[Item]:
         """One for each utterance, whose value is its key. The segments of a recording follow each other."""

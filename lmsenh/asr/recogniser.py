@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from lmsenh.asr.features import FRONT_END
 from lmsenh.asr.inputs import SpeechTask, Spoken
 from lmsenh.asr.language import ARPA, GRAMMAR, LEXICON
 from lmsenh.asr.text import is_written
@@ -115,7 +116,7 @@ class Recogniser(SpeechTask):
     @property
     def front_end(self) -> str:
         """The features that it takes, in the form of `kaldi_options`. Empty if that form cannot express them."""
-        return "mfcc,use-energy=false"
+        return FRONT_END
 
     def normaliser(self, references: Collection[str]) -> str:
         """What `--normaliser auto` stands for: none, where it can only spell words as the references do."""

@@ -1,4 +1,4 @@
-"""Write a data directory's features as HTK files, with their script list and an MLF of the transcripts."""
+"""Write a data directory's features as HTK files, with their script list, an MLF and HCopy's config."""
 
 import argparse
 from pathlib import Path

@@ -8,10 +8,11 @@ from pathlib import Path
 from lmsenh.asr import scoring, summaries
 from lmsenh.asr.text import NORMALISERS, UNITS, Normalisation
 from lmsenh.errors import InputError
-from lmsenh.io.mlf import parse_mlf, starts_mlf
+from lmsenh.io.mlf import NULL, parse_mlf, starts_mlf
 from lmsenh.io.tables import read_lines
 
 _COSTS = {"kaldi": scoring.KALDI, "htk": scoring.HTK, "sclite": scoring.SCLITE}
+Words = dict[str, list[str]]  # by utterance
 
 
 def places(text: str) -> list[int]:
@@ -49,17 +50,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    references, is_mlf = _read(args.reference, args.ignore)
+    labels, is_mlf = _read(args.reference)
+    report, paths = args.format or ("htk" if is_mlf else "kaldi"), [args.hypothesis, *filter(None, [args.second])]
+    ignored = {*args.ignore, *[NULL] * (report == "htk")}
+    references = _texts(labels, ignored)
     normalised = Normalisation.choose(
         references.values(), args.normaliser, args.language, args.unit, bool(args.keywords)
     )
     said = {key: normalised(text) for key, text in references.items()}
     if not any(said.values()):
         raise InputError(f"{args.reference}: has no words")
-    report, paths = args.format or ("htk" if is_mlf else "kaldi"), [args.hypothesis, *filter(None, [args.second])]
-    systems = [_scores(args, said, path, normalised, report) for path in paths]
-    lines = []
-    for path, scores in zip(paths, systems, strict=True):
+    systems, lines = [], []
+    for path in paths:
+        heard, _ = _read(path)
+        hypotheses = {key: normalised(text) for key, text in _texts(heard, ignored).items()}
+        by_key = _scores(args, said, hypotheses, path, report)
+        if report == "htk":
+            _warn_of_hresults(by_key, labels, heard)
+        systems.append(scores := list(by_key.values()))
         lines += [f"{path}:"] * (len(paths) > 1)
         lines += summaries.hresults_lines(scores) if report == "htk" else summaries.compute_wer_lines(scores)
         lines += [summaries.keyword_line(scores)] if args.keywords else []
@@ -71,20 +79,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _scores(
-    args: argparse.Namespace, references: dict[str, list[str]], path: Path, normalised: Normalisation, report: str
-) -> list[scoring.Score]:
-    hypotheses = {key: normalised(text) for key, text in _read(path, args.ignore)[0].items()}
+    args: argparse.Namespace, references: Words, hypotheses: Words, path: Path, report: str
+) -> dict[str, scoring.Score]:
     if hypotheses and references.keys().isdisjoint(hypotheses):
         raise InputError(
             f"{args.reference} and {path} share no utterance id: "
             f"one starts with {next(iter(references))[:80]}, the other with {next(iter(hypotheses))[:80]}"
         )
     _warn_of_mismatches(references, hypotheses)
-    return list(scoring.score(references, hypotheses, _COSTS[args.costs or report], args.keywords).values())
+    return scoring.score(references, hypotheses, _COSTS[args.costs or report], args.keywords)
 
 
-def _read(path: Path, ignored: list[str]) -> tuple[dict[str, str], bool]:
-    """The text of each utterance, and whether the file is an MLF. It is read once, as it may be a pipe."""
+def _read(path: Path) -> tuple[Words, bool]:
+    """The words of each utterance, and whether the file is an MLF. It is read once, as it may be a pipe."""
     lines = list(read_lines(path))
     if is_mlf := starts_mlf(lines):
         texts = parse_mlf(path, lines)
@@ -94,20 +101,38 @@ def _read(path: Path, ignored: list[str]) -> tuple[dict[str, str], bool]:
             key, *words = line.split()
             if texts.setdefault(key, words) is not words:
                 raise InputError(f"{path}, line {number}: duplicate key {key}")
-    return {key: " ".join(word for word in words if word not in ignored) for key, words in texts.items()}, is_mlf
+    return texts, is_mlf
 
 
-def _warn_of_mismatches(references: dict[str, list[str]], hypotheses: dict[str, list[str]]) -> None:
-    warnings = []
+def _texts(labels: Words, ignored: set[str]) -> dict[str, str]:
+    return {key: " ".join(word for word in words if word not in ignored) for key, words in labels.items()}
+
+
+def _warn_of_hresults(scores: dict[str, scoring.Score], said: Words, heard: Words) -> None:
+    """HResults leaves out an utterance in which nothing was heard, which flatters a system that gives up."""
+    if empty := [key for key in scores if key in heard and not said[key]]:
+        _warn(f"{len(empty)} reference(s), such as {empty[0]}, are empty. They count here, but HResults stops at one")
+    if skipped := [key for key in scores if not heard.get(key)]:
+        kept = [one for key, one in scores.items() if heard.get(key)]
+        theirs = summaries.hresults_lines(kept)[1] if any(one.words for one in kept) else "no figure"
+        _warn(
+            f"{len(skipped)} hypotheses, such as {skipped[0]}, are empty or missing. They count as deleted here, but "
+            f"HResults skips them, and gives {theirs}"
+        )
+
+
+def _warn_of_mismatches(references: Words, hypotheses: Words) -> None:
     if missing := [key for key in references if key not in hypotheses]:
-        warnings.append(f"{len(missing)} utterance(s), such as {missing[0]}, have no hypothesis and count as deleted")
+        _warn(f"{len(missing)} utterance(s), such as {missing[0]}, have no hypothesis and count as deleted")
     if extra := [key for key in hypotheses if key not in references]:
-        warnings.append(f"{len(extra)} hypotheses, such as {extra[0]}, have no reference and are not scored")
+        _warn(f"{len(extra)} hypotheses, such as {extra[0]}, have no reference and are not scored")
     said, heard = ({word for words in texts.values() for word in words} for texts in (references, hypotheses))
     folded = {word.casefold() for word in said}
     if recased := sorted(word for word in heard - said if word.casefold() in folded):
-        warnings.append(
+        _warn(
             f"letter case counts, and {len(recased)} word(s), such as {recased[0]}, differ only in it; see --normalise"
         )
-    for warning in warnings:
-        print(f"lmsenh wer: warning: {warning}", file=sys.stderr)
+
+
+def _warn(warning: str) -> None:
+    print(f"lmsenh wer: warning: {warning}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """HTK's master label files (MLFs), as transcripts by utterance id."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name
 
 HEADER = "#!MLF!#"
+NULL = "???"  # the label that HResults does not count
+_ALTERNATIVE = "///"  # alone on a line, quoted or not, it starts another transcription
 _PATTERN = re.compile(r'"(?:[^"]*[/\\])?\*?([^"/\\]+)\.[^"./\\]+"')
 _NUMBER = re.compile(r"[0-9]|[-+0-9][-+.0-9eE]*[0-9]")  # what HTK takes for a time or a score, unless it is quoted
 _FIELD = re.compile(r"""\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|((?!["'])(?:\\.|[^\s\\])+))(?=\s|$)""")
@@ -24,7 +27,7 @@ def starts_mlf(lines: Lines) -> bool:
 def parse_mlf(path: Path, lines: Lines) -> dict[str, list[str]]:
     """The first level of each entry's first transcription. The id is the pattern's file name without its extension."""
     texts: dict[str, list[str]] = {}
-    key, is_alternative = None, False
+    key, is_alternative, levelled = None, False, []
     for number, line in lines:
         where = f"{path}, line {number}"
         if key is None and line != HEADER:  # joined MLFs repeat it
@@ -38,17 +41,20 @@ def parse_mlf(path: Path, lines: Lines) -> dict[str, list[str]]:
             key = None
         elif re.fullmatch(r'".*\.(lab|rec)"', line):
             raise InputError(f"{where}: a new entry starts, but that of {key} has not ended in a line with `.`")
-        elif line == "///":
-            is_alternative = True
         elif not is_alternative:
-            texts[key].append(_label(line, where))
+            times, label, rest = _fields(line, where)
+            is_alternative = label == _ALTERNATIVE and not (times or rest)
+            texts[key] += [label] * (not is_alternative)
+            levelled += [where] * bool(rest and not times and not _NUMBER.fullmatch(rest[0]))
     if key is not None:
         raise InputError(f"{path}: the entry of {key} does not end in a line with `.`; is the file cut short?")
+    if levelled:
+        logging.getLogger("lmsenh").warning(f"{levelled[0]}: as in HResults, only the first label of a line is scored")
     return texts
 
 
-def _label(line: str, where: str) -> str:
-    """Of a line `[start [end]] label [score] ...`."""
+def _fields(line: str, where: str) -> tuple[int, str, list[str]]:
+    """Of a line `[start [end]] label [score] ...`: the number of times, the label, and the words after it."""
     position = 0
     for place in range(3):
         if not (field := _FIELD.match(line, position)):
@@ -56,10 +62,7 @@ def _label(line: str, where: str) -> str:
         if not (field[3] and _NUMBER.fullmatch(field[3])):
             text = (field[1] or field[2] or field[3] or "").encode()
             text = _ESCAPE.sub(lambda code: bytes([int(code[1], 8)]) if len(code[1]) == 3 else code[1], text)
-            rest = line[field.end() :].split()
-            if place == 0 and rest and not _NUMBER.fullmatch(rest[0]):
-                raise InputError(f"{where}: an MLF has one word a line, found {line[:80]}")
-            return text.decode(errors="backslashreplace")
+            return place, text.decode(errors="backslashreplace"), line[field.end() :].split()
         position = field.end()
     raise InputError(
         f"{where}: expected `[start end] word [score]`, found {line[:80]}; "
@@ -70,12 +73,14 @@ def _label(line: str, where: str) -> str:
 def format_mlf(texts: Mapping[str, Sequence[str]]) -> str:
     lines = [HEADER]
     for key, words in texts.items():
-        lines += [f'"*/{file_name(key)}.lab"', *map(quoted, words), "."]
+        lines += [f'"*/{file_name(key)}.lab"', *map(_line, words), "."]
     return "".join(f"{line}\n" for line in lines)
 
 
-def quoted(text: str) -> str:
-    """A word or a path as HTK's tools read it back."""
-    if _NUMBER.fullmatch(text) or text in (".", "///") or re.search(r"\s", text):
-        return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
-    return re.sub(r"""\\|^["']""", r"\\\g<0>", text)
+def _line(word: str) -> str:
+    """As HTK's tools read it back."""
+    if word == _ALTERNATIVE:
+        return f"{word} 0"  # with a score, it is a label
+    if _NUMBER.fullmatch(word) or word == ".":
+        return f'"{word}"'
+    return re.sub(r"""\\|^["']""", r"\\\g<0>", word)

@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import kaldiio
 import numpy as np
@@ -16,7 +17,7 @@ from lmsenh.asr.inputs import Speech
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.errors import InputError
 from lmsenh.io.ark import write_ark
-from lmsenh.io.htk import MFCC_0_D_A_Z, read_htk, write_htk
+from lmsenh.io.htk import MFCC_0_D_A_Z, read_htk, script_line, write_htk
 from lmsenh.io.mlf import format_mlf, parse_mlf
 from lmsenh.io.tables import write_table
 
@@ -55,6 +56,7 @@ def test_the_export_is_what_kaldi_makes_for_htk_and_kaldi_reads_it(kaldi, data, 
     expected = from_kaldi(f"{MFCC} --htk-compat scp:wav.scp ark:- | {centred} | add-deltas ark:-", data)
     for key in paths:
         np.testing.assert_allclose(found[key], expected[key], atol=1e-3)
+    assert {"USEPOWER = T", "NUMCHANS = 23", "NUMCEPS = 12"} < {*(tmp_path / "htk/hcopy.conf").read_text().splitlines()}
     features, kind = read_htk(tmp_path / "htk/features/ann-00.mfc")
     assert kind == 11014 and np.array_equal(features, found["ann-00"])
     assert (tmp_path / "htk/words.mlf").read_text() == (
@@ -176,13 +178,33 @@ def test_the_forms_that_htk_writes():
     assert parsed(text) == {"u.1": ["'EM", "été", "two"], "v": []}
 
 
+def test_levels_and_alternatives_are_read_as_hresults_reads_them(caplog):
+    body = 'f four\nao\n/// 0\n0 1 ///\n"///"\nother'
+    assert parsed(f'#!MLF!#\n"*/u.lab"\n{body}\n.') == {"u": ["f", "ao", "///", "///"]}
+    assert "line 3: as in HResults, only the first label" in caplog.text
+    assert format_mlf({"u": ["///"]}).splitlines()[2] == "/// 0"
+
+
+@pytest.mark.parametrize(
+    ("folder", "line"),
+    [("/snr=5", "f/u.mfc=/snr=5/f/u.mfc"), ("/a\\b", "/a\\b/f/u.mfc"), ('/a "b"', "'/a \"b\"/f/u.mfc'")],
+)
+def test_a_script_line_is_what_htk_reads(folder, line):
+    assert script_line(Path(folder), "f/u.mfc") == f"{line}\n"
+
+
+@pytest.mark.parametrize("folder", ["a[1]", "a 'b\"", "a" * 250])
+def test_a_path_that_htk_cannot_read_is_refused_before_any_work(data, tmp_path, capsys, folder):
+    assert lmsenh("export-htk", "--jobs", 1, data, tmp_path / folder) == 1
+    assert "HTK cannot read" in capsys.readouterr().err and not (tmp_path / folder / "features").exists()
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
         ("a", "cut short"),
         ("'EM\n.", "line 3: .* leading quote"),
         ("10\n.", "line 3: .* number"),
-        ("a b c\n.", "line 3: .* one word a line"),
         ('a\n"*/v.lab"\n.', "line 4: a new entry"),
         ('.\n"x/u.lab"\n.', "line 4: a second entry for u"),
         ('.\n"*" -> "labels"', "line 4: expected a quoted name"),

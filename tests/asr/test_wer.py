@@ -87,6 +87,19 @@ def test_each_tool_has_its_own_costs(wer):
     assert "0 ins, 0 del, 3 sub" in wer("u a b c\n", "u x y a\n", "--costs", "sclite").out
 
 
+def test_the_null_label_does_not_count_for_htk(wer):
+    assert "[H=2, D=0, S=0, I=0, N=2]" in wer("u a ??? b\n", "u ??? a b ???\n", "--format", "htk").out
+    assert "[ 3 / 3," in wer("u a ??? b\n", "u ??? a b ???\n").out
+
+
+def test_what_hresults_would_skip_counts_and_its_own_figure_is_given(wer):
+    references = format_mlf({"u": "ab", "v": "cd", "x": "e", "y": "f"})
+    result = wer(references, format_mlf({"u": "ab", "v": "", "y": ["???"]}))
+    assert "[H=2, D=4, S=0, I=0, N=6]" in result.out
+    assert "2 hypotheses, such as v" in result.err and "Acc=66.67 [H=2, D=1, S=0, I=0, N=3]" in result.err
+    assert "HResults stops" in wer("u a\nv\n", "u a\nv b\n", "--format", "htk").err
+
+
 def test_hvites_output_against_a_kaldi_text_saved_on_windows(wer):
     recognised = '#!MLF!#\n"*/u.rec"\n0 100 sil -5.5\n100 900 \\\'EM -80.25\n900 1000 sil -3.0\n.\n'
     assert wer("\ufeffu\t'EM \r\n\r\n", recognised, "--ignore", "sil").out.startswith("%WER 0.00 [ 0 / 1,")
