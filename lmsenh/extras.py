@@ -1,5 +1,6 @@
 """What to tell a user who lacks an optional package."""
 
+import sys
 from importlib.util import find_spec
 
 # The smallest extra of pyproject.toml that brings each module.
@@ -9,10 +10,15 @@ EXTRAS = {
     **dict.fromkeys(["torch", "transformers"], "hf"),
     "lhotse": "lhotse",
 }
+# The newest Python on which that extra brings it.
+_LAST_PYTHON = {"pocketsphinx": (3, 13), "onnxruntime": (3, 14), "h5py": (3, 14)}
 
 
 def advice(module: str) -> str:
-    extra = EXTRAS.get(module.partition(".")[0], "recipes")
+    package = module.partition(".")[0]
+    if (last := _LAST_PYTHON.get(package)) and sys.version_info[:2] > last:
+        return f"No extra brings it on this Python: try `pip install {package}`, or use Python {last[0]}.{last[1]}"
+    extra = EXTRAS.get(package, "recipes")
     return f'Install the extra `{extra}`: pip install "lmsenh[{extra}]"'
 
 

@@ -24,19 +24,14 @@ if [[ -e $prefix ]]; then
   exit 1
 fi
 
-# `micromamba shell init` and `conda init` define shell functions, and export these variables for scripts.
-for candidate in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
-  if installer=$(command -v -- "$candidate"); then break; fi
-done
-if [[ -z $installer ]]; then
-  echo "$0: found none of micromamba, mamba and conda; install one, or set KALDI_ROOT to your own Kaldi" >&2
-  exit 1
-fi
-
 mkdir -p -- "$LMSENH_ROOT/tools"
 : >"$unfinished"
 trap 'if [[ -e $unfinished ]]; then rm -rf -- "$prefix" "$unfinished"; fi' EXIT
-"$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge 'kaldi=5.5.1172=cpu*'
+"$LMSENH_ROOT/utils/conda_create.sh" "$prefix" 'kaldi=5.5.1172=cpu*' || {
+  status=$?
+  echo "$0: Kaldi was not installed. To use a Kaldi of your own, set KALDI_ROOT" >&2
+  exit "$status"
+}
 "$prefix/bin/gmm-latgen-faster" --help 2>/dev/null || {
   echo "$0: the Kaldi that was installed does not run on this machine" >&2
   exit 1

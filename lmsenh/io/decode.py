@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
+from typing import Any
 
 import av
 import numpy as np
@@ -24,6 +25,9 @@ _HINTS = {
 # Lists of other files or of streams on a network; pictures; and AMR without its header, which much else resembles.
 _NOT_AUDIO = re.compile(r"concat|dash|hls|imf|sdp|rtp|rtsp|sap|vobsub|webm_dash_manifest|image2.*|.*_pipe|amr[nw]b")
 _FORMATS = ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name)))
+# Bytes of a tag that are not UTF-8 come as surrogates. PyAV 18 has to be told so.
+_RAW_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 _TAG = re.compile(b"ID3|TAG")  # between joined files, and after the last
 _SAMPLE_FORMATS = {  # the type, zero and full scale of each
     "u8": ("u1", 128, 2.0**7),
@@ -54,6 +58,12 @@ class Decoder:
     @property
     def stated_seconds(self) -> float:
         return float((self.track.duration or 0) * (self.track.time_base or 0))
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """Bytes that are not UTF-8 are read as Latin-1, which is RIFF's default and ID3v1's only encoding."""
+        tags = self.container.metadata | (self.track.metadata if self.format == "ogg" else {})
+        return {name.translate(_LATIN_1): text.translate(_LATIN_1) for name, text in tags.items()}
 
     def packets(self) -> Iterator[av.Packet]:
         try:
@@ -100,7 +110,7 @@ def open_decoder(file: Span, suffix: str) -> Iterator[Decoder]:
         options |= {"probesize": "32", "max_probe_packets": "1", "ignore_length": str(int(data[1] is None))}
     if not known:
         options |= {"format_whitelist": _FORMATS} | ({"sample_rate": "8000"} if hint in _TELEPHONE else {})
-    with av.open(file, "r", known, container_options=options, metadata_errors="replace") as container:
+    with av.open(file, "r", known, container_options=options, **_RAW_TAGS) as container:
         yield Decoder(container)
 
 
@@ -109,7 +119,9 @@ def _sound_track(container: InputContainer) -> av.AudioStream:
     tracks = [track for track in container.streams.audio if track.codec_context]
     if not tracks:
         raise NoSoundError("FFmpeg has no decoder for its audio" if container.streams.audio else "has no sound track")
-    chosen = max(tracks, key=lambda track: (bool(track.disposition & Disposition.default), track.channels))
+    chosen = max(
+        tracks, key=lambda track: (bool(track.disposition & Disposition.default), track.codec_context.channels)
+    )
     for stream in container.streams:
         stream.discard = Discard.default if stream is chosen else Discard.all
     if chosen.codec_context.name == "flac":  # or else a damaged frame is decoded, into loud noise

@@ -114,13 +114,13 @@ class Recording:
 
     def _describe(self, decoder: Decoder) -> None:
         container, track, codec = decoder.container, decoder.track, decoder.track.codec_context
-        self.rate, self.channels = track.rate, track.channels
+        self.rate, self.channels = codec.rate, codec.channels
         if not self.channels:
             raise self._error(_NOT_AUDIO)
         check_shape(self.rate, self.channels, self.location)
         is_deep = codec.format is not None and codec.format.packed.name == "s32"
         self.subtype = _SUBTYPES.get(codec.name[:7], "PCM_24" if is_deep else "PCM_16")
-        self.tags = container.metadata | (track.metadata if decoder.format == "ogg" else {})
+        self.tags = decoder.tags
         if (count := len(container.streams.audio)) > 1:
             self._warnings.add(f"has {count} sound tracks; only stream {track.index} is read")
         if decoder.format in _COUNTED:

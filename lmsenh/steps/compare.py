@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lmsenh.asr.recogniser import Training
+from lmsenh.asr.registry import recogniser_class
 from lmsenh.asr.text import Normalisation, is_written
 from lmsenh.errors import InputError
 from lmsenh.extras import lacking
@@ -82,6 +83,9 @@ class Comparison:
 
     def _recognises(self, notes: list[str]) -> bool:
         if not self.recogniser:
+            return False
+        if not self.insists and (missing := recogniser_class(self.recogniser).missing()):
+            notes.append(f"Nothing was recognised. {missing}")
             return False
         bare = [name for name in self.sets if not (audio_of(self.out, UNPROCESSED, name) / "text").exists()]
         if bare and (self.insists or "dev" in self.sets):

@@ -16,7 +16,7 @@ exit "${STATUS:-0}"
 
 @pytest.fixture
 def install(tmp_path):
-    for name in ("path.sh", "utils/parse_options.sh", "utils/install_kaldi.sh"):
+    for name in ("path.sh", "utils/parse_options.sh", "utils/conda_create.sh", "utils/install_kaldi.sh"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     (tmp_path / "bin").mkdir()

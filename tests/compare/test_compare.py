@@ -187,6 +187,14 @@ def test_a_recogniser_that_fails_is_quoted(home, tmp_path, capsys):
     assert "failed with status 1: no licence" in capsys.readouterr().err
 
 
+def test_without_the_default_recogniser_the_measures_are_compared(home, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda name: name != "pocketsphinx")
+    monkeypatch.setattr(extras, "_LAST_PYTHON", {"pocketsphinx": (3, 10)})
+    assert lmsenh("compare", "--jobs", 1, "--methods", "wiener", home / "dev", tmp_path) == 0
+    output = capsys.readouterr().out
+    assert "Nothing was recognised" in output and "`pip install pocketsphinx`" in output
+
+
 def test_a_missing_extra_is_named(home, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: name not in ("transformers", "speechmos"))
     for recogniser, extra in (("hf:openai/whisper-tiny", "hf"), ("none", "compare")):

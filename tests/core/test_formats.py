@@ -104,7 +104,8 @@ def test_a_file_is_read_as_ffmpeg_plays_it_under_any_suffix(made, tmp_path, name
     path = put(tmp_path / "take.dat", made(name))
     audio, rate = read_audio(path)
     expected = played(put(tmp_path / name, made(name)), audio.shape[1])
-    assert abs(len(audio) - len(expected)) < 0.025 * rate  # releases of FFmpeg trim a last frame's padding differently
+    # Releases of FFmpeg trim a last frame's padding differently.
+    assert len(audio) == round(SECONDS * rate) or abs(len(audio) - len(expected)) < 0.025 * rate
     shared = min(len(audio), len(expected)) - rate // 10
     assert snr(expected[:shared], audio[:shared]) > (20 if "adpcm" in name else 40)  # and they round ADPCM differently
     assert duration(path) == len(audio) / rate

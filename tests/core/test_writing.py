@@ -1,5 +1,6 @@
 """Outputs keep their level, their tags and their bytes, and never clip."""
 
+import os
 import struct
 import subprocess
 import time
@@ -51,6 +52,14 @@ def test_tags_are_carried_over_and_change_no_sample(tmp_path, tagged, name):
         write_audio(tmp_path / f"plain{suffix}", *read_audio(source))
         assert np.array_equal(read(out), read(tmp_path / f"plain{suffix}"))
         assert len(read(out)) == len(read_audio(out)[0]) == len(read_audio(source)[0])
+
+
+@pytest.mark.parametrize("name", ["in.wav", "in.flac", "in.aiff", "in.ogg", "in.mkv"])
+def test_a_title_that_is_not_utf_8_is_read_as_latin_1(tmp_path, tagged, name):
+    source = tagged(name, title=os.fsdecode(b"caf\xe9"), **{os.fsdecode(b"ann\xe9e"): "1999"})
+    for suffix in TAGGED:
+        with open_audio(copy(source, tmp_path / f"out{suffix}")) as reader:
+            assert {key.lower(): text for key, text in reader.recording.tags.items()}["title"] == "café"
 
 
 def test_a_tag_longer_than_an_ogg_page(tmp_path, tagged):

@@ -4,16 +4,19 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from packaging.specifiers import SpecifierSet
 from voices import write_voices
 
 ROOT = Path(__file__).resolve().parents[2]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
+PYTHONS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"]
 TO_M4A = """
 import av, sys
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as target:
@@ -37,17 +40,20 @@ def wheel(tmp_path_factory):
 class Install:
     """A new environment. Its commands see its own bin/ as all of PATH, and an empty home."""
 
-    def __init__(self, folder, *requirement):
+    def __init__(self, folder, *requirement, python=sys.executable):
         self.folder, self.venv, self.home = folder, folder / "venv", folder / "home"
         self.home.mkdir()
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", self.venv], check=True)
-        pip = [*PIP, "--python", self.venv / "bin/python", "install", "--no-compile", "--only-binary", ":all:"]
-        subprocess.run([*pip, *requirement], env={**os.environ, "CC": "false"}, cwd=folder, check=True)
+        subprocess.run([python, "-m", "venv", self.venv], check=True)
+        self.add(*requirement)
         for program in ("bash", "sleep"):  # jobs run under a shell
             (self.venv / "bin" / program).symlink_to(shutil.which(program))
         self.package = next(self.venv.glob("lib/*/site-packages/lmsenh"))
         # Root writes to read-only files unless it gives up that right.
         self.prefix = [shutil.which("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+
+    def add(self, *requirement):
+        pip = [self.venv / "bin/python", *PIP[1:], "install", "--no-compile", "--only-binary", ":all:"]
+        subprocess.run([*pip, *requirement], env={**os.environ, "CC": "false"}, cwd=self.folder, check=True)
 
     def run(self, *command, check=True):
         env = {"PATH": str(self.venv / "bin"), "HOME": str(self.home)}
@@ -93,13 +99,30 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     )
 
 
-def test_lms_from_a_read_only_install_of_the_wheel(package_index, wheel, tmp_path):
-    install = Install(tmp_path, "--constraint", ROOT / "requirements.txt", wheel)
+def test_the_extras_and_the_pins_have_their_wheels_on_every_python(package_index):
+    """Only the recipes may need a compiler. uv resolves for a Python that is not installed, which pip cannot."""
+    pythons = list(SpecifierSet(PYTHONS).filter(f"3.{minor}" for minor in range(30)))
+    compiled = "--no-binary", "pesq,pocketsphinx"
+    cases = [[python, "pyproject.toml", "--extra", "hf", "--extra", "lhotse"] for python in pythons]
+    cases += [[pythons[-1], "pyproject.toml", "--extra", "recipes", *compiled]]
+    cases += [["3.14", *ROOT.glob("requirements*.txt"), *compiled]]  # the newest that utils/make_env.sh takes
+    resolve = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--only-binary", ":all:", "--python-version"]
+    runs = [subprocess.Popen([*resolve, *case], cwd=ROOT, stdout=subprocess.DEVNULL) for case in cases]
+    assert not [case for case, run in zip(cases, runs, strict=True) if run.wait()]
+
+
+def test_lms_from_a_read_only_install_on_the_newest_python_with_the_newest_packages(package_index, wheel, tmp_path):
+    subprocess.run([ROOT / "utils/conda_create.sh", tmp_path / "python", f"python{PYTHONS}"], check=True)
+    install = Install(tmp_path, wheel, "pytest", python=tmp_path / "python/bin/python")
     subprocess.run(["chmod", "-R", "a-w", install.package], check=True)
     install.train_and_enhance("lms")
     install.enhance_with_the_built_in_model()
     assert not list(install.package.rglob("__pycache__"))
     assert install.compiled()
+    # The other tests run with the oldest PyAV, and each release of it brings another FFmpeg.
+    files = [ROOT / f"tests/core/test_{name}.py" for name in ("formats", "writing")]
+    pytest_there = [install.venv / "bin/pytest", "-q", "-p", "no:cacheprovider", "-W", "error::DeprecationWarning"]
+    subprocess.run([*pytest_there, *files], cwd=tmp_path, check=True)
 
 
 def test_dolphin_and_a_comparison_from_pip_install_git(package_index, need, test_data, tmp_path):
@@ -113,8 +136,7 @@ def test_dolphin_and_a_comparison_from_pip_install_git(package_index, need, test
         shutil.copy(path, tmp_path / "calls")
     compare = "lmsenh", "compare", "--methods", "model", "calls", "out"
     assert 'pip install "lmsenh[compare]"' in install.run(*compare, check=False).stderr
-    pip = [*PIP, "--python", install.venv / "bin/python", "install", "--no-compile", "--only-binary", ":all:"]
-    subprocess.run([*pip, "lmsenh[compare]"], cwd=tmp_path, check=True)
+    install.add("lmsenh[compare]")
     assert "lmsenh[hf]" in install.run(*compare, "--recogniser", "hf:openai/whisper-tiny", check=False).stderr
     output = install.run(*compare).stdout
     assert all(word in output for word in ("WER %", "PocketSphinx", "DNSMOS overall", "out/exp/report/index.html"))

@@ -53,6 +53,27 @@ def test_the_environment_survives_a_kill_two_callers_and_a_move(package_index, t
     assert "Invalid requirement" in failed.communicate()[0] and failed.returncode == 1
 
 
+def test_a_python_that_the_pins_do_not_fit_is_passed_over(tmp_path):
+    shutil.copytree(ROOT / "utils", tmp_path / "utils")
+    (tmp_path / "utils/environment.py").write_text("import sys; print(sys.executable)")
+    (programs := tmp_path / "bin").mkdir()
+    for name in ("bash", "dirname", "readlink", "mkdir", "rm", "ln"):
+        (programs / name).symlink_to(shutil.which(name))
+    (programs / "python3").symlink_to(shutil.which("false"))
+
+    def run(**variables):
+        env = {"PATH": str(programs), **variables}
+        return subprocess.run([tmp_path / "utils/make_env.sh"], env=env, capture_output=True, text=True)
+
+    assert (failed := run()).returncode == 1 and "install Python 3.11 to 3.14" in failed.stderr
+    script = 'while [[ $1 != --prefix ]]; do shift; done; mkdir -p "$2/bin" && ln -s "$REAL" "$2/bin/python"'
+    (programs / "conda").write_text(f"#!/usr/bin/env bash\n{script}")
+    (programs / "conda").chmod(0o755)
+    assert run(REAL=sys.executable).stdout == f"{tmp_path}/tools/python/bin/python\n"
+    again = run(PYTHON="python3")
+    assert again.stdout == f"{tmp_path}/tools/python/bin/python\n" and "python3 is not Python 3.11" in again.stderr
+
+
 def test_without_flock_installs_take_turns_after_one_that_was_killed(tmp_path, monkeypatch):
     def flock(*_):
         raise OSError(errno.ENOSYS, "Function not implemented")
