@@ -6,6 +6,7 @@
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +17,11 @@ from tqdm import tqdm
 
 from lmsenh.api import Enhancer
 from lmsenh.errors import InputError
+from lmsenh.io.access import keep_access
 from lmsenh.io.atomic import file_name, temporary_name
 from lmsenh.io.audio import write_audio
 from lmsenh.io.datadir import write_data
+from lmsenh.io.lock import locked
 from lmsenh.io.manifests import Manifests, speaker_of, tables_of
 
 
@@ -47,11 +50,13 @@ def load_cuts(manifests: Manifests) -> CutSet:
 def save_cuts(cuts: CutSet, folder: Path, process: Callable[[Cut, np.ndarray], np.ndarray]) -> CutSet:
     """Save each cut's (samples, channels) audio after `process`. The folder, a data directory, appears when whole."""
     folder = folder.resolve()
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder}: is not empty; name a new directory")
-    unfinished = folder.with_name(temporary_name())
-    saved = []
-    try:
+    unfinished, saved = folder.with_name(temporary_name()), []
+    with locked(folder.parent, folder.name), ExitStack() as ending:
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(f"{folder}: is not empty; name a new directory")
+        ending.callback(shutil.rmtree, unfinished, ignore_errors=True)
+        unfinished.mkdir()
+        keep_access(folder, unfinished)
         for cut in tqdm(cuts, unit="cut", disable=None):
             try:
                 audio = process(cut, cut.load_audio().T)
@@ -62,8 +67,6 @@ def save_cuts(cuts: CutSet, folder: Path, process: Callable[[Cut, np.ndarray], n
             saved.append(_moved(cut, folder / name, *audio.shape))
         write_data(unfinished, tables_of(((f"cut {cut.id}", cut.to_dict()) for cut in saved), folder))
         unfinished.replace(folder)
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
     return CutSet.from_cuts(saved)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from lmsenh.errors import InputError, failure
 from lmsenh.io import edit
 from lmsenh.io.datadir import DataDir, read_data, write_data
+from lmsenh.io.lock import locked
 from lmsenh.io.tables import read_lines
 from lmsenh.program import positive
 
@@ -54,8 +55,11 @@ def _validate(args: argparse.Namespace) -> None:
 
 def _fix(args: argparse.Namespace) -> None:
     """sort and clean the tables in place, and drop the utterances that one lacks; the old tables are kept"""
-    data, dropped = edit.fixed(args.data)
-    backup = write_data(args.data, data.tables)
+    if not args.data.is_dir():
+        raise InputError(f"{args.data}: no such directory")
+    with locked(args.data):
+        data, dropped = edit.fixed(args.data)
+        backup = write_data(args.data, data.tables)
     print(f"{args.data}: kept {_size(data)}" + (f"; the old tables are in {backup}" if backup else ""))
     if dropped:
         print(f"Dropped {len(dropped)}: {' '.join(dropped[:20])}{' ...' * (len(dropped) > 20)}")

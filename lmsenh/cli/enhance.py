@@ -91,6 +91,7 @@ def _enhance_file(args: argparse.Namespace) -> None:
     from lmsenh.api import open_enhancer
     from lmsenh.io.audio import file_source, output_format
     from lmsenh.io.channel_files import grouped, is_numbered_like, joined
+    from lmsenh.io.lock import locked
     from lmsenh.io.source import Source
     from lmsenh.steps.enhance_tasks import enhance_file
 
@@ -105,8 +106,9 @@ def _enhance_file(args: argparse.Namespace) -> None:
     if out.exists() and len(files) > 1 and is_numbered_like(out, files):
         raise InputError(f"{out}: seems to be one more channel; name a new file for the output")
     output_format(out)
-    if os.path.lexists(out) and not args.overwrite:
-        raise InputError(f"{out}: exists; name a new file, or give --overwrite")
     method = open_enhancer(args.model, args.preset, parse_changes(args.set)).method
     source = Source(joined(files)) if len(files) > 1 else file_source(args.input)
-    enhance_file(method, source, out, args.speaker, args.output_channels)
+    with locked(out.parent, out.name):
+        if os.path.lexists(out) and not args.overwrite:
+            raise InputError(f"{out}: exists; name a new file, or give --overwrite")
+        enhance_file(method, source, out, args.speaker, args.output_channels)

@@ -13,6 +13,7 @@ from lmsenh.io.audio import open_audio
 from lmsenh.io.channel_files import members
 from lmsenh.io.datadir import DataDir, Utterance, read_data
 from lmsenh.io.folder import UNKNOWN_SPEAKER
+from lmsenh.io.lock import locked
 from lmsenh.io.manifests import Item
 from lmsenh.io.source import Source
 
@@ -71,15 +72,17 @@ def run(args: argparse.Namespace) -> int:
     owners = {utterance.key: data.owner("wav.scp", utterance.key) for utterance in data.utterances}
     recordings = {key: _recording(key, data.tables["wav.scp"][key]) for key in dict.fromkeys(owners.values())}
     supervisions = [_supervision(data, each, recordings[owners[each.key]]) for each in data.utterances]
-    files = {}
     # The recordings come last: supervisions alone are refused when read, but recordings alone pass for a whole set.
-    for kind, items in ("supervisions", supervisions), ("recordings", list(recordings.values())):
-        path = args.out / f"{kind}.jsonl.gz"
-        files[path] = gzip.compress("".join(f"{json.dumps(item)}\n" for item in items).encode(), mtime=0)
-        if path.exists() and path.read_bytes() != files[path]:
-            raise InputError(f"{path}: exists and describes other data; remove it, or name another directory")
-    for path, content in files.items():
-        with atomic(path) as temporary:
-            temporary.write_bytes(content)
+    files = {
+        args.out / f"{kind}.jsonl.gz": gzip.compress("".join(f"{json.dumps(one)}\n" for one in items).encode(), mtime=0)
+        for kind, items in (("supervisions", supervisions), ("recordings", recordings.values()))
+    }
+    with locked(args.out):
+        for path, content in files.items():
+            if path.exists() and path.read_bytes() != content:
+                raise InputError(f"{path}: exists and describes other data; remove it, or name another directory")
+        for path, content in files.items():
+            with atomic(path) as temporary:
+                temporary.write_bytes(content)
     print(f"Wrote {len(recordings)} recordings and {len(supervisions)} supervisions to {args.out}")
     return 0

@@ -67,6 +67,7 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cmd", help="run the jobs under this Kaldi-style launcher")
     parser.add_argument("--site-cmd", help=argparse.SUPPRESS)  # cmd.sh's launcher, from the scripts in steps/
     parser.add_argument("--check", action="store_true", help="do nothing, but say so if the result is not current")
+    parser.add_argument("--rebuild", action="store_true", help="keep no result of an input that has been replaced")
     parser.add_argument("--config", dest="option_file", type=Path, help="a file of name=value lines, for any option")
 
 
@@ -87,11 +88,14 @@ def _cores() -> int:
     return min(cpu_count(), 8)  # each job may take 1 GB
 
 
-def run_steps(args: argparse.Namespace, steps: Iterable["Step"]) -> int:
+def run_steps(args: argparse.Namespace, steps: Iterable["Step"], keeps_all: bool = False) -> int:
+    from lmsenh.jobs.files import Keep
+
+    keep = Keep.EDITED if args.rebuild else Keep.ALL if keeps_all else Keep.IRREPLACEABLE
     jobs = args.jobs or (2 if args.site_cmd else _cores())
     for step in steps:
         if not args.check:
-            is_new = step.run(jobs, args.cmd or args.site_cmd)
+            is_new = step.run(jobs, args.cmd or args.site_cmd, keep)
             print(f"Wrote {step.result}" if is_new else f"{step.result} is up to date", file=sys.stderr)
         elif cause := step.check():
             print(cause)

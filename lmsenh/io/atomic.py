@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from lmsenh.io.access import keep_access, start_replacement
+
 TEMPORARY = ".lmsenh-tmp-"
 
 Output = Callable[[str], Path]
@@ -23,11 +25,13 @@ def temporary_name(suffix: str = "") -> str:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds, and gets its mode."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(temporary_name(path.suffix[:16]))
     try:
+        start_replacement(path, temporary)
         yield temporary
+        keep_access(path, temporary)
         temporary.replace(path)
     except OSError as error:
         if error.filename in (None, str(temporary)):
@@ -43,13 +47,17 @@ def publish(
     """Give finished files their names below a folder, and take the names in `gone` away, by renaming alone.
 
     The last new file is the sign of a whole result, so its old version leaves first. An old file that is not
-    disposable moves to .backup/N/. Returns where those are.
+    disposable moves to .backup/N/, into directories as closed as its own. Returns where those files are.
     """
     old = [name for name in dict.fromkeys([*list(new)[-1:], *new, *gone]) if os.path.lexists(folder / name)]
     backup = next(path for number in itertools.count(1) if not (path := folder / ".backup" / str(number)).exists())
     aside = {name: backup / _below(folder, name) for name in old if not is_disposable(name)}
     for parent in {path.parent for path in (*aside.values(), *(folder / name for name in new))}:
         parent.mkdir(parents=True, exist_ok=True)  # the last thing that needs space
+    for parent in {parent for path in aside.values() for parent in path.relative_to(backup).parents[:-1]}:
+        keep_access(folder / parent, backup / parent)
+    for name, path in new.items():
+        keep_access(folder / name, path)
     for number, name in enumerate(old):
         if name in aside:
             shutil.move(folder / name, aside[name])

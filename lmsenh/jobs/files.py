@@ -1,11 +1,15 @@
 """The files of a step's result. An old result stays until its replacement is whole."""
 
+import filecmp
 import shutil
 import sys
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+from lmsenh.io.access import close_like, start_replacement
 from lmsenh.io.atomic import publish, write_json
 from lmsenh.io.folder import PRIVATE
 from lmsenh.jobs import format_1
@@ -15,24 +19,37 @@ from lmsenh.jobs.task import staged_path
 SCRATCH = f"{PRIVATE}/work"
 
 
+class Keep(IntEnum):
+    """Which replaced files are set aside. Each level includes those before it."""
+
+    EDITED = 0  # what someone else wrote or edited, and the files of an item that is gone
+    IRREPLACEABLE = 1  # what was made from an input that has since been replaced
+    ALL = 2
+
+
 class ResultFiles:
     """Files go by their names below `out`. Those below .lmsenh/ are working files in `home`, and no result."""
 
-    def __init__(self, out: Path, home: Path, earlier: Record) -> None:
-        self.out, self.home, self.earlier = out, home, earlier
+    def __init__(self, out: Path, home: Path, earlier: Record, keep: Keep) -> None:
+        self.out, self.home, self.earlier, self.keep = out, home, earlier, keep
         self.scratch = home / SCRATCH  # outlives a failed run, but not a finished one
         self.superseded: set[str] = set()  # files that must not outlive the old result, whoever wrote them
         self.kept: set[str] = set()  # files of earlier items that stay, unless a new one takes their name
-        self.disowned: set[str] = set()  # files that are set aside, and not overwritten, when a new one does
         self._new: dict[str, Path] = {}  # where each file of the new result is now
         self._states: dict[str, list[Any]] = {}
+        self._depends: dict[str, Any] = {}  # what each file of an item is made from
         self._adopted: set[Path] = set()
         for folder in (self.scratch, staged_path(home, RECORD).parent):
             folder.mkdir(exist_ok=True)
+        places = {place for name in earlier.get("files", {}) for place in (Path(name), *Path(name).parents[:-1])}
+        close_like((out / place for place in places), filter(Path.is_dir, (home / PRIVATE).iterdir()))
 
     def output(self, name: str) -> Path:
         """Where to write a file of the result. The last one is the sign that the result is whole."""
-        return self._new.setdefault(name, staged_path(self.home, name))
+        if name not in self._new:
+            self._new[name] = staged_path(self.home, name)
+            start_replacement(self.out / name, self._new[name])
+        return self._new[name]
 
     def path(self, name: str) -> Path:
         """Where the newest version of a file is."""
@@ -48,6 +65,7 @@ class ResultFiles:
             found[name] = place
         self._new |= found
         self._states |= record.get("files", {})
+        self._depends |= dict.fromkeys(found, record.get("depends"))
         self._adopted.add(path)
         return record
 
@@ -55,32 +73,42 @@ class ResultFiles:
         return {path: read_json(path) for path in (self.home / PRIVATE).glob("done/*/*.json")}
 
     def publish(self, record: Record | None) -> None:
-        """Replace the old result, and write the new one's record.
-
-        A file that someone else wrote or edited is set aside, and so is that of an item which is gone.
-        """
-        items, states = self.item_records(), defaultdict(list)
-        for earlier in (self.earlier, *items.values()):
-            for name, state in earlier.get("files", {}).items():
-                states[name].append(state)
-        dropped = (states.keys() | self.superseded) - self._new.keys() - self.kept
-        orphans = dropped & {name for item in items.values() for name in item.get("files", {})}
-
-        def is_disposable(name: str) -> bool:
-            is_ours = name not in orphans and name not in self.disowned
-            return is_ours and any(is_intact(self.out / name, state) for state in states[name])
-
+        """Replace the old result, and write the new one's record."""
+        items = self.item_records()
+        known = {name for earlier in (self.earlier, *items.values()) for name in earlier.get("files", {})}
+        dropped = (known | self.superseded) - self._new.keys() - self.kept
         result = {name: path for name, path in self._new.items() if not name.startswith(PRIVATE)}
         if record is not None:
             files = {name: self._states.get(name) or file_state(path) for name, path in result.items()}
             write_json(staged_path(self.home, RECORD), {**record, "files": files}, indent=None)
         waiting = {name: path for name, path in result.items() if path != self.out / name}
         gone = [name for name in dropped if not name.startswith(PRIVATE)]
-        if aside := publish(self.out, waiting, gone, is_disposable):
+        if aside := publish(self.out, waiting, gone, self._disposable(waiting, gone, items.values()).__contains__):
             print(f"{len(aside)} earlier file(s) are set aside; the first is kept as {aside[0]}", file=sys.stderr)
         if record is not None:
             staged_path(self.home, RECORD).replace(self.home / RECORD)
             self._tidy(items, dropped)
+
+    def _disposable(self, waiting: Mapping[str, Path], gone: list[str], items: Iterable[Record]) -> set[str]:
+        """The old files that need not be kept: those that come back as they are, or that `keep` lets go."""
+        makers = defaultdict(list)
+        for item in items:
+            for name, state in item.get("files", {}).items():
+                makers[name].append((state, item.get("depends", "unknown")))  # format 1 did not record it
+        old = {name for name in (*waiting, *gone) if (self.out / name).is_file()}
+        same = {name for name in old & waiting.keys() if filecmp.cmp(self.out / name, waiting[name], shallow=False)}
+        if self.keep == Keep.ALL:
+            return same
+        remade, lost = set[str](), set[str]()
+        for name in (old - same) & makers.keys():
+            if inputs := [depends for state, depends in makers[name] if is_intact(self.out / name, state)]:
+                is_remade = name in waiting and (self.keep == Keep.EDITED or self._depends.get(name) in inputs)
+                (remade if is_remade else lost).add(name)
+        if lost and self.keep == Keep.IRREPLACEABLE:  # the tables and archives hold the rest of those items' results
+            return same | remade
+        tables = self.earlier.get("files", {})
+        own = (old & tables.keys()) - makers.keys()
+        return same | remade | {name for name in own if is_intact(self.out / name, tables[name])}
 
     def _tidy(self, items: dict[Path, Record], dropped: set[str]) -> None:
         for path, item in items.items():

@@ -15,7 +15,7 @@ from lmsenh.io.folder import PRIVATE
 from lmsenh.io.lock import locked
 from lmsenh.jobs import records
 from lmsenh.jobs.contents import Contents, fingerprint
-from lmsenh.jobs.files import ResultFiles
+from lmsenh.jobs.files import Keep, ResultFiles
 from lmsenh.jobs.work import Work
 from lmsenh.source_code import code_fingerprints
 
@@ -40,12 +40,15 @@ class Step:
             print(f"{self.result} was made by an earlier release, and is used as it is", file=sys.stderr)
         return stale.cause if stale else None
 
-    def run(self, jobs: int = 1, cmd: str | None = None) -> bool:
-        """Make the result unless it is current, and return whether there was work to do."""
+    def run(self, jobs: int = 1, cmd: str | None = None, keep: Keep = Keep.IRREPLACEABLE) -> bool:
+        """Make the result unless it is current, and return whether there was work to do.
+
+        The result of a run that this one had to wait for is kept whole, as nobody has seen it yet.
+        """
         call = self._call()
         code = code_fingerprints(call["modules"])
         self._refuse_to_hold([*map(str, self.inputs)])
-        with self._claimed():
+        with self._claimed() as has_waited:
             earlier = records.read_record(self.result, self._home)
             contents = Contents(earlier.get("seen", {}))
             if not self.always and "code" in earlier and not records.changed(self.result, earlier, contents, call):
@@ -54,7 +57,8 @@ class Step:
                 return False
             inputs = {path: contents.of_path(Path(path)) for path in call["paths"]}
             self._refuse_to_hold([*contents.seen])
-            files = ResultFiles((self.result.parent if self.is_file else self.result).absolute(), self._home, earlier)
+            out = (self.result.parent if self.is_file else self.result).absolute()
+            files = ResultFiles(out, self._home, earlier, Keep.ALL if has_waited else keep)
             record = call | {"result": os.path.realpath(self.result), "inputs": inputs, "code": code}
             self.make(Work(files, contents, fingerprint(record), call["modules"][1:], jobs, cmd))
             files.publish(record | {"seen": contents.seen})
@@ -76,8 +80,8 @@ class Step:
                 raise InputError(f"{self.result}: {cause}; name a new place for the output")
 
     @contextmanager
-    def _claimed(self) -> Iterator[None]:
-        """Hold the lock of a home that is new, empty, or has an earlier result of the same kind."""
+    def _claimed(self) -> Iterator[bool]:
+        """Lock a home that is new, empty, or has a result of the same kind. Yields whether that took a wait."""
         home, private = self._home, self._home / PRIVATE
         if home.exists() and not home.is_dir():
             raise InputError(f"{home}: is a file; name a new directory for the output")
@@ -87,8 +91,8 @@ class Step:
                 raise InputError(f"{home}: holds files that lmsenh did not write, such as {min(foreign).name}")
             if self.is_file and self.result.exists() and not records.read_record(self.result, home):
                 raise InputError(f"{self.result}: exists, and lmsenh did not write it; name a new file")
-        waiting = f"Waiting for another run that is writing {self.result}"
-        with locked(private / "lock", lambda advice: print(waiting + advice, file=sys.stderr)):
+        with locked(home) as lock:
+            private.mkdir(exist_ok=True)
             if others := [path.name[5:] for path in private.glob("kind-*") if path.name != f"kind-{self.kind}"]:
                 raise InputError(f"{home}: holds another kind of result ({others[0]}); name a new directory")
             (private / f"kind-{self.kind}").touch()
@@ -96,7 +100,7 @@ class Step:
             for left in (path for place in places for path in place.glob(f"{TEMPORARY}*")):
                 shutil.rmtree(left, ignore_errors=True) if left.is_dir() else left.unlink()
             try:
-                yield
+                yield lock.has_waited
             except OSError as error:
                 if str(error.filename).startswith(str(private)):
                     error.filename = str(self.result.absolute())

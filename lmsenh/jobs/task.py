@@ -14,6 +14,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from lmsenh.errors import InputError
+from lmsenh.io.access import keep_access
 from lmsenh.io.atomic import Output, temporary_name, write_json
 from lmsenh.io.audio import forget_recordings
 from lmsenh.io.folder import PRIVATE
@@ -74,6 +75,7 @@ def run_items(scratch: Path, plan: Record, entries: Iterable[Record]) -> Iterato
             write_json(Path(entry["record"]), record, indent=None)
             for name in record["files"]:  # after the record, so that no file is there without a known owner
                 place = home / name if name.startswith(PRIVATE) else out / name
+                keep_access(place, written[name])
                 if os.path.lexists(place) and not name.startswith(PRIVATE):
                     place = staged_path(home, name)
                 place.parent.mkdir(parents=True, exist_ok=True)

@@ -9,10 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import requests
-from filelock import FileLock
 from tqdm import tqdm
 
 from lmsenh.errors import InputError
+from lmsenh.io.lock import locked
 from lmsenh.recipe.archive import unpack
 
 PAUSES = (1, 2, 4, 8, 16, 32)  # seconds between attempts in a row that get no further
@@ -65,8 +65,7 @@ def _obtain(url: str, path: Path, option: str, is_there: Callable[[], bool], ins
         return path
     download = path.with_name(f".{path.name}.download")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{path.name}.lock")):  # recipes share their downloads
+        with locked(path.parent, path.name):  # recipes share their downloads
             for is_last in (False, True):
                 if is_there():
                     break

@@ -54,11 +54,8 @@ def _guard_other_files(work: Work, utterances: list[Utterance], folder: Path, ov
     clashes = []
     for one in (one for one in utterances if os.path.lexists(files.out / one.key)):
         origin = origins.get(one.key)
-        if origin is None or (one.key in files.kept and origin[1:] != work.identity(one.source)[1:]):
-            files.disowned.add(one.key)
-            if origin != []:
-                clashes.append(
-                    f"{files.out / one.key} exists, and " + (f"was made from {origin[0]}" if origin else "is yours")
-                )
+        if origin is None or (origin and one.key in files.kept and origin[1:] != work.identity(one.source)[1:]):
+            whose = f"was made from {origin[0]}" if origin else "is yours"
+            clashes.append(f"{files.out / one.key} exists, and {whose}")
     if clashes and not overwrite:
         raise failure(clashes, len(utterances), "nothing was changed. Name a new directory, or give --overwrite")

@@ -8,6 +8,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
@@ -15,7 +16,7 @@ import pytest
 from core_helpers import contents, lmsenh, read, table, voice, write, write_tables
 
 from lmsenh.io.edit import validate
-from lmsenh.io.lock import locked
+from lmsenh.io.lock import LOCK, locked
 from lmsenh.jobs.records import why_stale
 
 
@@ -158,6 +159,50 @@ def test_a_bad_file_in_a_folder_keeps_its_result_and_holds_back_no_other(audio, 
     assert [name for name, content in sorted(visible(out).items()) if content == before[name]] == ["b.wav"]
 
 
+@pytest.mark.parametrize(("options", "name"), [([], "a.wav"), (["--data-dir"], "wav/a.wav")])
+@pytest.mark.parametrize("new", ["a.wav", "a.flac"])
+def test_a_new_recording_under_an_old_name_keeps_the_first_one_s_result(audio, tmp_path, capsys, options, name, new):
+    out, results = tmp_path / "out", []
+    for pitch in 140, 170, 200:
+        for old in audio.glob("a.*"):
+            old.unlink()
+        write(audio / (new if results else "a.wav"), voice(0.8, pitch=pitch))
+        assert lmsenh("enhance", "wiener", audio, out, *options) == 0
+        results.append((out / name).read_bytes())
+    assert contents(out / ".backup") == {f"1/{name}": results[0], f"2/{name}": results[1]}
+    assert len(set(results)) == 3 and f"{out}/.backup/2/" in capsys.readouterr().err
+
+
+def test_a_result_outlives_a_bad_recording_and_a_failed_run_under_its_name(audio, tmp_path):
+    out = tmp_path / "out"
+    assert lmsenh("enhance", "wiener", audio, out) == 0
+    first = (out / "a.wav").read_bytes()
+    (audio / "a.wav").write_text("still being copied")
+    assert lmsenh("enhance", "wiener", audio, out) == 1
+    write(audio / "a.wav", voice(0.3))
+    assert lmsenh("enhance", "logmmse", audio, out) == 0
+    assert contents(out / ".backup") == {"1/a.wav": first}
+
+
+def test_a_replaced_utterance_keeps_its_transcript_too_unless_a_recipe_rebuilds(audio, data, out):
+    before = visible(out)
+    write(audio / "a.wav", voice(0.3))
+    write_tables(data, text="a NEW\nb B\nc C\n")
+    assert lmsenh("enhance", "wiener", data, out) == 0
+    kept = visible(out / ".backup/1")
+    assert {"wav/a.wav", "text"} <= kept.keys() and kept.items() <= before.items() and "wav/b.wav" not in kept
+    write(audio / "a.wav", voice(0.4))
+    assert lmsenh("enhance", "wiener", data, out, "--rebuild") == 0
+    assert len(read(out / "wav/a.wav")) == 6400 and not (out / ".backup/2").exists()
+
+
+def test_other_segments_under_old_keys_keep_the_first_results(audio, tmp_path):
+    for start in 0, 1:
+        data = write_tables(tmp_path / "cut", wav_scp=f"c {audio}/c.wav\n", segments=f"turn c {start} {start}.5\n")
+        assert lmsenh("enhance", "wiener", data, tmp_path / "out") == 0
+    assert len(set(contents(tmp_path / "out").values())) == 2
+
+
 def test_a_second_folder_replaces_nothing_of_the_first(audio, tmp_path, capsys):
     out, other = tmp_path / "out", write(tmp_path / "other/d.wav", voice(0.2)).parent
     assert lmsenh("enhance", "wiener", audio, out) == lmsenh("enhance", "wiener", other, out) == 0
@@ -174,7 +219,7 @@ def test_a_second_folder_replaces_nothing_of_the_first(audio, tmp_path, capsys):
 
 def test_a_run_that_waits_reads_its_tables_afterwards(audio, data, out):
     command = [sys.executable, "-m", "lmsenh", "enhance", "logmmse", data, out, "--jobs", "1"]
-    with locked(out / ".lmsenh/lock", print):
+    with locked(out):
         waiting = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         assert "Waiting for another run" in waiting.stderr.readline()
         write_tables(data, text="a EDITED\nb B\nc C\n")
@@ -182,21 +227,65 @@ def test_a_run_that_waits_reads_its_tables_afterwards(audio, data, out):
     assert table(out / "text")["a"] == "EDITED" and why_stale(out) is None
 
 
-def test_steps_work_on_a_file_system_without_flock(data, out, tmp_path, monkeypatch):
-    def unsupported(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
+def while_held(folder, name, *commands):
+    """Start the commands, let them go when all wait for the lock, and return their statuses."""
+    with locked(folder, name):
+        runs = [
+            subprocess.Popen([sys.executable, "-m", "lmsenh", *words], stderr=subprocess.PIPE, text=True)
+            for words in commands
+        ]
+        assert all("Waiting for another run" in run.stderr.readline() for run in runs)
+    for run in runs:
+        run.communicate()
+    return [run.returncode for run in runs]
 
+
+def test_of_two_commands_with_one_file_the_second_is_refused(audio, tmp_path):
+    out = tmp_path / "out/one.wav"
+    statuses = while_held(out.parent, out.name, *(["enhance", "wiener", audio / f"{one}.wav", out] for one in "ab"))
+    assert sorted(statuses) == [0, 1] and len(read(out)) == [12800, 14400][statuses.index(0)]
+    assert os.listdir(out.parent) == ["one.wav"]
+
+
+def test_of_two_commands_with_one_folder_both_results_are_kept(audio, tmp_path):
+    out = tmp_path / "out"
+    assert while_held(out, "", *(["enhance", one, audio, out, "--jobs=1"] for one in ("wiener", "logmmse"))) == [0, 0]
+    assert len(set(contents(out, "a.wav").values())) == 2
+
+
+@pytest.mark.parametrize("has_flock", [True, False])
+def test_a_lock_has_one_holder_at_a_time(tmp_path, monkeypatch, has_flock):
+    if not has_flock:
+        monkeypatch.setattr(fcntl, "flock", unsupported)
+        monkeypatch.setattr("lmsenh.io.lock._POLL_SECONDS", 0.001)
+    count = write_tables(tmp_path, count="0") / "count"
+
+    def add(_):
+        with locked(tmp_path, "count"):
+            count.write_text(str(int(count.read_text()) + 1))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(200)))
+    assert count.read_text() == "200" and os.listdir(tmp_path) == ["count"]
+
+
+def unsupported(*_):
+    raise OSError(errno.ENOSYS, "Function not implemented")
+
+
+def test_steps_work_on_a_file_system_without_flock(data, out, tmp_path, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", unsupported)
     for folder in (tmp_path / "new", tmp_path / "new", out):
         assert lmsenh("enhance", "logmmse", data, folder) == 0
     assert np.array_equal(read(tmp_path / "new/wav/a.wav"), read(out / "wav/a.wav"))
-    with locked(tmp_path / "lock", print):
-        assert lmsenh("lock", tmp_path / "lock", "true") == 1
+    with locked(out):
+        assert lmsenh("lock", out, "true") == 1
     if not (child := os.fork()):
-        with locked(tmp_path / "lock", print):
+        with locked(out):
             os._exit(0)
     os.waitpid(child, 0)
-    assert (tmp_path / "lock.holder").exists() and lmsenh("lock", tmp_path / "lock", "true") == 0
+    assert (out / f"{LOCK}.holder").is_symlink() and lmsenh("lock", out, "true") == 0
+    assert not list(out.glob(f"{LOCK}*"))
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

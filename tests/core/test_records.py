@@ -185,10 +185,11 @@ def test_an_output_of_format_1_is_used_until_its_input_changes(tmp_path, capsys)
     assert lmsenh("enhance", "wiener", data, out, "--check") == 0
     assert "earlier release" in capsys.readouterr().err
     assert lmsenh("enhance", "logmmse", data, out, "--check") == 3
+    first = old.read_bytes()
     write(audio, voice(0.3))
     assert f"{data} has changed" in why_stale(out)
     assert lmsenh("enhance", "wiener", data, out) == 0
-    assert why_stale(out) is None and not list(out.glob(".backup/*/wav"))
+    assert why_stale(out) is None and (out / ".backup/1/wav/a.wav").read_bytes() == first
 
 
 def test_a_step_takes_its_options_from_a_file_too(tmp_path):

@@ -173,7 +173,7 @@ def test_changes_are_never_answered_with_a_stale_result(model, corpus, tmp_path)
     write_tables(out, feats_scp="a mine.ark:2\nb mine.ark:9\n")
     assert redone() == "" and (out / "feats.scp").exists()
     assert redone("--set", "steps=0") == "ab"
-    assert not (out / "feats.scp").exists() and (out / ".backup/2/feats.scp").exists()
+    assert not (out / "feats.scp").exists() and (out / ".backup/4/feats.scp").exists()
     assert "moved or copied" in why_stale(shutil.copytree(out, tmp_path / "copy"))
 
 

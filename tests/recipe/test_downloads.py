@@ -34,7 +34,7 @@ def test_a_wrong_or_missing_file_is_refused_and_names_the_way_round(url, tmp_pat
     for name in ("a", "absent"):
         with pytest.raises(InputError, match=rf"(?s)cannot download {url}/{name}.*--noise"):
             fetch(f"{url}/{name}", f"sha256:{'0' * 64}", tmp_path / "downloads/a", "--noise")
-    assert not [path for path in (tmp_path / "downloads").iterdir() if path.suffix != ".lock"]
+    assert not list((tmp_path / "downloads").iterdir())
 
 
 def test_an_archive_with_other_files_is_not_used(url, tmp_path):

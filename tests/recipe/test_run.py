@@ -1,7 +1,6 @@
 """run.sh on a miniature AN4. The tests share one finished run, and leave it finished."""
 
 import csv
-import fcntl
 import os
 import shlex
 import signal
@@ -13,6 +12,7 @@ from processes import is_running, wait_until
 from recipe_helpers import hiss, shell, write_an4
 
 from lmsenh import load
+from lmsenh.io.lock import locked
 from lmsenh.method import registry
 
 RUN = ROOT / "run.sh"
@@ -109,8 +109,7 @@ def test_other_data_names_the_stage_to_run_again(work, folder):
 
 
 def test_a_second_run_is_refused_while_one_is_at_work(work):
-    with (work / "exp/.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(work / "exp"):
         assert "another run is at work" in shell(RUN, "--work-dir", work, "--stage", 3, status=1)
 
 

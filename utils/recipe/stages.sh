@@ -8,7 +8,7 @@ mkdir -p -- "$WORK/exp"
 work_dir=$(absolute "$WORK")
 data=$work_dir/data exp=$work_dir/exp downloads=${downloads:-$work_dir/downloads}
 [[ ${LMSENH_LOCKED:-} == "$exp" ]] ||
-  LMSENH_LOCKED=$exp exec python -P -m lmsenh lock "$exp/.lock" "$BASH" "$0" "${ARGUMENTS[@]}"
+  LMSENH_LOCKED=$exp exec python -P -m lmsenh lock "$exp" "$BASH" "$0" "${ARGUMENTS[@]}"
 trap 'exit 143' TERM # only once the step under way has stopped its jobs
 
 PLAN=$(python -P -m lmsenh plan "${SYSTEMS[@]}" --methods="$methods" --baseline="$baseline" --preset="$preset" \
@@ -57,7 +57,7 @@ make_result() {
   local name=${1#"$work_dir"/} cause
   if [[ $CURRENT -ge $stage ]]; then
     echo "-- $name"
-    "$LMSENH_ROOT/steps/$2" --nj "$nj" --cmd "$cmd" "${@:3}" || failed "$name"
+    "$LMSENH_ROOT/steps/$2" --nj "$nj" --cmd "$cmd" --rebuild "${@:3}" || failed "$name"
   elif ! cause=$(is_current "${@:2}"); then
     die "$name ${cause:-cannot be checked}. Run stage $CURRENT again:"$'\n'"  $(command_from_here)"
   fi
