@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_mfcc
-from lmsenh.dsp.array import Array
-from lmsenh.dsp.channels import USUAL_MEAN_LOSS, Downmix
+from lmsenh.dsp.channels import Array, Channels, synchronise
+from lmsenh.dsp.channels.clock import MAX_OFFSET
+from lmsenh.dsp.channels.downmix import USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method, NoSettings
@@ -64,10 +65,10 @@ def enhance_seconds(
     overlap = OVERLAP * rate
     tail, reference = None, _chosen_reference(method)
     earlier: int | None = None
-    for start, blocks, is_last in _pieces(seconds):
-        piece = _Piece(method, speaker, blocks, rate, start, keep_channels, reference, earlier)
+    for start, blocks, span, is_last in _pieces(seconds):
+        piece = _Piece(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier)
         audio = piece.output()
-        earlier = piece.array.channels[0] if piece.array else earlier
+        earlier = next((array.working_channels[0] for array in piece.arrays if array), earlier)
         if findings:
             findings.add(piece.findings(), start, is_last)
         if tail is not None:
@@ -102,7 +103,8 @@ class _Idle(Method):
 class _Piece:
     method: Method
     speaker: str | None
-    blocks: list[np.ndarray]
+    context: list[np.ndarray]  # blocks of a second
+    span: slice  # of the piece in them
     rate: int
     start: int  # seconds
     keep_channels: bool
@@ -110,106 +112,136 @@ class _Piece:
     earlier: int | None = None  # the one that it stood for in the last piece
 
     @cached_property
-    def _prepared(self) -> np.ndarray:
-        return prepare(self.blocks, self.rate)
-
-    @cached_property
-    def array(self) -> Array | None:
-        """The channels that go to a method which takes any array, if they are one."""
-        count = self.blocks[0].shape[1]
-        if (self.reference or 0) >= count:
+    def _recorded(self) -> Channels:
+        if (self.reference or 0) >= (count := self.context[0].shape[1]):
             raise InputError(f"reference_channel={(self.reference or 0) + 1}: the audio has only {count} channel(s)")
-        if count == 1 or not self.method.array_settings:
-            return None
-        return Array.find(self._prepared, self.reference, self.earlier)
+        return Channels(prepare(self.context[self.span], self.rate), RATE, self.reference, self.earlier)
 
     @cached_property
-    def _downmix(self) -> Downmix:
-        """The one channel that the method's output stands for."""
-        if self.array:
-            count = self.blocks[0].shape[1]
-            return Downmix(np.eye(count)[self.array.channels[0]], np.zeros(count), 1.0)
-        return Downmix.of(self._prepared)
+    def _blocks(self) -> list[np.ndarray]:
+        """The piece on one clock."""
+        blocks, clocks = self.context[self.span], self._recorded.clocks
+        if not clocks:
+            return blocks
+        start, samples = self.span.start * self.rate, sum(map(len, blocks))
+        return [synchronise(np.concatenate(self.context), clocks, self.rate, start, samples)]
 
     @cached_property
-    def result(self) -> Enhanced:
-        result = self.method.enhance(self._input(), self.speaker)
-        if not np.isfinite(result.audio).all():
+    def _channels(self) -> Channels:
+        recorded = self._recorded
+        return replace(recorded, audio=prepare(self._blocks, self.rate)) if recorded.clocks else recorded
+
+    @cached_property
+    def arrays(self) -> list[Array | None]:
+        """Each group's, for a method that takes any array."""
+        return [self._channels.array(group) if self.method.array_settings else None for group in self._channels.groups]
+
+    @cached_property
+    def _downmixes(self) -> list[Downmix]:
+        """For each group, the one channel that the method's output stands for."""
+        channels, count = self._channels, self.context[0].shape[1]
+        return [
+            Downmix.of_channel(array.working_channels[0], count) if array else channels.downmixes[index]
+            for index, array in enumerate(self.arrays)
+        ]
+
+    @cached_property
+    def _results(self) -> list[Enhanced]:
+        """Each group is enhanced by itself: in their sum, one talker could be taken for another's noise."""
+        results = [self._enhance(*each) for each in zip(self.arrays, self._downmixes, strict=True)]
+        if not all(np.isfinite(result.audio).all() for result in results):
             raise FloatingPointError(f"the method gave samples that are not finite in the piece at {self.start} s")
-        return result
+        return results
 
-    def _input(self) -> np.ndarray:
-        """An array, or else every channel, unless the method does not beamform and their mean would not do."""
-        audio, downmix, method = self._prepared, self._downmix, self.method
-        if self.array:
-            return self.array(audio)
+    def _enhance(self, array: Array | None, downmix: Downmix) -> Enhanced:
+        channels, method = self._channels, self.method
+        if array:
+            return method.enhance(array(channels.audio), self.speaker)
         mean_would_do = not self.keep_channels and downmix.weights.min() > 0 and downmix.mean_loss < USUAL_MEAN_LOSS
-        takes_all = not method.array_settings and (mean_would_do or method.beamforms(audio.shape[1]))
-        return audio if takes_all or audio.shape[1] == 1 else downmix(audio)[:, None]
+        takes_all = not method.array_settings and (mean_would_do or method.beamforms(len(downmix.weights)))
+        if takes_all and len(channels.groups) == 1:
+            return method.enhance_channels(channels, self.speaker)
+        return method.enhance(downmix(channels.audio)[:, None], self.speaker)
 
     @property
     def _strength(self) -> float:
-        return self.method.array_strength if self.array and len(self.array.channels) > 1 else self.method.strength
+        has_array = all(array and len(array.working_channels) > 1 for array in self.arrays)
+        return self.method.array_strength if has_array else self.method.strength
+
+    def _sum(self, signals: Iterable[np.ndarray]) -> np.ndarray:
+        """Of a signal for each group."""
+        return reduce(np.add, map(np.multiply, self._channels.group_weights, signals))
 
     def findings(self) -> Enhanced:
-        """The result, with its features at the method's strength."""
-        result, strength = self.result, self._strength
-        if strength == 1 or result.features is None:
+        """The first group's result, with the features of all groups at the method's strength."""
+        result, strength = self._results[0], self._strength
+        if result.features is None:
             return result
-        plain = self.method.plain_features(self._downmix(self._prepared))
-        deltas = None if result.deltas is None else weakened(result.deltas, kaldi_mfcc.deltas(plain), strength)
-        return replace(result, features=weakened(result.features, plain, strength), deltas=deltas)
+        features, deltas = result.features, result.deltas
+        if len(self._results) > 1:
+            features = self.method.plain_features(self._sum(each.audio for each in self._results))
+            deltas = None if deltas is None else kaldi_mfcc.deltas(features)
+        if strength != 1:
+            plain = self.method.plain_features(self._sum(each(self._channels.audio) for each in self._downmixes))
+            features = weakened(features, plain, strength)
+            deltas = None if deltas is None else weakened(deltas, kaldi_mfcc.deltas(plain), strength)
+        return replace(result, features=features, deltas=deltas)
 
     def output(self) -> np.ndarray:
         """(samples, channels) or (samples, 1), with the whole band, at the method's strength."""
         if (strength := self._strength) == 1:
             return self._in_full()
-        original = self._centred() if self.keep_channels else self._downmix(self._centred(), self.rate)[:, None]
+        blocks = self.context[self.span]
+        original = self._centred(blocks) if self.keep_channels else self._sum(self._sources())[:, None]
         return weakened(self._in_full(), original, strength) if strength else original
 
     def _in_full(self) -> np.ndarray:
-        count = self.blocks[0].shape[1]
-        if self.keep_channels and count > 1:
-            whole = Downmix.of(self._prepared) if self.array else self._downmix
-            is_faulty = self.array and len(self.array.channels) == 1
-            if is_faulty or whole.coherence < _SCENE_COHERENCE or np.ptp(whole.delays) > _SCENE_DELAY:
-                return self._one_by_one()
-            channels = self._centred()
-            return transfer(channels, self._downmix(channels, self.rate), self._enhanced(), self.rate)
-        if count == 2 and self._downmix.is_call:  # in their sum, one talker could be taken for the other's noise
-            return self._downmix(self._one_by_one(), self.rate)[:, None]
+        if self.keep_channels and (count := self.context[0].shape[1]) > 1:
+            if not self._one_gain_suits_all():
+                return np.hstack([self._of_channel(index)._in_full() for index in range(count)])
+            return transfer(self._centred(self._blocks), self._sources()[0], self._enhanced()[0], self.rate)
         if self.rate <= RATE:
-            return self._enhanced()[:, None]
-        source = self._downmix(self._centred(), self.rate)
-        return transfer(source[:, None], source, self._enhanced(), self.rate)
+            return self._sum(self._enhanced())[:, None]
+        pairs = zip(self._sources(), self._enhanced(), strict=True)
+        return self._sum(transfer(source[:, None], source, enhanced, self.rate) for source, enhanced in pairs)
 
-    def _one_by_one(self) -> np.ndarray:
-        return np.hstack([self._of_channel(index)._in_full() for index in range(self.blocks[0].shape[1])])
+    def _one_gain_suits_all(self) -> bool:
+        channels, array = self._channels, self.arrays[0]
+        is_faulty = array and len(array.working_channels) == 1
+        if is_faulty or self._recorded.clocks or len(channels.groups[0]) < channels.audio.shape[1]:
+            return False
+        whole = channels.downmixes[0]
+        return whole.coherence >= _SCENE_COHERENCE and np.ptp(whole.delays) <= _SCENE_DELAY
 
     def _of_channel(self, index: int) -> "_Piece":
         """The piece whose output stands for one channel: with the others, if they are an array."""
-        if self.array and index in self.array.channels:
+        if any(array and index in array.working_channels for array in self.arrays):
             return replace(self, keep_channels=False, reference=index)
-        return replace(self, blocks=[block[:, [index]] for block in self.blocks], reference=None)
+        return replace(self, context=[block[:, [index]] for block in self.context], reference=None)
 
-    def _centred(self) -> np.ndarray:
-        audio = np.concatenate(self.blocks)
+    def _centred(self, blocks: list[np.ndarray]) -> np.ndarray:
+        audio = np.concatenate(blocks)
         for channel in audio.T:
             centre(channel, self.rate)
         return audio
 
-    def _enhanced(self) -> np.ndarray:
-        return resample(self.result.audio.astype(np.float32), RATE, self.rate, sum(map(len, self.blocks)))
+    def _sources(self) -> list[np.ndarray]:
+        """What each group's output stands for, at the audio's rate."""
+        audio = self._centred(self._blocks)
+        return [downmix(audio, self.rate) for downmix in self._downmixes]
+
+    def _enhanced(self) -> list[np.ndarray]:
+        samples = sum(map(len, self._blocks))
+        return [resample(result.audio.astype(np.float32), RATE, self.rate, samples) for result in self._results]
 
 
-def _pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], bool]]:
-    start, blocks = 0, []
+def _pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], slice, bool]]:
+    """Each piece's start, the blocks around it, its place in those, and whether it is the last."""
+    start, before, blocks = 0, 0, []
     for block in seconds:
         blocks.append(block)
-        if len(blocks) > LONGEST:
-            piece = blocks[:LENGTH]
-            yield start, piece, False
-            piece.clear()  # the caller still holds the list while the next piece is read
-            del blocks[: LENGTH - OVERLAP]
-            start += LENGTH - OVERLAP
-    yield start, blocks, True
+        if len(blocks) > before + LONGEST:
+            yield start, blocks, slice(before, before + LENGTH), False
+            del blocks[: before + LENGTH - OVERLAP - MAX_OFFSET]
+            start, before = start + LENGTH - OVERLAP, MAX_OFFSET
+    yield start, blocks, slice(before, None), True

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from lmsenh.dsp import RATE, spatial
+from lmsenh.dsp.channels.delay import phat_delays
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.method import Enhanced, Method
 from lmsenh.method.settings import ArrayChoice, Between, setting
@@ -46,10 +47,7 @@ class DelayAndSum(_ArrayMethod):
         stft = Stft(frame, frame // 2, frame)
         spectra = stft.analyse(audio / peak)
         cross = np.einsum("tmk,tk->mk", spectra, spectra[:, 0].conj())
-        reach = frame * _LAGS_A_SAMPLE // 4
-        lags = np.r_[: reach + 1, -reach:0]
-        correlations = fft.irfft(np.exp(1j * np.angle(cross)), frame * _LAGS_A_SAMPLE)[:, lags]
-        delays = lags[correlations.argmax(axis=1)] / _LAGS_A_SAMPLE / RATE
+        delays = phat_delays(cross, frame * _LAGS_A_SAMPLE, frame * _LAGS_A_SAMPLE // 4) / _LAGS_A_SAMPLE / RATE
         weights = np.exp(2j * np.pi * np.outer(delays, fft.rfftfreq(frame, 1 / RATE))) / len(delays)
         return Enhanced(peak * stft.synthesise(spatial.beamform(spectra, weights.astype(np.complex64)), len(audio)))
 

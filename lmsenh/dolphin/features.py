@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmsenh.dsp.channels.delay import phat_delays
+from lmsenh.dsp.channels.microphones import MAX_DELAY
 from lmsenh.dsp.mel import dct_matrix, mel_bank
 from lmsenh.dsp.stft import Stft, power
 
@@ -16,7 +18,6 @@ DCT = dct_matrix(CEPSTRA, BANDS)
 SPREAD = np.array([np.interp(np.arange(STFT.bins), BANK @ np.arange(STFT.bins), row) for row in np.eye(BANDS)], "f4")
 """(bands, bins): linear interpolation between the bands' centres."""
 
-MAX_DELAY = 160  # samples between two microphones: 3.4 m
 _POWER_FLOOR = 1e-8  # against a level of 1
 
 
@@ -68,9 +69,8 @@ def delay_and_sum(delays: np.ndarray) -> np.ndarray:
 
 def delays(covariances: np.ndarray) -> np.ndarray:
     """(channels,): whole samples by which a source reaches each channel after the median one, by GCC-PHAT."""
-    lags = np.array(sorted(range(-MAX_DELAY, MAX_DELAY + 1), key=abs))
     cross = covariances[:, :, np.einsum("kmm->m", covariances).real.argmax()]
-    found = lags[np.fft.irfft(np.exp(1j * np.angle(cross)), STFT.size, axis=0)[lags].argmax(axis=0)]
+    found = phat_delays(cross.T, STFT.size, MAX_DELAY)
     return found - int(np.median(found))
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from lmsenh.dolphin import location
 from lmsenh.dolphin.features import SPREAD, STFT, Frames, Observation, delay_and_sum, delays, to_unit_peak
-from lmsenh.dolphin.microphones import Microphones
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.settings import LocationSettings, StartSettings
 from lmsenh.dolphin.start import Start, find_start
 from lmsenh.dolphin.train_settings import TrainSettings
+from lmsenh.dsp.channels import Channels
+from lmsenh.dsp.channels.microphones import Microphones
 from lmsenh.dsp.sparing import spared
 from lmsenh.dsp.spatial import beamform
 from lmsenh.method import Enhanced, Method
@@ -79,10 +80,14 @@ class GainMethod(Method):
         return locate(spectra, speech, model, self.settings)
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        return self.enhance_channels(Channels(audio), speaker)
+
+    def enhance_channels(self, judged: Channels, speaker: str | None = None) -> Enhanced:
+        audio = judged.audio
         speakers, channels = self.info["speakers"], audio.shape[1]
         is_trained = channels == self.info["channels"]
         most = channels if is_trained else self.untrained_microphones
-        microphones = Microphones.of_array(audio, most) if self.array_settings else Microphones.of(audio, most=most)
+        microphones = Microphones.of_array(audio, most) if self.array_settings else Microphones.of(judged, most=most)
         frames = Frames.of(microphones.audio)
         if not frames.live.any():
             return Enhanced(np.zeros(len(audio), np.float32))

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dolphin.features import BANK, STFT, Frames, Observation, cepstra, delay_and_sum, delays
-from lmsenh.dolphin.microphones import Microphones
 from lmsenh.dolphin.regression import Regression
 from lmsenh.dolphin.train_settings import TrainSettings
 from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import Channels
+from lmsenh.dsp.channels.microphones import Microphones
 from lmsenh.dsp.gmm import Gmm, fit, powers
 from lmsenh.dsp.spatial import beamform, normalised, overall
 from lmsenh.errors import InputError
@@ -38,7 +39,7 @@ class DolphinTrainer(Trainer):
         rows: dict[str, list[Any]] = defaultdict(list)
         sums: dict[str, Any] = defaultdict(float)
         for recording in recordings:
-            microphones = Microphones.of(recording.audio, recording.is_noise)
+            microphones = Microphones.of(Channels(recording.audio).synchronised(), recording.is_noise)
             is_whole = len(microphones.channels) == recording.audio.shape[1]
             audio = microphones.audio if is_whole else microphones.combined[:, None]
             frames, channels = Frames.of(audio), audio.shape[1]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 if TYPE_CHECKING:  # `lmsenh --help` reads the table of methods, and loads no numerical library
     import numpy as np
 
+    from lmsenh.dsp.channels import Channels
     from lmsenh.method.settings import ArrayChoice
 
 Arrays = Mapping[str, "np.ndarray"]
@@ -111,7 +112,7 @@ class Method(ABC):
     def array_settings(self) -> ArrayChoice | None:
         """Not None for a method that takes any array, and gives the speech as its first channel hears it.
 
-        Such a method is given an array's sound microphones with the reference first, and anything else as one channel.
+        Such a method is given an array's working channels with the reference first, and anything else as one channel.
         """
         return None
 
@@ -129,10 +130,15 @@ class Method(ABC):
     def beamforms(self, channels: int) -> bool:
         """Whether the method uses the differences between so many channels.
 
-        It is then always given them, and a stereo file comes back as one channel. Any other method may be given their
-        combination instead.
+        It is then given them all, unless they hold different talkers, and a stereo file comes back as one channel. Any
+        other method is given their combination.
         """
         return False
+
+    def enhance_channels(self, judged: Channels, speaker: str | None = None) -> Enhanced:
+        """`enhance` for channels of one group. A method that needs their judgement takes it from here."""
+        beamforms = self.beamforms(judged.audio.shape[1])
+        return self.enhance(judged.audio if beamforms else judged.combined[:, None], speaker)
 
     @abstractmethod
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:

@@ -331,5 +331,5 @@ def test_every_training_setting_changes_the_model():
 def test_a_model_does_not_depend_on_the_enhancement_s_code(name):
     method = registry.method_class(name)
     training = set(code_fingerprints([method.trainer.__module__, method.train_settings.__module__]))
-    shared = {"training", "train_settings", "features", "microphones", "regression"}
+    shared = {"training", "train_settings", "features", "regression"}
     assert {module for module in training if "dolphin." in module} == {f"lmsenh.dolphin.{each}" for each in shared}

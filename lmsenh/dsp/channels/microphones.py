@@ -1,13 +1,14 @@
-"""Which of a recording's channels are the microphones of one array."""
+"""An array in the order of its channels, for a method that is trained on that very array."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dolphin.features import MAX_DELAY
 from lmsenh.dsp import RATE
-from lmsenh.dsp.channels import USUAL_MEAN_LOSS, Downmix
+from lmsenh.dsp.channels import Channels
+from lmsenh.dsp.channels.downmix import USUAL_MEAN_LOSS
 
+MAX_DELAY = 160  # samples between two microphones: 3.4 m
 _DEAD_SHARE = 0.03  # of the loudest channel's power
 _ONE_SOURCE = 0.85  # at this coherence, the delays are those of a source far above all others
 
@@ -22,33 +23,33 @@ class Microphones:
 
     @classmethod
     def of_array(cls, audio: np.ndarray, most: int) -> "Microphones":
-        """Of channels that are known to be sound, with the reference first."""
+        """Of an `Array`'s working channels."""
         channels = _spread(np.arange(audio.shape[1]), most)
         return cls(audio[:, channels], channels, audio[:, 0])
 
     @classmethod
-    def of(cls, audio: np.ndarray, is_noise: bool = False, most: int | None = None) -> "Microphones":
-        """Dead channels are left out, and those of a call become one. A diffuse noise is taken as it is.
+    def of(cls, judged: Channels, is_noise: bool = False, most: int | None = None) -> "Microphones":
+        """Dead channels are left out, and several groups become one channel. A diffuse noise is taken as it is.
 
         Of more than `most` microphones, so many are taken at even steps; for 1, they are combined.
         """
-        downmix = Downmix.of(audio)
-        combined, powers = downmix(audio), np.einsum("sc,sc->c", audio, audio, dtype=float)
-        if is_noise and downmix.coherence < _ONE_SOURCE and powers.min() > _DEAD_SHARE * powers.max():
+        audio, combined, group, downmix = judged.audio, judged.combined, judged.groups[0], judged.downmixes[0]
+        powers = np.einsum("sc,sc->c", audio, audio, dtype=float)
+        is_diffuse = downmix.coherence < _ONE_SOURCE or len(group) < audio.shape[1]
+        if is_noise and is_diffuse and powers.min() > _DEAD_SHARE * powers.max():
             return cls(audio, np.arange(audio.shape[1]), combined)
         powers[downmix.weights == 0] = 0
         channels = np.flatnonzero(powers > _DEAD_SHARE * powers.max())
         channels = _spread(channels, most or len(channels))
-        if len(channels) < 2 or downmix.is_call or np.ptp(downmix.delays) * RATE > MAX_DELAY:
+        if len(channels) < 2 or len(judged.groups) > 1 or np.ptp(downmix.delays) * RATE > MAX_DELAY:
             return cls(combined[:, None], np.zeros(1, int), combined)
-        if len(channels) < audio.shape[1]:
-            audio = audio[:, channels]
-            downmix = Downmix.of(audio)
+        if len(channels) < len(group):
+            downmix = judged.downmix([index for index in group if index in channels])
         gain = downmix.mean_loss if downmix.mean_loss > USUAL_MEAN_LOSS else 1
-        scales = np.where(downmix.weights < 0, -gain, gain)
-        delays = np.round(downmix.delays * RATE)
+        scales = np.where(downmix.weights[channels] < 0, -gain, gain)
+        delays = np.round(downmix.delays[channels] * RATE)
         sure = delays - int(np.median(delays)) if downmix.coherence > _ONE_SOURCE else None
-        return cls(audio * scales.astype(np.float32), channels, combined, sure, gain)
+        return cls(audio[:, channels] * scales.astype(np.float32), channels, combined, sure, gain)
 
 
 def _spread(channels: np.ndarray, most: int) -> np.ndarray:

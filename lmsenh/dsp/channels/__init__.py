@@ -1,0 +1,211 @@
+"""What a recording's channels are to each other: their clocks, which hear the same talkers, and which are faulty.
+
+Channels that hear the same talkers are a group. A channel is in no group only if it cannot hold speech, or if a group
+hears all that it does.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import faults
+from lmsenh.dsp.channels.activity import Activity, live_channels
+from lmsenh.dsp.channels.clock import Clock
+from lmsenh.dsp.channels.delay import Alignment, advanced
+from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
+
+_LEAST_SECONDS = 0.375  # shorter audio is one group, and no array
+_LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
+_KEPT_REFERENCE_SHARE = 0.01  # the same, for the reference of the window before
+_LEAST_DELAY = 0.004  # seconds: a beamformer copes with less by itself
+
+
+def one_channel(audio: np.ndarray, rate: int = RATE) -> np.ndarray:
+    """(samples, channels) -> (samples,). One channel is returned as it is."""
+    return audio[:, 0] if audio.shape[1] == 1 else Channels(audio, rate).synchronised().combined
+
+
+@dataclass(frozen=True)
+class Array:
+    """The microphones that a beamformer may use."""
+
+    working_channels: tuple[int, ...]  # each signal once, with the reference channel first
+    delays: tuple[float, ...] = (0.0,)  # seconds behind the reference
+
+    def __call__(self, audio: np.ndarray) -> np.ndarray:
+        """(samples, microphones): the working channels of audio at RATE, without any long delays."""
+        shifts = (delay if abs(delay) > _LEAST_DELAY else 0 for delay in self.delays)
+        pairs = zip(self.working_channels, shifts, strict=True)
+        return np.stack([advanced(audio[:, index], shift, RATE) for index, shift in pairs], axis=1)
+
+
+@dataclass(frozen=True)
+class Channels:
+    """The judgement of one window of a recording. Channels are named by their indices.
+
+    `clocks` and `synchronised` take the channels as they were recorded. All else takes them to be on one clock.
+    """
+
+    audio: np.ndarray  # (samples, channels)
+    rate: int = RATE
+    reference: int | None = None  # the user's choice: only its group is wanted
+    earlier: int | None = None  # the reference of the window before, which stays so for as long as it works
+    one_room: bool = False  # a talker who is close to one microphone does not part it from the others
+    _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def clocks(self) -> dict[int, Clock]:
+        """For each channel on another clock than the reference, or else than the first channel that it is like."""
+        clocks: dict[int, Clock] = {}
+        masters: list[int] = []
+        for index in sorted(self._live, key=lambda index: index != self.reference):
+            found = ((master, Clock.of(self._activities[index], self._activities[master])) for master in masters)
+            master, clock = next(((master, clock) for master, clock in found if clock), (index, None))
+            if clock is None:
+                masters.append(index)
+            elif clock != Clock() and (clock := self._refined(clock, index, master)):
+                clocks[index] = clock
+        return clocks
+
+    def synchronised(self) -> "Channels":
+        """The same channels on one clock. Where a recorder's audio lies outside the window, it is zero."""
+        return replace(self, audio=synchronise(self.audio, self.clocks, self.rate)) if self.clocks else self
+
+    @cached_property
+    def groups(self) -> list[tuple[int, ...]]:
+        """At least one. In each, the first channel hears all the talkers that the others do."""
+        if self.reference is not None and (self.reference not in self._live or self._is_short):
+            return [(self.reference,)]
+        left, groups = self._by_preference(self._live), []
+        if self._is_short or len(left) < 2:
+            return [tuple(left) or (0,)]
+        while left:
+            first = left[0]
+            for index in left[1:] if self.reference is None else ():
+                if self._covers(index, first) and not self._covers(first, index):
+                    first = index
+            covered = [index for index in left if index != first and self._covers(first, index)]
+            groups.append((first, *(index for index in covered if not self._has_own_talker(first, index))))
+            left = [index for index in left if index != first and index not in covered and self.reference is None]
+        noises = [group for group in groups if len(group) == 1 and not self._activities[group[0]].may_be_speech()]
+        groups = [group for group in groups if group not in noises]
+        has_array = any(len(group) > 1 for group in groups)
+        return groups if has_array or not noises else [*groups, tuple(group[0] for group in noises)]
+
+    def array(self, group: Sequence[int]) -> Array | None:
+        """None for copies of one signal, and for noises that have nothing in common."""
+        first = group[0]
+        alone = None if self.reference is None else Array((self.reference,))
+        if len(group) == 1 or self._is_short or not self._alignment(group[1], first).is_related:
+            return alone
+        audio = self._scaled[list(group)]
+        slopes = np.diff(audio)  # without rumble
+        working = [
+            index for index, works in zip(group, faults.are_working(audio, slopes, self.rate), strict=True) if works
+        ]
+        are_copies = faults.are_copies(slopes)
+        if are_copies.all():
+            return alone
+        chosen: list[int] = []
+        for index in self._by_preference(working if alone is None else list({first, *working})):
+            if not any(are_copies[group.index(index), group.index(other)] for other in chosen):
+                chosen.append(index)
+        chosen[1:] = sorted(chosen[1:])
+        return Array(tuple(chosen), (0.0, *(self._alignment(index, chosen[0]).delay for index in chosen[1:])))
+
+    def downmix(self, group: Sequence[int]) -> Downmix:
+        if len(group) == 1:
+            return Downmix.of_channel(group[0], self.audio.shape[1])
+        return Downmix.fit(self._scaled, self.rate, {index: self._activities[index] for index in group})
+
+    @cached_property
+    def downmixes(self) -> list[Downmix]:
+        """Each group's."""
+        return [self.downmix(group) for group in self.groups]
+
+    @cached_property
+    def group_weights(self) -> list[float]:
+        """With which the groups' signals add up to one that has each talker at their level."""
+        if len(self.groups) == 1:
+            return [1.0]
+        signals = (downmix(self._scaled.T, self.rate) for downmix in self.downmixes)
+        return crosstalk_weights([Activity.of(signal, self.rate).active for signal in signals])
+
+    @cached_property
+    def combined(self) -> np.ndarray:
+        """(samples,): every group in one channel."""
+        pairs = zip(self.group_weights, self.downmixes, strict=True)
+        return np.sum([weight * downmix(self.audio, self.rate) for weight, downmix in pairs], axis=0)
+
+    @cached_property
+    def _scaled(self) -> np.ndarray:
+        """(channels, samples) with a peak of 1, so that powers stay within float32."""
+        audio = np.ascontiguousarray(self.audio.T)
+        return (audio / (np.abs(audio).max(initial=0) or 1)).astype(np.float32, copy=False)
+
+    @cached_property
+    def _activities(self) -> list[Activity]:
+        return [Activity.of(channel, self.rate) for channel in self._scaled]
+
+    @cached_property
+    def _live(self) -> list[int]:
+        if self.audio.shape[1] == 1:
+            return [0]
+        return live_channels(self._activities) or np.flatnonzero(self._scaled.any(axis=1))[:1].tolist()
+
+    @property
+    def _is_short(self) -> bool:
+        return len(self.audio) < _LEAST_SECONDS * self.rate
+
+    def _by_preference(self, channels: list[int]) -> list[int]:
+        """From the best reference to the worst."""
+        if len(channels) < 2:
+            return channels
+        loudest = max(self._activities[index].level for index in channels)
+
+        def rank(index: int) -> tuple[bool, bool, bool, int]:
+            share = self._activities[index].level / loudest
+            is_kept = index == self.earlier and share > _KEPT_REFERENCE_SHARE
+            return index != self.reference, not is_kept, share < _LEADING_SHARE, index
+
+        return sorted(channels, key=rank)
+
+    def _alignment(self, index: int, reference: int) -> Alignment:
+        if (index, reference) not in self._alignments:
+            one, two = self._activities[index], self._activities[reference]
+            self._alignments[index, reference] = Alignment.of(one.active, two.active)
+        return self._alignments[index, reference]
+
+    def _has_own_talker(self, index: int, other: int) -> bool:
+        return not self.one_room and self._activities[index].has_own_talker(self._activities[other])
+
+    def _covers(self, index: int, other: int) -> bool:
+        """Whether a channel hears all the talkers that the other does."""
+        return (
+            not self._has_own_talker(other, index) and self._alignment(max(index, other), min(index, other)).is_related
+        )
+
+    def _refined(self, clock: Clock, index: int, master: int) -> Clock | None:
+        """With the offset to a sample. None for two sides of a call, whose echo is no sign of a clock."""
+        moved, fixed = Activity.of(clock(self._scaled[index], self.rate), self.rate), self._activities[master]
+        found = Alignment.of(moved.active, fixed.active)
+        is_call = not self.one_room and moved.has_own_talker(fixed) and fixed.has_own_talker(moved)
+        return replace(clock, offset=clock.offset + found.peak_delay) if found.is_related and not is_call else None
+
+
+def synchronise(
+    audio: np.ndarray, clocks: dict[int, Clock], rate: int, start: int = 0, samples: int | None = None
+) -> np.ndarray:
+    """The window of (samples, channels) audio that begins at `start`, on one clock. The rest serves as its context."""
+    return np.stack([clocks.get(i, Clock())(channel, rate, start, samples) for i, channel in enumerate(audio.T)], 1)
+
+
+def room_array(audio: np.ndarray, reference: int | None = None, earlier: int | None = None) -> tuple[Array, np.ndarray]:
+    """The largest array in a window of one room's microphones at RATE, and its working channels on one clock."""
+    channels = Channels(audio, RATE, reference, earlier, one_room=True).synchronised()
+    group = max(channels.groups, key=len)
+    array = channels.array(group) or Array(group[:1])
+    return array, array(channels.audio)

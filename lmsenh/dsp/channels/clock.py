@@ -1,0 +1,108 @@
+"""The offset and drift of one recorder's clock against another's.
+
+The offset is the peak of the cross-correlation of the bands' onsets. The drift d comes from the coherence drift:
+with c[t, k] the phase of the cross-spectrum, a source that stays in its place gives
+
+    c[t + lag, k] conj(c[t, k]) = exp(-i omega[k] d lag)
+
+whatever the room. The sum of these products over t is fitted for lags of up to 4 s, so talkers may take turns.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from scipy import fft
+
+from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activity
+from lmsenh.dsp.channels.delay import cross_correlation
+
+MAX_OFFSET = 5  # seconds
+_MAX_DRIFT = 1.2e-3  # admits the 0.1% between film and video speed
+_DRIFTS = np.linspace(-_MAX_DRIFT, _MAX_DRIFT, 161)
+_LAGS = np.array([4, 8, 16, 32, 64])  # frames
+_STEPS_A_FRAME = 4 * BINS
+_NEWTON_STEPS = 3
+_SIGNIFICANT = 5  # standard errors
+_BANDS = 128  # whose errors are taken as independent
+_LEAST_GAIN = 1.02  # in coherence, for which a clock is worth resampling
+
+
+@dataclass(frozen=True)
+class Clock:
+    """What the reference holds at time t of a window, the channel holds at offset + (1 + drift) t."""
+
+    offset: float = 0.0  # seconds
+    drift: float = 0.0  # 1e-4 for a clock that is 100 ppm fast
+
+    @classmethod
+    def of(cls, channel: Activity, reference: Activity) -> "Clock | None":
+        """With the offset to within a hop. None if the two have no source in common."""
+        one, two = _phases(channel.spectrum), _phases(reference.spectrum).conj()
+        frames, shift = len(one), _onset_lag(channel.log_bands, reference.log_bands)
+        drift, coherence = _drift(one * two)
+        clock = cls(-drift * frames * HOP_SECONDS / 2, drift)
+        if shift:
+            first, last = max(-shift, 0), frames - max(shift, 0)
+            drift, shifted = _drift(one[first + shift : last + shift] * two[first:last])
+            if shifted > _LEAST_GAIN * coherence:
+                return cls((shift - drift * (first + last) / 2) * HOP_SECONDS, drift)
+        return clock if coherence else None
+
+    def __call__(self, channel: np.ndarray, rate: int, start: int = 0, samples: int | None = None) -> np.ndarray:
+        """(samples,) on the reference's clock. The window begins at `start`, and zeros lie beyond the channel."""
+        samples = samples or len(channel)
+        first = start + round(self.offset * rate)
+        length = samples + int(_MAX_DRIFT * samples) + 2
+        part = np.pad(channel, (max(-first, 0), max(first + length - len(channel), 0)))[max(first, 0) :][:length]
+        if self.drift:
+            part = soxr.resample(part, 1 + self.drift, 1)
+        return part[:samples]
+
+
+def _phases(spectrum: np.ndarray) -> np.ndarray:
+    """Of unit size, but for bins that are 60 dB below the mean."""
+    sizes = np.abs(spectrum)
+    return spectrum * (1 / (sizes + np.float32(1e-3 * sizes.mean() + 1e-30)))
+
+
+def _onset_lag(bands: np.ndarray, reference: np.ndarray) -> int:
+    """In frames, for two (frames, bands) log-spectra. At least half of them overlap."""
+    size = 2 * len(bands)
+    one, two = (fft.rfft(np.tanh(np.diff(each, axis=0)), size, axis=0) for each in (bands, reference))
+    reach = min(round(MAX_OFFSET / HOP_SECONDS), len(bands) // 2)
+    lags, correlations = cross_correlation((one * two.conj()).sum(axis=1), size, reach)
+    return int(lags[correlations.argmax()])
+
+
+def _drift(cross: np.ndarray) -> tuple[float, float]:
+    """The drift of (frames, BINS) phases, and their mean squared coherence with it. Each is 0 unless significant."""
+    lags = _LAGS[len(cross) > 2 * _LAGS]
+    if not len(lags):
+        return 0.0, 0.0
+    conjugate = cross.conj()
+    products = np.array([(cross[lag:] * conjugate[:-lag]).sum(axis=0) for lag in lags], complex)
+    products /= BINS * (len(cross) - lags).sum()
+    slopes = 2 * np.pi / FRAME_SECONDS * np.outer(lags * HOP_SECONDS, np.arange(BINS))  # of the phase, by the drift
+    steps = np.round(np.outer(lags / 2 * _STEPS_A_FRAME, _DRIFTS)).astype(int)
+    scores = np.take_along_axis(fft.irfft(products, _STEPS_A_FRAME), steps, axis=1).sum(axis=0)
+    drift = _DRIFTS[scores.argmax()]
+    for _ in range(_NEWTON_STEPS):
+        turned = products * np.exp(1j * slopes * drift)
+        curvature = max((slopes**2 * turned.real).sum(), 1e-30)
+        drift -= np.clip((slopes * turned.imag).sum() / curvature, *np.array([-1, 1]) * (_DRIFTS[1] - _DRIFTS[0]))
+    drift = float(np.clip(drift, -_MAX_DRIFT, _MAX_DRIFT))
+    still, drifting = products.real, (products * np.exp(1j * slopes * drift)).real
+    if (
+        drifting.sum() > _LEAST_GAIN * still.sum()
+        and _is_significant(drifting)
+        and _is_significant(drifting - still, 3)
+    ):
+        return drift, float(drifting.sum())
+    return 0.0, float(still.sum()) if _is_significant(still) else 0.0
+
+
+def _is_significant(terms: np.ndarray, errors: float = _SIGNIFICANT) -> bool:
+    """Whether the sum of (lags, BINS) terms is above 0 by so many standard errors."""
+    bands = terms.sum(axis=0).reshape(_BANDS, -1).sum(axis=1)
+    return bool(bands.mean() * np.sqrt(_BANDS) > errors * bands.std())
