@@ -64,9 +64,11 @@ done
 
 begin_stage 4 "signal measures"
 measure() { # SYSTEM. Where no set has references, the test set is measured without them.
+  if [[ $1 == unprocessed ]]; then align=false; else align=true; fi
   for set in dev test; do
     [[ -f $data/$set/spk1.scp || ( $set == test && ! -f $data/dev/spk1.scp ) ]] || continue
-    make_result "$exp/measures/$1/$set.csv" measure.sh "$(audio_of "$1" "$set")" "$exp/measures/$1/$set.csv"
+    make_result "$exp/measures/$1/$set.csv" measure.sh --align "$align" "$(audio_of "$1" "$set")" \
+      "$exp/measures/$1/$set.csv"
   done
 }
 for system in unprocessed "${systems[@]}"; do measure "$system"; done

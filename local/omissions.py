@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
+from lmsenh.io.csv_tables import csv_text
 
 MOST_LEFT_OUT = 0.05  # of a set, without --partial true
 LIST = "omissions.tsv"
@@ -43,13 +44,13 @@ class Omissions:
 
     def tell(self, data: Path) -> None:
         """On the terminal, in full in LIST, and for dev and test in the report's warnings, which hold no path."""
-        rows = [("set", "utterance", "omission", "cause")]
+        rows = []
         warnings = []
         for (set_name, kind), causes in self._causes.items():
             rows += [(set_name, key, kind.name.lower(), cause) for key, cause in sorted(causes.items())]
             if set_name in ("dev", "test"):
                 warnings.append(f"{self._summary(set_name, kind)} This holds for every system; data/{LIST} lists them.")
-        write_text(data / LIST, "".join("\t".join(row) + "\n" for row in rows))
+        write_text(data / LIST, csv_text(("set", "utterance", "omission", "cause"), rows, separator="\t"))
         write_text(data / "warnings.txt", "".join(f"{warning}\n" for warning in warnings))
         if self._causes:
             print(*self._lines(), f"{data / LIST} lists them all.", sep="\n")

@@ -1,7 +1,5 @@
 """Scores as a table, and as the lines of compute-wer and HResults. At least one reference must have words."""
 
-import csv
-import io
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from lmsenh.asr.bootstrap import percent_interval
 from lmsenh.asr.scoring import Errors, Score
+from lmsenh.io.csv_tables import csv_rows, csv_text
 
 
 def _totals(scores: Collection[Score]) -> tuple[int, Errors, int]:
@@ -77,16 +76,14 @@ def difference_line(first: Collection[Score], second: Collection[Score]) -> str:
 def error_rate(table: Path) -> float:
     """The WER of what `as_csv` wrote."""
     with table.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = csv_rows(file)
     errors = sum(int(row[kind]) for row in rows for kind in ("sub", "del", "ins"))
     return 100 * errors / sum(int(row["words"]) for row in rows)
 
 
 def as_csv(scores: Mapping[str, Score]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["key", "words", "sub", "del", "ins", "keywords", "keywords_right"])
-    for key, one in scores.items():
-        keywords = [one.keywords, one.keywords_right] if one.keywords else ["", ""]
-        writer.writerow([key, one.words, *one.errors, *keywords])
-    return text.getvalue()
+    rows = (
+        [key, one.words, *one.errors, *([one.keywords, one.keywords_right] if one.keywords else [None, None])]
+        for key, one in scores.items()
+    )
+    return csv_text(["key", "words", "sub", "del", "ins", "keywords", "keywords_right"], rows)

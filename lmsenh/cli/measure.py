@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lmsenh.cli.options import add_job_arguments, run_steps, words
+from lmsenh.cli.options import add_job_arguments, boolean, run_steps, words
 from lmsenh.measures.registry import ALL_MEASURES
 from lmsenh.steps.measure import measure
 
@@ -12,8 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a data directory, with any references in spk1.scp")
     parser.add_argument("table", type=Path, help="the .csv file to write")
     parser.add_argument("--measures", type=words, default=[], help=f"only these, of {', '.join(ALL_MEASURES)}")
+    parser.add_argument(
+        "--align",
+        type=boolean,
+        default=True,
+        help="false: keep the delay and polarity of audio that lmsenh did not make",
+    )
     add_job_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return run_steps(args, [measure(args.data, args.table, args.measures)])
+    return run_steps(args, [measure(args.data, args.table, args.measures, args.align)])

@@ -1,4 +1,4 @@
-"""Write results.csv, RESULTS.md and index.html in exp/report, from whichever stages of a recipe have run."""
+"""Write index.html, RESULTS.md, results.csv and results.tex in exp/report, from whichever stages have run."""
 
 import argparse
 import sys

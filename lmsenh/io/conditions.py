@@ -1,7 +1,5 @@
 """data/conditions.tsv, the table of a recipe's conditions."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
@@ -9,6 +7,7 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
+from lmsenh.io.csv_tables import csv_rows, csv_text
 from lmsenh.io.tables import read_lines
 from lmsenh.protocols.conditions import Condition, check_names
 
@@ -17,9 +16,7 @@ COLUMNS = ("condition", "group", "noise", "channel", "snr")
 
 
 def write_conditions(path: Path, conditions: Sequence[Condition]) -> None:
-    table = io.StringIO()
-    csv.writer(table, delimiter="\t", lineterminator="\n").writerows([COLUMNS, *map(astuple, conditions)])
-    write_text(path, table.getvalue())
+    write_text(path, csv_text(COLUMNS, map(astuple, conditions), separator="\t"))
 
 
 def conditions_of(path: Path, names: Iterable[str]) -> list[Condition]:
@@ -33,7 +30,7 @@ def conditions_of(path: Path, names: Iterable[str]) -> list[Condition]:
 
 def read_conditions(path: Path) -> list[Condition]:
     """Only the column `condition` is required."""
-    rows = csv.DictReader((line for _, line in read_lines(path)), delimiter="\t")
+    rows = csv_rows((line for _, line in read_lines(path)), "\t")
     fields = [[(row.get(column) or "").strip() for column in COLUMNS] for row in rows]
     if not fields or not all(name for name, *_ in fields):
         raise InputError(

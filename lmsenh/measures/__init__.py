@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache, wraps
+from typing import TypeVar
 
 import numpy as np
 
 TINY = 1e-20  # keeps the logarithm of silence finite
+_BLOCK = 256  # rows: few enough to stay in the processor's cache
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,19 @@ def scores(measures: Mapping[str, Measure], reference: np.ndarray, audio: np.nda
 
     values = {name: taken(one) for name, one in measures.items()}
     return {name: float(value) if value is not None and np.isfinite(value) else None for name, value in values.items()}
+
+
+def shared(analyse: Callable[..., T]) -> Callable[..., T]:
+    """For a function of (samples,) arrays that several measures call in turn: it runs once for the same samples."""
+
+    @lru_cache(maxsize=1)
+    def of_bytes(*signals: bytes) -> T:
+        return analyse(*map(np.frombuffer, signals))
+
+    return wraps(analyse)(lambda *signals: of_bytes(*(one.astype(np.float64).tobytes() for one in signals)))
+
+
+def in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """A function that treats each row by itself, in bounded memory."""
+    starts = range(0, len(arrays[0]), _BLOCK)
+    return np.concatenate([function(*(one[start : start + _BLOCK] for one in arrays)) for start in starts])

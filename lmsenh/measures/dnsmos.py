@@ -3,17 +3,17 @@
 The network and the polynomials that map its outputs to ratings are Microsoft's, from its package speechmos.
 """
 
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.measures import Measure
+from lmsenh.measures import Measure, shared
 
-WINDOW = 144160  # samples: 9.01 s
-DENSE_WINDOWS = 7  # up to so many lie a second apart, as in Microsoft's script
+SECONDS = 9.01
+WINDOW = 144160  # samples
 POLYNOMIALS = (  # in the order of the outputs: speech, background, overall
     (-0.08397278, 1.22083953, 0.0052439),
     (-0.13166888, 1.60915514, -0.39604546),
@@ -22,15 +22,17 @@ POLYNOMIALS = (  # in the order of the outputs: speech, background, overall
 
 
 def window_starts(samples: int) -> list[int]:
-    """A longer recording is covered by evenly spread windows, which costs a ninth of a hop of one second."""
-    if (count := max(samples // RATE - 9, 1)) <= DENSE_WINDOWS:
-        return [RATE * second for second in range(count)]
-    return np.linspace(0, samples - WINDOW, max(DENSE_WINDOWS, -(-samples // WINDOW)), dtype=int).tolist()
+    """A second apart. The figure is that of Microsoft's script only with its very windows.
+
+    It cuts each at int((second + 9.01) * RATE), and drops those that rounding leaves a sample short, such as 7 to 23.
+    """
+    seconds = range(max(samples // RATE - 9, 1))
+    return [RATE * second for second in seconds if int((second + SECONDS) * RATE) - RATE * second == WINDOW]
 
 
-@lru_cache(maxsize=1)  # the three measures share one pass
-def _ratings(samples: bytes) -> list[float]:
-    audio = np.frombuffer(samples, np.float32)
+@shared
+def _ratings(audio: np.ndarray) -> list[float]:
+    audio = audio.astype(np.float32)
     while len(audio) < WINDOW:
         audio = np.tile(audio, 2)
     windows = (audio[None, start : start + WINDOW] for start in window_starts(len(audio)))
@@ -49,7 +51,7 @@ def _network() -> Any:
 
 
 def _rating(output: int, audio: np.ndarray) -> float:
-    return _ratings(audio.astype(np.float32).tobytes())[output]
+    return _ratings(audio)[output]
 
 
 def _measure(output: int, what: str) -> Measure:

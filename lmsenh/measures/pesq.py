@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.measures import Measure
+from lmsenh.measures import Measure, shared
 
 FLOOR = 1.0
 PIECE = 20 * RATE  # P.862's code overruns its arrays past 50 bursts of speech, which take at least 0.4 s each
@@ -25,6 +25,7 @@ def perceptual_quality(reference: np.ndarray, audio: np.ndarray, band: str) -> f
     return float(np.mean(scores)) if scores else None
 
 
+wide_band_quality = shared(partial(perceptual_quality, band="wb"))
 _pesq = partial(Measure, digits=2, higher_is_better=True, needs=("pesq",))
 NARROW_BAND = _pesq("Narrow-band PESQ", "PESQ narrow", score=partial(perceptual_quality, band="nb"))
-WIDE_BAND = _pesq("Wide-band PESQ", "PESQ wide", score=partial(perceptual_quality, band="wb"))
+WIDE_BAND = _pesq("Wide-band PESQ", "PESQ wide", score=wide_band_quality)

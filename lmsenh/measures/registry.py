@@ -6,9 +6,13 @@ from lmsenh.measures import Measure
 from lmsenh.registry import look_up
 
 MEASURES = {
-    "pesq_nb": "lmsenh.measures.pesq:NARROW_BAND",
     "pesq_wb": "lmsenh.measures.pesq:WIDE_BAND",
+    "pesq_nb": "lmsenh.measures.pesq:NARROW_BAND",
+    "csig": "lmsenh.measures.composite:CSIG",
+    "cbak": "lmsenh.measures.composite:CBAK",
+    "covl": "lmsenh.measures.composite:COVL",
     "stoi": "lmsenh.measures.stoi:STOI",
+    "estoi": "lmsenh.measures.stoi:EXTENDED",
     "si_sdr": "lmsenh.measures.si_sdr:SI_SDR",
     "seg_snr": "lmsenh.measures.segmental_snr:SEGMENTAL_SNR",
     "cep_dist": "lmsenh.measures.cepstral_distortion:CEPSTRAL_DISTORTION",

@@ -8,6 +8,7 @@ import numpy as np
 
 from lmsenh.asr.bootstrap import interval
 from lmsenh.measures import Measure
+from lmsenh.protocols.conditions import Condition
 from lmsenh.report.results import AUDIO, RECOGNITION, UNPROCESSED, Pool, Results, Score
 
 BETTER, WORSE, NOT_SETTLED = "better", "worse", "not settled"
@@ -26,6 +27,29 @@ class Estimate:
         return interval(self._counts, self._statistic)
 
 
+def strata(pool: Pool) -> dict[str, list[Condition]]:
+    """The conditions of each group, and each other condition by itself."""
+    found: dict[str, list[Condition]] = {}
+    for condition in pool:
+        found.setdefault(condition.group or condition.name, []).append(condition)
+    return found
+
+
+def explain_average(results: Results) -> str:
+    """What `mean` does over all conditions of the set that is shown."""
+    present = set(results.utterances[results.shown_set]["condition"])
+    sizes = {name: len(own) for name, own in strata(results.conditions).items() if present & {c.name for c in own}}
+    if len(sizes) == 1:
+        return "An average pools all utterances." * (len(results.conditions) > 1)
+    if set(sizes.values()) == {1}:
+        return f"An average weighs the {len(sizes)} conditions equally."
+    terms = (
+        name if size == 1 else f"{size}{name}" if len(name) == 1 and name.isalpha() else f"{size} \u00d7 {name}"
+        for name, size in sizes.items()
+    )
+    return f"An average is ({' + '.join(terms)}) / {sum(sizes.values())}, where a group pools its utterances."
+
+
 def mean(score: Score, pool: Pool) -> Estimate | None:
     """A score over some conditions, or None if the set has no utterance in any.
 
@@ -33,10 +57,8 @@ def mean(score: Score, pool: Pool) -> Estimate | None:
     conditions is (A + 6B + C + 6D) / 14, also in a set that has each sentence once a group.
     """
     present, scored = ~np.isnan(score.wholes), ~np.isnan(score.parts)
-    strata: dict[str, list[int]] = {}
-    for condition in pool:
-        strata.setdefault(condition.group or condition.name, []).append(score.columns[condition.name])
-    members = [numbers for numbers in strata.values() if present[:, numbers].any()]
+    members = [[score.columns[one.name] for one in own] for own in strata(pool).values()]
+    members = [numbers for numbers in members if present[:, numbers].any()]
     if not members:
         return None
     weights = np.array([len(numbers) for numbers in members]) / sum(map(len, members))

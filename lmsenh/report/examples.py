@@ -20,7 +20,7 @@ from lmsenh.report.searches import Match, Searches
 from lmsenh.report.table import Cell, Table
 from lmsenh.samples import resample
 
-SECONDS = 6  # of each utterance: the page carries its audio without loss
+SECONDS = 6  # of each utterance
 RANGE_DB = 70
 REFERENCE = "clean reference"
 _STFT = Stft(length=400, hop=128, size=512)

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pandas as pd
+
+from lmsenh.measures.alignment import DELAY, INVERTED
 from lmsenh.report.estimates import NOT_SETTLED, Figures
 from lmsenh.report.recognition import recogniser_notes, removed_share, too_poor
 from lmsenh.report.results import RECOGNITION, UNPROCESSED, Results
@@ -48,7 +51,36 @@ def averages(shown: Sequence[Figures]) -> Table:
     if first.name in RECOGNITION:
         share = removed_share(first.results)
         cells.insert(1, share.heading, [figure(first.removed(system), share) for system in _systems(shown)])
-    return Table(f"Mean over all conditions, {first.set_name} set", mark_best(cells), recogniser_notes(shown))
+    notes = [*recogniser_notes(shown), *_alignments(shown)]
+    if published := first.results.published(first.set_name):
+        names = [one.name for one in shown]
+        names[1:1] = [""] * (first.name in RECOGNITION)
+        theirs = {(f"{row['system']} (published)",): [Cell(row.get(n) or ABSENT) for n in names] for row in published}
+        cells = pd.concat([cells, frame(["System"], cells.columns, theirs)])
+        sources = "; ".join(f"{row['system']}: {row.get('source') or 'no source given'}" for row in published)
+        notes.append(f"Rows marked (published) were not measured here. {sources}.")
+    return Table(f"Mean over {first.results.extent}, {first.set_name} set", mark_best(cells), notes)
+
+
+def _alignments(shown: Sequence[Figures]) -> list[str]:
+    """A sentence for each system whose output was late, early or inverted."""
+    results, set_name, notes = shown[0].results, shown[0].set_name, []
+    for system in _systems(shown):
+        if len(shifts := results.aligned(system, set_name)):
+            delays, faults = shifts[DELAY], []
+            for way, own in (("late", delays[delays > 0]), ("early", -delays[delays < 0])):
+                span = (
+                    " to ".join(dict.fromkeys(f"{ms:.4g}" for ms in (own.min().round(2), own.max().round(2))))
+                    if len(own)
+                    else ""
+                )
+                faults += [f"{span} ms {way} in {len(own)}"] * bool(span)
+            faults += [f"inverted in {shifts[INVERTED].sum():.0f}"] * bool(shifts[INVERTED].any())
+            notes.append(
+                f"{system} was aligned before the signal measures, as its output was {' and '.join(faults)} of "
+                f"{len(results.utterances[set_name])} utterances."
+            )
+    return notes
 
 
 def differences(shown: Sequence[Figures]) -> list[Table]:
@@ -66,7 +98,7 @@ def differences(shown: Sequence[Figures]) -> list[Table]:
         return []
     headings = [f"{one.measure.heading} {'↑' if one.measure.higher_is_better else '↓'}" for one in shown]
     title = f"Paired differences from {baseline}, {shown[0].set_name} set"
-    return [Table(title, frame(["System"], headings, rows), recogniser_notes(shown))]
+    return [Table(title, frame(["System"], headings, rows))]
 
 
 def for_terminal(results: Results) -> str:

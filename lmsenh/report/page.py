@@ -1,5 +1,6 @@
-"""index.html: one file that holds the tables, figures and audio, and fetches nothing."""
+"""index.html, which holds the tables and figures, and the folder beside it from which it plays the examples."""
 
+import json
 from base64 import b64encode
 from collections.abc import Iterator
 from importlib.resources import files
@@ -11,6 +12,8 @@ from lmsenh.report.document import Document
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.results import UNPROCESSED
 from lmsenh.report.searches import Searches, noise_track, read_searches
+
+FOLDER = "listen"
 
 
 def _search_plots(layout: Layout, key: str, searches: dict[str, Searches]) -> Iterator[plots.Plot]:
@@ -24,7 +27,8 @@ def _search_plots(layout: Layout, key: str, searches: dict[str, Searches]) -> It
             yield plots.tracked_noise(layout.results, track)
 
 
-def render(layout: Layout, document: Document) -> str:
+def page_files(layout: Layout, document: Document) -> dict[str, bytes]:
+    """The examples reach the page as a script, since a browser lets a local page fetch no other text."""
     results, keys = layout.results, examples.choose(layout)
     conditions = results.utterances[results.shown_set]["condition"]
     counted = set(conditions.index[conditions.isin([condition.name for condition in layout.hardest()[0]])])
@@ -34,11 +38,21 @@ def render(layout: Layout, document: Document) -> str:
         if (folder := results.audio.get((system, results.shown_set)))
         and (found := read_searches(folder / "details.jsonl", counted, keys))
     }
+    written: dict[str, bytes] = {}
+
+    def stored(content: bytes, suffix: str) -> str:
+        written[name := f"{FOLDER}/{len(written) // 2 + 1}.{suffix}"] = content  # a picture, then its sound
+        return name
+
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters["embed"] = lambda data, kind: f"data:{kind};base64,{b64encode(data).decode()}"
-    return environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8")).render(
-        **vars(document),
-        plots=[*layout.plots(), *_search_plots(layout, keys[0], searches)],
-        examples=[examples.example(results, key, searches) for key in keys],
-        range_db=examples.RANGE_DB,
+    environment.filters["stored"] = stored
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    listening = template.render(
+        examples=[examples.example(results, key, searches) for key in keys], range_db=examples.RANGE_DB
     )
+    script = f'document.getElementById("examples").innerHTML = {json.dumps(listening)};\n'
+    page = template.render(
+        **vars(document), plots=[*layout.plots(), *_search_plots(layout, keys[0], searches)], folder=FOLDER
+    )
+    return written | {f"{FOLDER}/examples.js": script.encode(), "index.html": page.encode(errors="replace")}

@@ -94,8 +94,8 @@ def main_result(figures: Figures) -> Plot:
         axes.set_yticklabels(labels if axes is panels[0] else [])
     way = f"{'Higher' if figures.measure.higher_is_better else 'Lower'} is better"
     figure.suptitle(figures.title, fontweight="bold")
-    panels[0].set_xlabel(f"Mean over all conditions. {way}")
-    caption = f"{figures.title}: each system's mean over all conditions"
+    panels[0].set_xlabel(f"Mean over {figures.results.extent}. {way}")
+    caption = f"{figures.title}: each system's mean over {figures.results.extent}"
     if differences:
         panels[1].axvline(0, color="0.15", linewidth=0.8)
         panels[1].set_xlabel(f"Paired difference from {baseline}")
@@ -167,7 +167,7 @@ def tracked_noise(results: Results, track: NoiseTrack) -> Plot:
         [legend[system]] = axes.plot(times, decibels, color=_colour(results, system))
     axes.set(xlabel="Time (s)", ylabel="Noise power (dB)")
     caption = (
-        f"The noise of {track.key} in the mel band at {track.hertz:.0f} Hz, and its estimate after the last "
-        "iteration, as in the LMS paper's Figure 2."
+        f"The noise of the first listening example in the mel band at {track.hertz:.0f} Hz, and its estimate "
+        "after the last iteration, as in the LMS paper's Figure 2."
     )
     return _finish(figure, caption, legend)

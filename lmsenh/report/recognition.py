@@ -1,6 +1,6 @@
 """What a report says about its recognisers: which they are, and whether they are too poor to judge by."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -41,21 +41,20 @@ def too_poor(figures: Figures) -> str | None:
     )
 
 
-def recogniser_notes(shown: Sequence[Figures], systems: Iterable[str] | None = None) -> list[str]:
-    """Name the recogniser behind each score of these systems, or of all."""
-    users: dict[str, dict[str, None]] = {}
-    normalisations: dict[str, None] = {}
-    fed, wanted = {}, None if systems is None else set(systems)
-    for figures in shown:
-        for system in figures.systems:
-            if (score := figures.score(system)) and score.recogniser and (wanted is None or system in wanted):
-                users.setdefault(score.recogniser, {})[system] = None
-                normalisations[score.normalisation] = None
-                if score.from_features:
-                    fed[system] = True
-    notes = [
-        f"Recogniser{' for ' + ', '.join(names) if len(users) > 1 else ''}: {recogniser}"
-        for recogniser, names in users.items()
-    ]
-    notes += filter(None, normalisations)
-    return notes + ([f"Decoded from the system's own features, not its audio: {', '.join(fed)}."] if fed else [])
+def recogniser_notes(shown: Sequence[Figures]) -> list[str]:
+    """Name the recogniser behind each score. Its measure and systems are named only where others have another."""
+    scores = {
+        one.measure.heading: {s: score for s in one.systems if (score := one.score(s))}
+        for one in shown
+        if one.name in RECOGNITION
+    }
+    notes = []
+    for heading, own in scores.items():
+        for recogniser in dict.fromkeys(score.recogniser for score in own.values()):
+            users = [system for system, score in own.items() if score.recogniser == recogniser]
+            whose = f" of {heading}" * (len(scores) > 1) + f" for {', '.join(users)}" * (len(users) < len(own))
+            notes.append(f"Recogniser{whose}: {recogniser}")
+    every = [pair for own in scores.values() for pair in own.items()]
+    notes += filter(None, dict.fromkeys(score.normalisation for _, score in every))
+    fed = dict.fromkeys(system for system, score in every if score.from_features)
+    return notes + [f"Decoded from the system's own features, not its audio: {', '.join(fed)}."] * bool(fed)

@@ -1,8 +1,8 @@
 """Reads what the stages of a recipe have left under its directory, and leaves out what is stale."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
+from lmsenh.io.audio import open_audio
 from lmsenh.io.conditions import ALL, conditions_of
+from lmsenh.io.csv_tables import csv_rows
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
 from lmsenh.io.tables import read_lines
-from lmsenh.jobs.records import why_stale
+from lmsenh.jobs.contents import Contents
+from lmsenh.jobs.records import changed, home_of, read_record
 from lmsenh.measures import Measure
+from lmsenh.measures.alignment import DELAY, INVERTED
 from lmsenh.measures.registry import ALL_MEASURES, signal_measures
 from lmsenh.protocols.conditions import Condition
 from lmsenh.protocols.registry import protocol_class
@@ -24,6 +29,7 @@ from lmsenh.report.recipe import Recipe
 
 SETS = ("test", "dev")
 WARNINGS = "warnings.txt"  # in data/, or in one of its sets
+PUBLISHED = "data/published.tsv"  # others' figures on the test set: `system`, `source`, and a column a measure
 RECOGNITION = {
     "keyword_accuracy": Measure("Keyword accuracy (%), clean-condition training", "Keywords %", 1, True),
     "keyword_accuracy_multi": Measure("Keyword accuracy (%), multi-condition training", "Keywords % multi", 1, True),
@@ -76,11 +82,13 @@ class Results:
         self.groups = {
             c.group: [one for one in self.conditions if one.group == c.group] for c in self.conditions if c.group
         }
-        self.measures = RECOGNITION | signal_measures(ALL_MEASURES)
+        self.extent = "all conditions" if len(self.conditions) > 1 else "all utterances"  # of an average
+        self.measures = RECOGNITION | signal_measures([*["pesq_nb"] * self._is_narrow_band(), *ALL_MEASURES])
         self.utterances = {name: self._utterances(name) for name in self._inputs}
         self.audio: dict[tuple[str, str], Path] = {}  # system, set -> its data directory
         self.scores: dict[tuple[str, str, str], Score] = {}  # by system, set and measure
         self.tunings: dict[str, dict[str, Any]] = {}  # by tuned system: what steps/tune.py tried and chose
+        self._shifts: dict[tuple[str, str], pd.DataFrame] = {}  # by system and set
         self._stale: dict[int, dict[str, str]] = {}  # stage -> system -> why
         for system in self.systems:
             for set_name in self._inputs:
@@ -88,6 +96,12 @@ class Results:
 
     def data(self, system: str, set_name: str) -> DataDir:
         return self._inputs[set_name] if system == UNPROCESSED else read_data(self.audio[system, set_name])
+
+    def aligned(self, system: str, set_name: str, pool: Pool | None = None) -> pd.DataFrame:
+        """The DELAY and INVERTED of each utterance that was aligned before its signal measures."""
+        shifts = self._shifts.get((system, set_name), pd.DataFrame())
+        conditions = self.utterances[set_name]["condition"][shifts.index]
+        return shifts[conditions.isin([one.name for one in pool or self.conditions])]
 
     def systems_with(self, measure: str) -> list[str]:
         return [system for system in self.systems if (system, self.set_for(measure), measure) in self.scores]
@@ -113,6 +127,22 @@ class Results:
         paths = (self.root / "data" / name / WARNINGS for name in ("", *self._inputs))
         return [line for path in paths if path.exists() for _, line in read_lines(path)]
 
+    def published(self, set_name: str) -> list[dict[str, str]]:
+        if set_name != "test" or not (path := self.root / PUBLISHED).exists():
+            return []
+        rows = csv_rows((line for _, line in read_lines(path)), "\t")
+        if not all(row.get("system") for row in rows):
+            raise InputError(
+                f"{path}: expected a header of system, source and measures between tabs, then a line a system"
+            )
+        return rows
+
+    def _is_narrow_band(self) -> bool:
+        """Then narrow-band PESQ comes first, and so gives the verdict."""
+        with suppress(InputError), open_audio(self._inputs[self.shown_set].utterances[0].source) as reader:
+            return reader.rate < RATE
+        return False
+
     def _conditions_in(self, set_name: str) -> Mapping[str, str]:
         tables = self._inputs[set_name].tables
         return tables.get("utt2condition") or dict.fromkeys(tables["utt2spk"], ALL)
@@ -131,10 +161,11 @@ class Results:
         return pd.DataFrame.from_dict(rows, "index", columns=["sentence", "condition"])
 
     def _is_fresh(self, result: Path, system: str, stage: int) -> bool:
-        if cause := why_stale(result):
-            nameless = re.sub(r"(?<!\S)/.*?/(?=(?:data|exp)/)", "", cause.replace(f"{self.root}/", ""))
-            self._stale.setdefault(stage, {}).setdefault(system, nameless)
-        return not cause
+        """The report gives the cause without its details, which name the user's files."""
+        record = read_record(result, home_of(result, not result.is_dir()))
+        if stale := changed(result, record, Contents(record.get("seen", {}))):
+            self._stale.setdefault(stage, {}).setdefault(system, f"{result.relative_to(self.root)} {stale.cause}")
+        return not stale
 
     def _read(self, system: str, set_name: str, trainings: Sequence[str]) -> None:
         exp = self.root / "exp"
@@ -149,7 +180,10 @@ class Results:
         self.audio[system, set_name] = folder
         measures = exp / "measures" / system / f"{set_name}.csv"
         if self._with_measures and measures.exists() and self._is_fresh(measures, system, 4):
-            for name, rows in _table(measures, "value").groupby("measure", sort=False):
+            table = _table(measures)
+            is_shift = table["measure"].isin([DELAY, INVERTED])
+            self._shifts[system, set_name] = table[is_shift].pivot(columns="measure", values="value")
+            for name, rows in table[~is_shift].groupby("measure", sort=False):
                 self.scores[system, set_name, name] = Score(*self._arrange(measures, set_name, rows["value"], 1))
         for training in trainings:
             model = exp / "asr" / ("clean" if training == "clean" else f"multi-{system}")
@@ -161,7 +195,7 @@ class Results:
                         self._read_scores(path, system, set_name, "_multi" * (training == "multi") + AUDIO * number)
 
     def _read_scores(self, path: Path, system: str, set_name: str, suffix: str) -> None:
-        rows, facts = _table(path, "keywords", "keywords_right"), json.loads(path.with_suffix(".json").read_bytes())
+        rows, facts = _table(path), json.loads(path.with_suffix(".json").read_bytes())
         counts = {"wer": (rows["sub"] + rows["del"] + rows["ins"], rows["words"])}
         if rows["keywords"].notna().any():
             counts["keyword_accuracy"] = rows["keywords_right"].fillna(0), rows["keywords"].fillna(0)
@@ -190,9 +224,8 @@ class Results:
         return {name: place for place, name in enumerate(names)}, part, whole
 
 
-def _table(path: Path, *may_be_empty: str) -> pd.DataFrame:
+def _table(path: Path) -> pd.DataFrame:
     """By key, which stays text even if it reads as a number or as NA."""
-    empty = {column: [""] for column in may_be_empty}
-    return pd.read_csv(path, dtype={"key": str, "measure": str}, keep_default_na=False, na_values=empty).set_index(
-        "key"
-    )
+    with path.open(encoding="utf-8", newline="") as file:
+        table = pd.DataFrame(csv_rows(file)).set_index("key")
+    return table.assign(**{name: pd.to_numeric(table[name]) for name in table if name != "measure"})

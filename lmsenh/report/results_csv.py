@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
+from lmsenh.io.csv_tables import csv_text
 from lmsenh.protocols.conditions import AVERAGE
 from lmsenh.report.estimates import Estimate, Figures
 from lmsenh.report.results import RECOGNITION, Results
 
 COLUMNS = (
     *("method", "set", "condition", "measure", "value", "low", "high", "utterances", "unscored", "recogniser"),
-    *("baseline", "difference", "difference_low", "difference_high"),
+    *("baseline", "difference", "difference_low", "difference_high", "aligned"),
 )
 
 
@@ -27,7 +26,8 @@ def _rows(results: Results) -> Iterator[list[Any]]:
             if mean := figures.mean(system, pool):
                 difference = figures.difference(system, results.baseline, pool)
                 paired = [results.baseline, difference.value, *difference.interval()] if difference else [None] * 4
-                yield [system, set_name, label, name, *_fields(mean), score.recogniser, *paired]
+                aligned = len(results.aligned(system, set_name, pool)) if figures.measure.score else None
+                yield [system, set_name, label, name, *_fields(mean), score.recogniser, *paired, aligned]
             has_errors = figures.plain.name in RECOGNITION and not set(pool) <= set(results.clean)
             if has_errors and (share := figures.removed(system, pool)):
                 yield [
@@ -37,12 +37,9 @@ def _rows(results: Results) -> Iterator[list[Any]]:
                     f"{name}_errors_removed",
                     *_fields(share),
                     score.recogniser,
-                    *[None] * 4,
+                    *[None] * 5,
                 ]
 
 
 def results_csv(results: Results) -> str:
-    rows = pd.DataFrame(_rows(results), columns=COLUMNS).replace([float("inf"), -float("inf")], float("nan"))
-    names = ["method", "condition", "measure", "baseline"]
-    rows[names] = rows[names].replace(r"^(?=[-=+@])", "'", regex=True)  # a spreadsheet would run it as a formula
-    return rows.to_csv(index=False, float_format="{:z.4f}".format, lineterminator="\n")
+    return csv_text(COLUMNS, _rows(results))

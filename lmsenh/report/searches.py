@@ -36,7 +36,6 @@ class Searches:
 
 @dataclass(frozen=True)
 class NoiseTrack:
-    key: str
     hertz: float
     times: np.ndarray
     true_db: np.ndarray
@@ -83,6 +82,4 @@ def noise_track(key: str, noise: np.ndarray, searches: dict[str, Searches]) -> N
     levels = {
         system: np.array(details["iterations"][-1]["noise_db"][: len(times)]) for system, details in found.items()
     }
-    return NoiseTrack(
-        key, corners[1], times, true_db, {system: (times[: len(db)], db) for system, db in levels.items()}
-    )
+    return NoiseTrack(corners[1], times, true_db, {system: (times[: len(db)], db) for system, db in levels.items()})

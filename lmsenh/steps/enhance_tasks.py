@@ -24,6 +24,7 @@ from lmsenh.io.source import Source
 from lmsenh.jobs.contents import Contents
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
+from lmsenh.measures.alignment import in_step
 from lmsenh.method import Method
 from lmsenh.pieces import LONGEST, Findings, enhance_seconds, input_seconds, keeps_channels, weakened
 from lmsenh.processes import end_of, guarded, shell
@@ -123,7 +124,8 @@ class EnhanceByCommand(UtteranceTask):
             if (strength := self.settings["strength"]) < 1:
                 with open_audio(utterance.source) as again:
                     original = np.concatenate(list(input_seconds(again.seconds(), again.rate, keep)))
-                audio = weakened(audio, original.reshape(audio.shape), strength)
+                original = original.reshape(audio.shape)
+                audio = weakened(in_step(audio, original, reader.rate), original, strength)
             result = _write(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])
         _cut_reference(extra, output)
         return result

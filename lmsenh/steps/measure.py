@@ -1,7 +1,9 @@
 """Stage 4: measure each utterance of a data directory against its reference in spk1.scp, or else by itself."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,31 +13,46 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.extras import lacking
+from lmsenh.io.atomic import write_text
 from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import Utterance, read_data
+from lmsenh.io.csv_tables import csv_text
+from lmsenh.io.datadir import DataDir, Utterance, read_data
 from lmsenh.io.source import Source
+from lmsenh.jobs.records import read_record
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
 from lmsenh.measures import scores
+from lmsenh.measures.alignment import DELAY, INVERTED, REACH, Shift, aligned
 from lmsenh.measures.registry import ALL_MEASURES, MEASURES, signal_measures, usual_measures
 
 LENGTH_SLACK = RATE // 100  # samples: resampling and cutting round differently
 
 
 class MeasureTask(UtteranceTask):
-    """Its settings are the names of the measures. An utterance's extra is its reference, if one of them needs it."""
+    """Its settings are the names of the measures. An utterance's extra names its `reference`, if one of them needs it,
+    and its `original` if it is to be aligned.
+    """
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, float | None]:
-        audio = reference = _read(utterance.source)
-        if extra:
-            reference = _read(source := Source(*extra["source"]))
-            if abs(len(reference) - len(audio)) > LENGTH_SLACK:
-                raise InputError(
-                    f"{utterance.source.location} lasts {len(audio) / RATE:.2f} s, but its reference "
-                    f"{source.location} lasts {len(reference) / RATE:.2f} s"
-                )
-        return scores(signal_measures(self.settings), reference[: len(audio)], audio[: len(reference)])
+        measures, audio = signal_measures(self.settings), _read(utterance.source)
+        values = scores({name: one for name, one in measures.items() if one.rate}, audio, audio)
+        if not extra:
+            return values
+        sources = {name: Source(*fields) for name, (fields, _) in extra.items()}
+        signals = {source: _read(source) for source in set(sources.values())}
+        reference, shift = signals[sources["reference"]], Shift()
+        if abs(len(reference) - len(audio)) > (REACH * RATE if "original" in sources else LENGTH_SLACK):
+            raise InputError(
+                f"{utterance.source.location} lasts {len(audio) / RATE:.2f} s, but its reference "
+                f"{sources['reference'].location} lasts {len(reference) / RATE:.2f} s"
+            )
+        if "original" in sources:
+            reference, audio, shift = aligned(reference, audio, signals[sources["original"]])
+        paired = {name: one for name, one in measures.items() if one.score}
+        values |= scores(paired, reference[: len(audio)], audio[: len(reference)])
+        undone = {DELAY: 1000 * shift.delay / RATE, INVERTED: float(shift.is_inverted)} if shift else {}
+        return {name: values[name] for name in measures} | undone
 
 
 def _read(source: Source) -> np.ndarray:
@@ -43,30 +60,49 @@ def _read(source: Source) -> np.ndarray:
     return one_channel(read_audio(source, RATE)[0]).astype(np.float64)
 
 
-def measure(data: Path, table: Path, names: Sequence[str] = ()) -> Step:
+def _outside_input(data: Path) -> Path | None:
+    """What the outside program was given that made this data directory, or one that our methods made it from."""
+    record = read_record(data, data)
+    if "method" in (settings := record["settings"] if "paths" in record else {}):  # format 1 has no paths
+        return _outside_input(Path(record["paths"][0]))
+    return Path(record["paths"][0]) if "command" in settings or "finished" in settings else None
+
+
+def _extras(work: Work, path: Path, data: DataDir, align: bool) -> dict[str, Any]:
+    """Our own steps keep the timing. Where nothing is known of the audio's origin, the reference is its original."""
+    if "spk1.scp" not in data.tables:
+        raise InputError(f"{path}: has no spk1.scp, the list of clean references")
+    roles: dict[str, Callable[[str], Source]] = {"reference": partial(data.source, table="spk1.scp")}
+    if align and (given := _outside_input(path)):
+        roles["original"] = read_data(given).source
+    elif align and not read_record(path, path):
+        roles["original"] = roles["reference"]
+    sources = {one.key: {role: source(one.key) for role, source in roles.items()} for one in data.utterances}
+    return {
+        key: {role: [astuple(one), work.identity(one)] for role, one in own.items()} for key, own in sources.items()
+    }
+
+
+def measure(data: Path, table: Path, names: Sequence[str] = (), align: bool = True) -> Step:
     """Without `names`, the measures that take a reference, or where there is none those that do without."""
     if table.suffix != ".csv":
         raise InputError(f"{table}: name a file that ends in .csv")
     signal_measures(names)
 
     def make(work: Work) -> None:
-        import pandas as pd  # the jobs and --check do without
-
         mixed = read_data(data)
         measures, extras = signal_measures(names or usual_measures("spk1.scp" in mixed.tables)), {}
         if missing := next(filter(None, (lacking(one.title, *one.needs) for one in measures.values())), None):
             raise InputError(missing)
         if any(one.score for one in measures.values()):
-            if "spk1.scp" not in mixed.tables:
-                raise InputError(f"{data}: has no spk1.scp, the list of clean references")
-            sources = {one.key: mixed.source(one.key, "spk1.scp") for one in mixed.utterances}
-            extras = {key: {"source": astuple(one), "identity": work.identity(one)} for key, one in sources.items()}
+            extras = _extras(work, data, mixed, align)
         entries = {name: ALL_MEASURES[name] for name in measures}
         results = map_utterances(work, MeasureTask, entries, mixed.utterances, "measure", extras)
         rows = [(key, name, value) for key, values in results.items() for name, value in values.items()]
-        frame = pd.DataFrame(rows, columns=["key", "measure", "value"])
-        frame.to_csv(work.output(table.name), index=False, float_format="%.5f", lineterminator="\n")
+        write_text(work.output(table.name), csv_text(["key", "measure", "value"], rows, digits=5))
+        if count := sum(DELAY in values for values in results.values()):
+            logging.getLogger("lmsenh").warning(f"{data}: {count} late, early or inverted utterance(s) were aligned")
 
     modules = [ALL_MEASURES[name].partition(":")[0] for name in names or ALL_MEASURES]
-    settings = {"measures": {name: ALL_MEASURES[name] for name in names or MEASURES}}
+    settings = {"measures": {name: ALL_MEASURES[name] for name in names or MEASURES}, "align": align}
     return Step(table, "measures", settings, [data], make, modules, is_file=True)

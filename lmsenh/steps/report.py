@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from lmsenh.io.atomic import write_json, write_text
+from lmsenh.io.atomic import write_json
 from lmsenh.jobs.step import Step, Work
 from lmsenh.report.files import report_files
 from lmsenh.report.recipe import FILE
@@ -11,8 +11,8 @@ from lmsenh.report.results import Results
 
 def report(results: Results, records_recipe: bool) -> Step:
     def make(work: Work) -> None:
-        for name, text in report_files(results).items():
-            write_text(work.output(name), text)
+        for name, content in report_files(results).items():
+            work.output(name).write_bytes(content)
         if records_recipe:
             write_json(results.root / FILE, asdict(results.recipe))
 

@@ -23,6 +23,7 @@ from lmsenh.jobs.records import read_record
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
+from lmsenh.measures.alignment import in_step
 from lmsenh.method import Method
 from lmsenh.pieces import enhance_seconds, input_seconds, weakened
 from lmsenh.recipe.systems import TUNED, TUNING, UNPROCESSED, audio_of
@@ -116,6 +117,9 @@ class Weaken(UtteranceTask):
             else:
                 blocks = input_seconds(before.seconds(), before.rate, keep)
             original, enhanced = np.concatenate(list(blocks)), np.concatenate(list(after.seconds()))
-            audio = weakened(enhanced, original.reshape(enhanced.shape), self.settings["strength"])
+            original = original.reshape(enhanced.shape)
+            if "command" in self.settings["enhancement"]:
+                enhanced = in_step(enhanced, original, after.rate)
+            audio = weakened(enhanced, original, self.settings["strength"])
             write_blocks(output(name), [audio], after.rate, after.channels)
         return name

@@ -17,9 +17,17 @@ def test_noise_lowers_the_ratings_of_real_speech(test_data):
     assert good["dnsmos_bak"] - bad["dnsmos_bak"] > good["dnsmos_sig"] - bad["dnsmos_sig"] > 0
 
 
-@pytest.mark.parametrize(("seconds", "count"), [(9.01, 1), (10.9, 1), (11, 2), (16.9, 7), (17, 7), (600, 67)])
-def test_windows_lie_within_the_audio_and_cover_a_long_one(seconds, count):
-    samples = round(seconds * 16000)
-    starts = window_starts(samples)
-    assert len(starts) == count and samples - 2 * 16000 < starts[-1] + WINDOW <= samples
-    assert np.diff([0, *starts]).max() <= WINDOW
+@pytest.mark.parametrize(
+    ("seconds", "starts"),
+    [
+        (9.01, [0]),
+        (10.99, [0]),
+        (11, [0, 1]),
+        (2.2 * 8, range(7)),
+        (33.9, range(7)),
+        (36, [*range(7), 24, 25, 26]),
+        (133.5, [*range(7), *range(24, 119), 123]),
+    ],
+)
+def test_the_windows_are_those_of_microsoft_s_script(seconds, starts):
+    assert window_starts(round(seconds * 16000)) == [16000 * start for start in starts]

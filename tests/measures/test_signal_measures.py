@@ -3,6 +3,7 @@ from functools import partial
 
 import numpy as np
 import pesq
+import pystoi
 import pytest
 from core_helpers import lmsenh, voice, write, write_tables
 from recipe_helpers import hiss
@@ -27,9 +28,18 @@ def test_pesq_is_the_library_s_in_the_named_band(band):
 
 
 def test_every_measure_prefers_less_noise():
-    little, much = (measure(CLEAN, CLEAN + gain * hiss()) for gain in (0.02, 0.5))
+    clean = CLEAN + 0.01 * hiss(seed=1)  # as in any recording: the spectra of digital silence would decide LLR
+    little, much = (measure(clean, clean + gain * hiss()) for gain in (0.02, 0.5))
     assert little.pop("cep_dist") < much.pop("cep_dist")
     assert all(little[name] > much[name] for name in little)
+
+
+@pytest.mark.parametrize("pause", [0, 7001])
+def test_stoi_and_estoi_are_pystoi_s(pause):
+    clean = np.concatenate([CLEAN, np.zeros(pause), CLEAN])
+    noisy = clean + 0.3 * np.resize(hiss(), len(clean))
+    ours = scores(signal_measures(["stoi", "estoi"]), clean, noisy)
+    assert list(ours.values()) == pytest.approx([pystoi.stoi(clean, noisy, 16000, one) for one in (False, True)])
 
 
 def test_si_sdr_ignores_the_level():
@@ -53,7 +63,9 @@ def test_cepstral_distortion_is_the_rms_of_a_smooth_filter_s_decibels():
 def test_a_silent_or_short_reference_is_unscored():
     assert set(measure(np.zeros(16000), hiss(1)).values()) == {None}
     short = measure(hiss(100 / 16000), hiss(100 / 16000, 1))
-    assert [name for name, value in short.items() if value is None] == ["pesq_nb", "pesq_wb", "stoi", "seg_snr"]
+    assert [name for name, value in short.items() if value is None] == [
+        name for name in MEASURES if name not in ("si_sdr", "cep_dist")
+    ]
     click = np.pad(hiss(0.1), 8000)
     assert intelligibility(click, click) is None
 
@@ -84,7 +96,7 @@ def test_the_table_leaves_unscored_values_empty_and_follows_the_reference(data, 
 
     rows = measured()
     assert float(rows['a,"b', "si_sdr"]) == si_sdr.LIMIT  # the channels' noises cancel in their mean
-    assert [rows["c", name] for name in MEASURES] == [""] * 6
+    assert [rows["c", name] for name in MEASURES] == [""] * len(MEASURES)
     write(tmp_path / "silent.wav", CLEAN)
     assert why_stale(tmp_path / "test.csv")
     assert float(measured()["c", "stoi"]) > 0.9

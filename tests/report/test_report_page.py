@@ -1,3 +1,6 @@
+import shutil
+from types import SimpleNamespace
+
 import pytest
 from report_tree import CHIME, COMMAND, Tree
 
@@ -17,8 +20,9 @@ def visit(browser, tree):
     """The open page, and a list that gathers its errors and whatever else it fetches."""
     page, faults = browser.new_page(), []
     address = (tree.root / "exp/report/index.html").as_uri()
+    own = "data:", address, address.replace("index.html", "listen/")
     page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith(("data:", address)) or faults.append(request.url))
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     page.goto(address)
     return page, faults
 
@@ -27,7 +31,12 @@ def visit(browser, tree):
 def aurora(tmp_path_factory):
     conditions = aurora_conditions([FORMULA, "restaurant"])
     tree = Tree(
-        tmp_path_factory.mktemp("page"), conditions, prefix=ODD, text=ODD, notes=[ODD], synthetic=True
+        tmp_path_factory.mktemp("page"),
+        conditions,
+        prefix=f"secret{ODD}",
+        text=f"{ODD} secret",
+        notes=[ODD],
+        synthetic=True,
     ).add_set()
     tree.enhance("lms", corpus_key=ODD)
     for errors, system in enumerate(["lms", "lms-it2", "lms-it1", "wiener", "unprocessed"]):
@@ -37,7 +46,7 @@ def aurora(tmp_path_factory):
     return tree
 
 
-def test_the_page_is_whole_and_fetches_nothing(browser, aurora):
+def test_the_page_is_whole_and_fetches_nothing_but_its_folder(browser, aurora):
     page, faults = visit(browser, aurora)
     assert page.locator("pre").inner_text() == COMMAND
     assert "synthetic" in page.locator(".warning").first.inner_text()
@@ -51,6 +60,17 @@ def test_the_page_is_whole_and_fetches_nothing(browser, aurora):
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert not faults
+
+
+def test_the_files_beside_the_folder_hold_no_recording_transcript_or_id(browser, aurora, tmp_path):
+    report = shutil.copytree(
+        aurora.root / "exp/report", tmp_path / "exp/report", ignore=lambda *_: ["listen", ".lmsenh"]
+    )
+    assert len(texts := [path.read_text() for path in report.iterdir()]) == 5
+    assert not [word for word in ("secret", "audio/wav", "image/jpeg") if word in "".join(texts)]
+    page, faults = visit(browser, SimpleNamespace(root=tmp_path))
+    assert page.locator("audio").count() == 0 and "lies beside it" in page.locator("#examples").inner_text()
+    assert page.locator("section.table").count() == aurora.markdown.count("\n### ") and not faults
 
 
 def test_a_click_on_a_spectrogram_plays_that_clip_alone_from_there(browser, aurora):
@@ -87,7 +107,7 @@ def test_matches_lie_under_their_stretch_of_the_spectrogram(browser, aurora):
 
 def test_the_users_text_stays_text(browser, aurora):
     page, _ = visit(browser, aurora)
-    assert page.locator(".example > p").first.inner_text() == ODD
+    assert page.locator(".example > p").first.inner_text() == f"{ODD} secret"
     assert page.locator(".matches span").first.get_attribute("title").startswith(ODD)
     assert FORMULA in page.locator("th").all_inner_texts()
     assert page.locator("i, b:text-is('x')").count() == 0

@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 @pytest.fixture(autouse=True)
 def no_page(monkeypatch):
     """Drawing is most of the cost, and test_report_page.py covers it."""
-    monkeypatch.setattr(page, "render", lambda *_: "")
+    monkeypatch.setattr(page, "page_files", lambda *_: {})
     monkeypatch.setattr(plots, "main_result", lambda figures: plots.Plot(figures.name, b"<svg/>"))
 
 
@@ -65,7 +65,7 @@ def test_groups_average_and_added_errors_removed(aurora):
     ]
 
 
-def test_the_papers_shapes_and_the_recogniser_under_each_table(aurora):
+def test_the_papers_shapes_and_each_note_once(aurora):
     markdown, _ = aurora.report("lms")
     assert markdown.startswith(f"    {COMMAND}\n")
     assert (aurora.root / "exp/report/results.csv").read_text().startswith("method,set,condition,measure,value,")
@@ -79,9 +79,43 @@ def test_the_papers_shapes_and_the_recogniser_under_each_table(aurora):
         ["Clean", "10.0", "10.0"],
         ["With noise", "50.0", "20.0"],
     ]
-    for section in markdown.split("### ")[1:]:
-        assert ("Recogniser: Kaldi, trial" in section) == ("WER" in section or "Word error" in section)
+    paragraphs = [block for block in markdown.split("\n\n") if not block.startswith("|")]
+    assert "Recogniser: Kaldi, trial" in paragraphs and len(set(paragraphs)) == len(paragraphs)
+    assert "An average is (A + 6B + C + 6D) / 14" in markdown and "Unscored" not in markdown
+    assert "| lms | Yes | **10.0** | **30.0** |" in markdown
     assert "(paper)" not in markdown and "synthetic" not in markdown
+
+
+@pytest.mark.parametrize(
+    ("conditions", "sentence"),
+    [
+        ([one for one in AURORA if one.noise in ("", "car", "train")], "An average is (A + 2B + C + 2D) / 6,"),
+        ([one for one in AURORA if not one.channel], "An average is (A + 6B) / 7,"),
+        (CHIME, "An average weighs the 6 conditions equally."),
+    ],
+)
+def test_the_average_is_explained_as_it_is_computed(tmp_path, conditions, sentence):
+    tree = Tree(tmp_path, conditions).add_set()
+    tree.score("unprocessed", lambda *_: 1)
+    assert sentence in tree.report("")[0]
+
+
+@pytest.mark.parametrize(("rate", "band"), [(16000, "wide"), (8000, "narrow")])
+def test_the_verdict_is_by_the_pesq_of_the_audio_s_band(tmp_path, rate, band):
+    tree = Tree(tmp_path, CHIME[:1]).add_set()
+    write_audio(tmp_path / "noisy.wav", tree.clean, rate)
+    for system in ("unprocessed", "klt"):
+        tree.measure(system, lambda *_: 2)
+    assert f"Verdict by PESQ {band}" in tree.report("klt")[0]
+
+
+def test_latex_has_every_table_with_the_best_in_bold_and_the_published_apart(aurora):
+    (aurora.root / "data/published.tsv").write_text("system\tsource\tcsig\n[a_b]&é中\t100% $x$\t4.99\n")
+    markdown, _ = aurora.report("lms")
+    text = (aurora.root / "exp/report/results.tex").read_text("ascii")
+    assert text.count(r"\toprule") == text.count(r"\end{table}") == markdown.count("\n### ")
+    assert r"lms & \textbf{22.9} & 71 & \textbf{2.64} &" in text
+    assert r"{[}a\_b{]}\&\'{e}(U+4E2D) (published) & -- & -- & -- & -- & 4.99 &" in text and r"100\% \$x\$" in text
 
 
 def test_a_set_with_each_sentence_once_a_group_has_the_same_weights(tmp_path):
@@ -219,7 +253,7 @@ def test_results_of_changed_audio_are_left_out_and_their_stage_is_named(aurora, 
     markdown, rows = aurora.report("lms")
     assert {key[0] for key in rows} == {"unprocessed"}
     for text in (markdown, terminal(aurora, "lms", capsys)):
-        assert re.search(r"Results of lms are left out, as exp/enhanced/lms/test/wav.scp has changed .* stage 3", text)
+        assert re.search(r"Results of lms are left out, as exp/enhanced/lms/test was edited. Run stage 3", text)
     assert str(aurora.root) not in markdown
 
 
@@ -295,7 +329,7 @@ def test_a_poor_recogniser_is_called_so_and_gives_up_the_picture(tmp_path, capsy
     opening = tree.report("")[0].split("## ")[0]
     for text in (opening, terminal(tree, "", capsys)):
         assert warning in text if warning else "too poor" not in text
-    assert ("![pesq_nb](RESULTS.svg)" in opening) == bool(warning)
+    assert ("![pesq_wb](RESULTS.svg)" in opening) == bool(warning)
 
 
 def test_the_recipe_is_recorded_with_its_protocol(aurora, capsys):
@@ -338,7 +372,7 @@ def test_the_terminal_table_after_stage_4_and_after_stage_6(tmp_path, capsys):
     tree.measure("unprocessed", lambda *_: 1.5)
     tree.measure("klt", lambda *_: 2)
     early = terminal(tree, "klt", capsys)
-    assert re.search(r"^klt +2.00 +2.00 +2.000 +2.0 +2.0 +2.00$", early, re.M) and "WER" not in early
+    assert re.search(r"^klt( +2.00){5}( +2.000){2} +2.0 +2.0 +2.00$", early, re.M) and "WER" not in early
     assert str(tmp_path / "exp/enhanced") in early
     tree.score("unprocessed", by_group(1, 5, 5, 5))
     tree.score("klt", by_group(1, 4, 4, 4), recogniser="PocketSphinx")

@@ -8,7 +8,7 @@ from lmsenh.report import plots
 from lmsenh.report.estimates import BETTER, NOT_SETTLED, WORSE
 from lmsenh.report.layouts import printed
 from lmsenh.report.layouts.plain import Layout
-from lmsenh.report.recognition import recogniser_notes, too_poor
+from lmsenh.report.recognition import too_poor
 from lmsenh.report.results import Pool
 from lmsenh.report.table import Cell, Table, figure, frame
 
@@ -31,20 +31,26 @@ _JUDGED_BY = {
     "seg_snr": "segmental SNR",
     "stoi": "STOI",
 }
+_PAPER_NAMES = {
+    "vts": "Conv-1ch",
+    "dolphin-paper-1ch": "Prop-1ch",
+    "dolphin-conv": "Conv-2ch",
+    "dolphin-paper": "Prop-2ch",
+}
 _VERDICT_NOTE = "Not settled: the interval of the paired difference includes zero."
 
 
 class DolphinPaper(Layout):
-    legend = (
-        "An average is the mean over the SNRs. The paper's Conv-1ch is vts, Prop-1ch is dolphin-paper-1ch, Conv-2ch "
-        "is dolphin-conv and Prop-2ch is dolphin-paper, with the departures that docs/dolphin.md names; dolphin and "
-        "dolphin-1ch are the same methods with our default settings."
-    )
     printed = printed.DOLPHIN
 
     @staticmethod
     def can_show(condition: Condition) -> bool:
         return bool(re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?", condition.snr))
+
+    @property
+    def legend(self) -> str:
+        names = [f"{theirs} is {ours}" for ours, theirs in _PAPER_NAMES.items() if ours in self.results.systems]
+        return f"The paper's {', '.join(names)}, with the departures that docs/dolphin.md names." * bool(names)
 
     def snrs(self) -> dict[float, Pool]:
         conditions = self.results.conditions
@@ -87,8 +93,7 @@ class DolphinPaper(Layout):
                 answers += [_answer(label, verdicts)] if verdicts else []
             if rows:
                 cells = frame(["Systems", "Measure"], ["First", "Second", "Difference", "The first is"], rows)
-                notes = recogniser_notes(judges, (system for pair in pairs for system in pair))
-                tables.append(Table(question, cells, [_VERDICT_NOTE, *notes], answers))
+                tables.append(Table(question, cells, [_VERDICT_NOTE], answers))
         return tables
 
 

@@ -12,13 +12,13 @@ from lmsenh.protocols.conditions import Condition
 from lmsenh.report import plots
 from lmsenh.report.estimates import Figures
 from lmsenh.report.layouts import printed
-from lmsenh.report.layouts.plain import Layout
-from lmsenh.report.recognition import recogniser_notes
+from lmsenh.report.layouts.plain import PAPER_NOTE, Layout
 from lmsenh.report.results import RECOGNITION, Pool, Score
 from lmsenh.report.table import Cell, Table, figure, frame, mark_best, number
 
 ITERATION = re.compile(r"(?P<family>.+)-it(?P<count>[0-9]+)")  # a system that stops after so many iterations
 QUALITY = {"pesq_nb": 4, "seg_snr": 5}  # the paper's signal measures, and the numbers of their tables
+_GROUPS = {"A": "is clean", "B": "has noise", "C": "has a channel", "D": "has both"}
 _PESQ_SCALES = (
     "The paper does not say whether its PESQ is the raw score of P.862 or MOS-LQO (P.862.1), so its figures stand "
     "apart. Ours are MOS-LQO, except in the table of raw scores, for which each utterance's score is mapped back. "
@@ -56,17 +56,18 @@ def _printed_pesq() -> Table:
 
 
 class LmsPaper(Layout):
-    legend = (
-        "Groups: A is clean, B has noise, C a channel, and D both. An average is the mean over the conditions: "
-        "(A + 6B + C + 6D) / 14 with six noises. Where a channel shifts the phase, SI-SDR and segmental SNR say "
-        "little in C and D."
-    )
     printed = printed.LMS
     tracks_noise = True
 
     @staticmethod
     def can_show(condition: Condition) -> bool:
-        return condition.group in ("A", "B", "C", "D")
+        return condition.group in _GROUPS
+
+    @property
+    def legend(self) -> str:
+        groups = ", ".join(f"{name} {_GROUPS[name]}" for name in self.pools())
+        phase = " Where a channel shifts the phase, SI-SDR and segmental SNR say little."
+        return f"Groups: {groups}.{phase * bool(self.group('CD') and self.signal)}"
 
     def group(self, letters: str) -> list[Condition]:
         return [condition for condition in self.results.conditions if condition.group in letters]
@@ -85,7 +86,7 @@ class LmsPaper(Layout):
             wer = Figures.shown(self.results, "wer")
             cells = rates.rename(columns=str).map(lambda value: Cell(number(value, wer.measure.digits)))
             title = f"Word error rate (%) by the number of iterations, {wer.set_name} set"
-            tables.append(Table(title, cells, recogniser_notes([wer], filter(ITERATION.fullmatch, wer.systems))))
+            tables.append(Table(title, cells))
         return tables
 
     def signal_tables(self) -> list[Table]:
@@ -129,7 +130,9 @@ class LmsPaper(Layout):
         for label, row in theirs.items():
             rows |= {(label, channel): [Cell(row[p[0].name]) for p in pools] for channel, pools in halves.items()}
         title = f"{figures.measure.title}, by noise, {figures.set_name} set{_shape(table)}"
-        return Table(title, frame(["System", "Channel"], ["clean", *noises], rows), self.notes(figures, theirs))
+        cells = frame(["System", "Channel"], ["clean", *noises], rows)
+        marked = pd.concat(mark_best(half) for _, half in cells.groupby(level="Channel")).loc[cells.index]
+        return Table(title, marked, [PAPER_NOTE] * bool(theirs))
 
     def without_channel(self, wer: Figures) -> Table:
         """Table 6: the systems side by side on groups A and B."""
@@ -140,7 +143,7 @@ class LmsPaper(Layout):
         columns |= {label: [Cell(row["A"]), Cell(row["B"])] for label, row in theirs.items()}
         cells = pd.DataFrame(columns, pd.Index(["Clean", "With noise"], name="Input"))
         title = f"Word error rate (%) without a channel, {wer.set_name} set{_shape(6)}"
-        return Table(title, mark_best(cells.T).T, self.notes(wer, theirs))
+        return Table(title, mark_best(cells.T).T, [PAPER_NOTE] * bool(theirs))
 
     def by_iteration(self) -> pd.DataFrame:
         """The word error rates of the paper's Figure 3, from the systems named like lms-it2."""

@@ -7,7 +7,7 @@ from lmsenh.protocols.conditions import AVERAGE, Condition
 from lmsenh.report import plots
 from lmsenh.report.estimates import Figures
 from lmsenh.report.overview import main_figures, summarised
-from lmsenh.report.recognition import recogniser_notes, removed_share
+from lmsenh.report.recognition import removed_share
 from lmsenh.report.results import AUDIO, RECOGNITION, Pool, Results
 from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best
 
@@ -16,7 +16,6 @@ Printed = Mapping[str, Mapping[str, str]]  # the paper's name of a system -> con
 
 
 class Layout:
-    legend = "An average is the mean over the conditions."
     printed: ClassVar[Mapping[str, Printed]] = {}  # by measure
     tracks_noise = False  # whether the first example is its reference plus noise
 
@@ -29,9 +28,15 @@ class Layout:
     def can_show(condition: Condition) -> bool:
         return True
 
+    @property
+    def legend(self) -> str:
+        """Explains the names in its tables."""
+        return ""
+
     def pools(self) -> Mapping[str, Pool]:
-        """The columns of a measure's table, by heading."""
-        return {condition.name: [condition] for condition in self.results.conditions}
+        """The columns of a measure's table, by heading. One condition has none, as it is the average."""
+        conditions = self.results.conditions
+        return {condition.name: [condition] for condition in conditions if len(conditions) > 1}
 
     def findings(self) -> list[Table]:
         return []
@@ -40,10 +45,10 @@ class Layout:
         return list(map(self.by_pools, self.recognition))
 
     def signal_tables(self) -> list[Table]:
-        return list(map(self.by_pools, self.signal))
+        return list(map(self.by_pools, self.signal)) if self.pools() else []
 
     def plots(self) -> Iterator[plots.Plot]:
-        if figures := main_figures(self.results):
+        if self.pools() and (figures := main_figures(self.results)):
             yield plots.bars([figures], self.pools(), "Condition", "The main result in each condition.")
 
     def examples(self, present: Pool) -> Pool:
@@ -52,15 +57,12 @@ class Layout:
 
     def hardest(self) -> tuple[Pool, str]:
         """The conditions in which LMS's matches are counted, and their name."""
-        return self.results.conditions, "all conditions"
+        return self.results.conditions, self.results.extent
 
     def paper_figures(self, figures: Figures, *needed: str) -> Printed:
         """The paper's systems that have a figure for each of `needed`, if this recipe runs on the paper's corpus."""
         printed = self.printed.get(figures.name, {}) if self.results.recipe.paper else {}
         return {f"{name} (paper)": row for name, row in printed.items() if row.keys() >= set(needed)}
-
-    def notes(self, figures: Figures, printed: Printed) -> list[str]:
-        return recogniser_notes([figures]) + ([PAPER_NOTE] if printed else [])
 
     def by_pools(self, figures: Figures, shape: str = "") -> Table:
         """A row for each system, and a column for each pool and the average. `shape` names the paper's like table."""
@@ -80,7 +82,7 @@ class Layout:
             removed = [_printed_share(row, next(iter(printed.values())))] if is_recognition else []
             rows[label,] = list(map(Cell, [*(row[heading] for heading in [*pools, AVERAGE]), *removed]))
         cells = frame(["System"], [*pools, "Average", *([share.heading] if is_recognition else [])], rows)
-        return Table(figures.title + shape, mark_best(cells), self.notes(figures, printed))
+        return Table(figures.title + shape, mark_best(cells), [PAPER_NOTE] * bool(printed))
 
 
 def _printed_share(row: Mapping[str, str], unprocessed: Mapping[str, str]) -> str:
