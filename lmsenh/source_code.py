@@ -1,8 +1,9 @@
-"""Fingerprints of source code, so that no result and no compiled loop outlives an edit."""
+"""Fingerprints of source code and its libraries, so that no result and no compiled loop outlives an edit."""
 
 import ast
 import hashlib
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec
@@ -14,6 +15,8 @@ _PACKAGE = Path(__file__).parent
 _PLUMBING = re.compile(
     r"__init__\.py|(jobs|cli)/.*|(.*/)?registry\.py|(compile_cache|extras|processes|program|source_code)\.py"
 )
+_PLUMBING_LIBRARIES = {"joblib", "threadpoolctl", "tqdm"}
+_NAMED_IMPORT = re.compile(rb'\b(?:files|import_module)\("([\w.]+)"\)')  # by importlib
 
 
 def code_fingerprints(roots: Iterable[str], verbatim: bool = False) -> dict[str, str]:
@@ -21,15 +24,40 @@ def code_fingerprints(roots: Iterable[str], verbatim: bool = False) -> dict[str,
 
     Comments, docstrings and layout do not count, unless `verbatim`, which is quicker. Nothing is imported.
     """
-    digests: dict[str, str] = {}
+    return {name: digest for name, digest in _reached(roots, verbatim).items() if digest is not None}
+
+
+def library_versions(roots: Iterable[str]) -> dict[str, str]:
+    """The version of each installed library that the same code imports. None of them is imported."""
+    packages = {name.partition(".")[0] for name, digest in _reached(roots, False).items() if digest is None}
+    libraries = filter(
+        str.isidentifier, packages - {"lmsenh", "__main__"} - sys.stdlib_module_names - _PLUMBING_LIBRARIES
+    )
+    return {name: version for name in sorted(libraries) if (version := _version(name))}
+
+
+@cache
+def _version(package: str) -> str:
+    """Empty for a package that is not installed."""
+    from importlib import metadata  # not above: enhancing one file does without it
+
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:  # it may be installed under another name, which takes longer to find
+        owners = metadata.packages_distributions().get(package, []) if find_spec(package) else []
+        return " ".join(sorted(set(map(metadata.version, owners))))
+
+
+def _reached(roots: Iterable[str], verbatim: bool) -> dict[str, str | None]:
+    """Every name that is imported, with its digest if it is a module that counts."""
+    digests: dict[str, str | None] = {}
     waiting = [(root, _home(root)) for root in roots]
     while waiting:
         name, home = waiting.pop()
         path = Path(name) if "/" in name else _file(name, *home) or _file(name, _PACKAGE.parent, "lmsenh")
-        if name in digests or not (path and path.is_file()) or _is_plumbing(path):
-            continue
-        digests[name], imports = _read(path, verbatim)
-        waiting += [(module, home) for module in imports]
+        if digests.setdefault(name) is None and path and path.is_file() and not _is_plumbing(path):
+            digests[name], imports = _read(path, verbatim)
+            waiting += [(module, home) for module in imports]
     return dict(sorted(digests.items()))
 
 
@@ -62,7 +90,7 @@ def _read(path: Path, verbatim: bool) -> tuple[str, list[str]]:
         tree = ast.parse(text := path.read_bytes())
     except SyntaxError:  # Python reports it when the file is run
         return "", []
-    imports = []
+    imports = [name.decode() for name in _NAMED_IMPORT.findall(text)]
     for node in _statements(tree):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]

@@ -29,6 +29,14 @@ class Command(Recogniser):
         return [*map(Path, Source(f"{argument} |").files())]
 
     @classmethod
+    def programs(cls, argument: str) -> list[str]:
+        return Source(f"{argument} |").words()
+
+    @classmethod
+    def scripts(cls, argument: str) -> list[str]:
+        return Source(f"{argument} |").scripts()
+
+    @classmethod
     def prepare(cls, work: Work, training: Training) -> Summary:
         """The description names programs alone, since the rest of the line may hold paths and keys."""
         try:

@@ -94,12 +94,15 @@ class HuggingFace(Recogniser):
 @lru_cache(maxsize=1)
 def _pipeline(model: str) -> Any:
     """No code of the model's own is run. A GPU is used where there is one."""
+    import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return transformers.pipeline("automatic-speech-recognition", model, dtype="float32", trust_remote_code=False)
+        return transformers.pipeline(
+            "automatic-speech-recognition", model, dtype=torch.float32, trust_remote_code=False
+        )
     except Exception as error:  # the hub, the file formats and the model classes each raise their own
         cause = str(error).strip().splitlines()[0][:400] if str(error).strip() else type(error).__name__
         where = "" if os.path.isabs(model) else "is no folder, and "

@@ -55,7 +55,7 @@ class Summary:
     speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
     source: dict[str, Any] = field(default_factory=dict)  # where an outside recogniser is, and how it is run
     name: str = ""  # in the table of recognisers; stage 5 fills it in
-    content: str = ""  # the fingerprint of an outside recogniser's files; stage 5 fills it in
+    content: str = ""  # the fingerprint of what it runs, if that is not in its directory; stage 5 fills it in
     c0: bool = True  # whether its features include C0
 
     @classmethod
@@ -96,6 +96,16 @@ class Recogniser(SpeechTask):
     @classmethod
     def files(cls, argument: str) -> list[Path]:
         """What an outside recogniser consists of. All is decoded again when one of these changes."""
+        return []
+
+    @classmethod
+    def programs(cls, argument: str) -> list[str]:
+        """What it may run, as names on PATH or absolute paths. It is made again when one of these changes."""
+        return []
+
+    @classmethod
+    def scripts(cls, argument: str) -> list[str]:
+        """The Python programs among its files and programs. What they import counts as its code."""
         return []
 
     @classmethod

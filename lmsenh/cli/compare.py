@@ -15,6 +15,8 @@ from lmsenh.cli.options import add_job_arguments, add_setting_arguments, add_str
 from lmsenh.cli.score import add_scoring_arguments, scoring_of
 from lmsenh.errors import InputError
 from lmsenh.io.model import read_manifest
+from lmsenh.jobs.files import Keep
+from lmsenh.jobs.work import Work
 from lmsenh.measures.registry import ALL_MEASURES
 from lmsenh.method import registry as methods
 from lmsenh.method.settings import parse_changes, with_strength
@@ -68,8 +70,9 @@ def run(args: argparse.Namespace) -> int:
         print("", *results.recipe.notes, for_terminal(results), sep="\n")
         print(f"Report:         {report / 'index.html'}\nFigures:        {report / 'results.csv'}")
 
-    def make(_: object) -> None:
-        run_steps(args, comparison.steps(show))
+    def make(work: Work) -> None:
+        is_last_copy = work.contents.has_lost_files() or work.files.keep == Keep.ALL
+        run_steps(args, comparison.steps(show), keeps_all=is_last_copy)
 
     comparison.step(make).run()
     return 0

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -40,6 +41,21 @@ class Source:
         if not self.is_command:
             return members(self.location) or [_place(self.location)[0]]
         return list(filter(os.path.isfile, dict.fromkeys(_place(word)[0] for word in _words(self.location))))
+
+    def words(self) -> list[str]:
+        """The words of a command that the shell might look for on PATH."""
+        return [word for word in dict.fromkeys(_words(self.location)) if "/" not in word] if self.is_command else []
+
+    def scripts(self) -> list[str]:
+        """The Python programs that a command names, by their path or on PATH."""
+        paths = [*self.files(), *filter(None, map(shutil.which, self.words()))]
+        return [os.path.realpath(path) for path in paths if _is_python(path)]
+
+
+def _is_python(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return path.endswith(".py") or bool(re.match(rb"#!.*python", file.readline(256)))
+    return False
 
 
 def file_identity(path: str | os.PathLike[str]) -> tuple[int, ...]:

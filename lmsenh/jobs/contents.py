@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,21 @@ def digest(path: str | Path) -> str:
 
 
 class Contents:
-    """Reads a file only if its size or times differ from those in `known`, which is the `seen` of an earlier run."""
+    """Reads a file only if its size or times differ from those in `earlier`, the record of an earlier run."""
 
-    def __init__(self, known: Mapping[str, list[Any]] = {}) -> None:
-        self.known = known
+    def __init__(self, earlier: Mapping[str, Any] = {}) -> None:
+        self._known, self._known_places = earlier.get("seen", {}), earlier.get("places", {})
         self.seen: dict[str, list[Any]] = {}  # path -> size, two times, digest
+        self._places: dict[str, str | None] = {}  # word -> the program of that name
+
+    @property
+    def memory(self) -> dict[str, Any]:
+        """What a record holds for the next run."""
+        return {"seen": self.seen, "places": {word: place for word, place in self._places.items() if place}}
+
+    def has_lost_files(self) -> bool:
+        """Whether the content of a file that the earlier run read is in none of those read since."""
+        return not {state[3] for state in self._known.values()} <= {state[3] for state in self.seen.values()}
 
     def of_path(self, path: Path) -> str:
         """Of a data directory, a model, a table of features with its archives, or any other folder or file."""
@@ -62,15 +73,26 @@ class Contents:
         return fingerprint([(file, self.of_file(file)) for file in files])
 
     def of_source(self, source: Source) -> list[Any]:
-        """A command is known by its text and by the files that it names."""
-        return [source.location, source.start, source.end, source.channel, *map(self.of_file, source.files())]
+        """A command is known by its text, and by the files and programs that it names."""
+        files = [*map(self.of_file, source.files()), *self.of_programs(source.words()).values()]
+        return [source.location, source.start, source.end, source.channel, *files]
+
+    def of_programs(self, words: Iterable[str]) -> dict[str, str]:
+        """Of the words that are absolute paths, or programs on PATH. One that has left PATH is where it last was."""
+        found = {}
+        for word in words:
+            if word not in self._places:
+                self._places[word] = word if os.path.isabs(word) else shutil.which(word) or self._known_places.get(word)
+            if (place := self._places[word]) and os.path.isfile(place):
+                found[word] = self.of_file(place)
+        return found
 
     def of_file(self, path: str | Path) -> str:
         name = os.path.abspath(path)
         try:
             status = os.stat(name)
             state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-            earlier = self.seen.get(name) or self.known.get(name, [])
+            earlier = self.seen.get(name) or self._known.get(name, [])
             if earlier[:3] == state:
                 self.seen[name] = earlier
             elif status.st_size > MAX_HASHED_BYTES or not os.path.isfile(name):

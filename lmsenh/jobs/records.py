@@ -6,14 +6,14 @@ of the same three things: settings, inputs and code.
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmsenh.io.folder import PRIVATE
 from lmsenh.jobs import format_1
 from lmsenh.jobs.contents import Contents, digest, fingerprint
-from lmsenh.source_code import code_fingerprints
+from lmsenh.source_code import code_fingerprints, library_versions
 
 RECORD = f"{PRIVATE}/record.json"
 Record = dict[str, Any]
@@ -55,10 +55,23 @@ def is_intact(path: Path, state: list[Any]) -> bool:
         return False
 
 
+def tools(modules: Iterable[str], programs: Iterable[str], contents: Contents) -> Record:
+    """What makes a result besides lmsenh: the versions of the modules' libraries, and the digests of the programs."""
+    return {"libraries": library_versions(modules), "programs": contents.of_programs(programs)}
+
+
 def changed(
-    result: Path, record: Record, contents: Contents, call: Mapping[str, Any] = {}, edits_stand: bool = False
+    result: Path,
+    record: Record,
+    contents: Contents,
+    call: Mapping[str, Any] = {},
+    programs: Iterable[str] = (),
+    edits_stand: bool = False,
 ) -> Stale | None:
-    """What differs from a record: the `call`'s settings, paths or modules, the inputs, the code, or the result."""
+    """What differs from a record: the `call`'s settings, paths or modules, the inputs, the code, or the result.
+
+    A library or program counts too, unless it is no longer installed, or the record is older than that rule.
+    """
     if not record or not result.exists():
         return Stale(f"has not been {'finished' if result.exists() else 'made'}", f"{result} has not been finished")
     if record["result"] != os.path.realpath(result):
@@ -73,6 +86,18 @@ def changed(
     if edited := code_fingerprints(record.get("modules", ())).items() ^ record.get("code", {}).items():
         cause = f"was made by code that has changed since ({Path(min(edited)[0]).name})"
         return Stale(cause, f"{result} {cause}")
+    if "programs" in record:
+        now = tools(record["modules"], [*record["programs"], *programs], contents)
+        others = [
+            *(
+                f"{name} {old}, and {now['libraries'][name]} is installed now"
+                for name, old in record["libraries"].items()
+                if now["libraries"].get(name, old) != old
+            ),
+            *(f"another {Path(name).name}" for name, _ in sorted(now["programs"].items() - record["programs"].items())),
+        ]
+        if others:
+            return Stale(f"was made with {others[0]}", f"{result} was made with {others[0]}")
     folder = result if result.is_dir() else result.parent
     for name, state in {} if edits_stand else record["files"].items():
         if not is_intact(folder / name, state):
@@ -83,5 +108,5 @@ def changed(
 def why_stale(result: Path) -> str | None:
     """Why a step's result is not to be used, or None."""
     record = read_record(result, home_of(result, not result.is_dir()))
-    stale = changed(result, record, Contents(record.get("seen", {})))
+    stale = changed(result, record, Contents(record))
     return stale.detail if stale else None

@@ -31,11 +31,12 @@ class Step:
     is_file: bool = False  # the result is a file, perhaps with others beside it
     always: bool = False  # `make` runs every time
     home: Path | None = None  # for the records, if another program writes the result
+    programs: Sequence[str] = ()  # what it may run: names on PATH, or absolute paths
 
     def check(self) -> str | None:
         """Why later steps may not build on the result, or None. The user's edits of it stand."""
         record = records.read_record(self.result, self._home)
-        stale = records.changed(self.result, record, Contents(record.get("seen", {})), self._call(), edits_stand=True)
+        stale = records.changed(self.result, record, Contents(record), self._call(), self.programs, edits_stand=True)
         if not stale and "code" not in record:
             print(f"{self.result} was made by an earlier release, and is used as it is", file=sys.stderr)
         return stale.cause if stale else None
@@ -50,18 +51,21 @@ class Step:
         self._refuse_to_hold([*map(str, self.inputs)])
         with self._claimed() as has_waited:
             earlier = records.read_record(self.result, self._home)
-            contents = Contents(earlier.get("seen", {}))
-            if not self.always and "code" in earlier and not records.changed(self.result, earlier, contents, call):
-                if not contents.seen.items() <= earlier["seen"].items():  # spares the next run from reading them again
-                    write_json(self._home / records.RECORD, earlier | {"seen": contents.seen}, indent=None)
+            contents = Contents(earlier)
+            tools = records.tools(call["modules"], self.programs, contents)
+            may_stand = not self.always and "code" in earlier
+            if may_stand and not records.changed(self.result, earlier, contents, call, self.programs):
+                known = {kind: earlier.get(kind, {}) | found for kind, found in (tools | contents.memory).items()}
+                if earlier | known != earlier:  # spares the next run from reading the inputs again
+                    write_json(self._home / records.RECORD, earlier | known, indent=None)
                 return False
             inputs = {path: contents.of_path(Path(path)) for path in call["paths"]}
             self._refuse_to_hold([*contents.seen])
             out = (self.result.parent if self.is_file else self.result).absolute()
             files = ResultFiles(out, self._home, earlier, Keep.ALL if has_waited else keep)
-            record = call | {"result": os.path.realpath(self.result), "inputs": inputs, "code": code}
-            self.make(Work(files, contents, fingerprint(record), call["modules"][1:], jobs, cmd))
-            files.publish(record | {"seen": contents.seen})
+            record = call | {"result": os.path.realpath(self.result), "inputs": inputs, "code": code} | tools
+            self.make(Work(files, contents, fingerprint(record), call["modules"][1:], tools["programs"], jobs, cmd))
+            files.publish(record | contents.memory)
         return True
 
     @property

@@ -22,7 +22,7 @@ from lmsenh.jobs.files import ResultFiles
 from lmsenh.jobs.launch import launch
 from lmsenh.jobs.records import Record
 from lmsenh.jobs.task import Item, Task, run_items
-from lmsenh.source_code import code_fingerprints
+from lmsenh.source_code import code_fingerprints, library_versions
 
 
 def balance(weights: Sequence[float], parts: int) -> list[list[int]]:
@@ -49,6 +49,7 @@ class Work:
     contents: Contents
     fingerprint: str  # of the step's settings, inputs and code
     modules: list[str]  # the code that its tasks depend on, besides their own
+    programs: dict[str, str]  # the digests of those that it may run
     jobs: int
     cmd: str | None  # None: the jobs run on this machine
 
@@ -75,7 +76,7 @@ class Work:
         """
         modules = [task.__module__, *self.modules]
         plan = {"task": f"{task.__module__}:{task.__name__}", "settings": settings, "code": code_fingerprints(modules)}
-        shared, done = fingerprint(plan), self._private / "done" / name
+        shared, done = fingerprint([plan, library_versions(modules), self.programs]), self._private / "done" / name
         done.mkdir(parents=True, exist_ok=True)
         records = {one.key: done / f"{fingerprint([shared, one.key, one.value, one.depends])}.json" for one in items}
         results = {key: self.files.adopt(path) for key, path in records.items()}

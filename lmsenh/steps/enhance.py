@@ -1,7 +1,7 @@
 """Enhance a data directory into a data directory."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -31,7 +31,8 @@ class Enhancement:
     task: type[UtteranceTask]
     settings: dict[str, Any]
     inputs: list[Path]  # the model, or the script and weights that the command names
-    code: list[type]
+    code: Sequence[type | str]
+    programs: Sequence[str] = ()
 
     @classmethod
     def by_method(cls, model: str, preset: str | None, changes: Mapping[str, str], options: Mapping[str, Any]) -> Self:
@@ -54,7 +55,13 @@ class Enhancement:
         if "{in}" not in command or "{out}" not in command:
             raise InputError(f"the command `{command}` must hold both {{in}} and {{out}}")
         options = {**options, **asdict(with_values(Strength, changes, "an outside program"))}
-        return cls(EnhanceByCommand, {"command": command, **options}, [*map(Path, Source(f"{command} |").files())], [])
+        line = Source(f"{command} |")
+        files = [*map(Path, line.files())]
+        return cls(EnhanceByCommand, {"command": command, **options}, files, line.scripts(), line.words())
+
+    def step(self, path: Path, out: Path, kind: str, make: Callable[[Work], None], always: bool = False) -> Step:
+        inputs = [path, *self.inputs]
+        return Step(out, kind, self.settings, inputs, make, self.code, always=always, programs=self.programs)
 
     def map(self, work: Work, utterances: Sequence[Utterance], extras: Mapping[str, Any]) -> dict[str, Any]:
         utterances = [replace(one, speaker=self.settings["speaker"] or one.speaker) for one in utterances]
@@ -79,7 +86,7 @@ def enhance_data(enhancement: Enhancement, path: Path, out: Path) -> Step:
         if disorder := speakers_out_of_order(data.tables["utt2spk"]):
             print(f"Kaldi will refuse {out}, as it would {path}: {disorder}", file=sys.stderr)
 
-    return Step(out, "data", enhancement.settings, [path, *enhancement.inputs], make, enhancement.code)
+    return enhancement.step(path, out, "data", make)
 
 
 def _extra(work: Work, data: DataDir, key: str) -> dict[str, Any]:

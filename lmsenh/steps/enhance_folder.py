@@ -25,7 +25,7 @@ def enhance_folder(enhancement: Enhancement, folder: Path, out: Path, overwrite:
             work.files.publish(None)
             raise
 
-    return Step(out, "folder", enhancement.settings, [folder, *enhancement.inputs], make, enhancement.code, always=True)
+    return enhancement.step(folder, out, "folder", make, always=True)
 
 
 def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:

@@ -11,6 +11,7 @@ from lmsenh.io.atomic import write_json
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.step import Step
 from lmsenh.jobs.work import Work
+from lmsenh.source_code import code_fingerprints, library_versions
 
 
 def train_asr(spec: str, training: Training, out: Path) -> Step:
@@ -23,14 +24,15 @@ def train_asr(spec: str, training: Training, out: Path) -> Step:
         settings |= {option: value for option, value in asdict(training).items() if not isinstance(value, Path)}
         settings["input"] = speech.kind
         del settings["argument"]
-    files = recogniser.files(argument)
+    files, programs, scripts = recogniser.files(argument), recogniser.programs(argument), recogniser.scripts(argument)
 
     def make(work: Work) -> None:
         if missing := recogniser.missing():
             raise InputError(missing)
-        content = fingerprint([work.contents.of_path(path) for path in files]) if files else ""
+        code = code_fingerprints(scripts), library_versions(scripts)
+        content = fingerprint([*map(work.contents.of_path, files), work.programs, code])
         summary = replace(recogniser.prepare(work, replace(training, argument=argument)), name=name, content=content)
         write_json(work.output(SUMMARY), asdict(summary))
 
     inputs = files if recogniser.is_outside else [*speech.inputs(), *training.language_files]
-    return Step(out, "recogniser", settings, inputs, make, code=[recogniser.prepare])
+    return Step(out, "recogniser", settings, inputs, make, [recogniser.prepare, *scripts], programs=programs)

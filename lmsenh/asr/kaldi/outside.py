@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from lmsenh.asr.inputs import Spoken
+from lmsenh.asr.kaldi.installation import kaldi_programs
 from lmsenh.asr.kaldi.lattice import Lattice
 from lmsenh.asr.kaldi.layout import Layout
 from lmsenh.asr.kaldi.pipeline import Pipeline, fit
@@ -33,6 +34,10 @@ class OutsideKaldi(Recogniser):
     @classmethod
     def files(cls, argument: str) -> list[Path]:
         return Layout.find(Path(argument)).files
+
+    @classmethod
+    def programs(cls, argument: str) -> list[str]:
+        return kaldi_programs()
 
     @classmethod
     def prepare(cls, work: Work, training: Training) -> Summary:

@@ -12,6 +12,7 @@ import kaldiio
 
 from lmsenh.asr.features import columns
 from lmsenh.asr.inputs import Spoken
+from lmsenh.asr.kaldi.installation import kaldi_programs
 from lmsenh.asr.kaldi.lattice import Lattice
 from lmsenh.asr.kaldi.likelihoods import StateScorer
 from lmsenh.asr.kaldi.training import train
@@ -44,6 +45,10 @@ class Kaldi(Recogniser):
             if not shutil.which(program):
                 return f"Kaldi's {program} is not on PATH; set KALDI_ROOT, or run utils/install_kaldi.sh"
         return None
+
+    @classmethod
+    def programs(cls, argument: str) -> list[str]:
+        return kaldi_programs()
 
     @property
     def weights(self) -> list[Weights]:
