@@ -62,6 +62,8 @@ def counted(program, folder, monkeypatch, before=""):
     calls.touch()
     monkeypatch.setenv("PATH", f"{script.parent}:{os.environ['PATH']}")
     monkeypatch.delenv("KALDI_ROOT", raising=False)  # path.sh would put it first
+    which = shutil.which  # the records see the real program, or the script would count as another Kaldi
+    monkeypatch.setattr(shutil, "which", lambda name, *more: real if name == program else which(name, *more))
     totals = [0]
 
     def new_calls():

@@ -86,10 +86,10 @@ def weaken(original: Path, enhanced: Path, out: Path, strength: float) -> Step:
         if odd := before.tables["utt2spk"].keys() ^ after.tables["utt2spk"].keys():
             raise InputError(f"{enhanced} is not an enhancement of {original}: only one of them has {min(odd)}")
         extras = {
-            one.key: {"source": astuple(one.source), "identity": work.identity(one.source)} for one in before.utterances
+            one.key: {"source": astuple(one.source), "identity": work.identity(one.source)} for one in after.utterances
         }
         settings = {"strength": strength, "enhancement": _made_with(enhanced)}
-        names = map_utterances(work, Weaken, settings, after.utterances, "weaken", extras)
+        names = map_utterances(work, Weaken, settings, before.utterances, "weaken", extras)
         tables = {name: table for name, table in after.tables.items() if name not in _FEATURE_TABLES}
         work.write_data({**tables, "wav.scp": {key: out.resolve() / name for key, name in names.items()}})
 
@@ -97,6 +97,8 @@ def weaken(original: Path, enhanced: Path, out: Path, strength: float) -> Step:
 
 
 class Weaken(UtteranceTask):
+    """An utterance is the original, and its extra the enhancement, which can be made again and so needs no backup."""
+
     @cached_property
     def _idle(self) -> Method | None:
         """The method at a strength of 0, which alone knows the microphone that its output stands for."""
@@ -108,9 +110,9 @@ class Weaken(UtteranceTask):
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> str:
         name = f"wav/{file_name(utterance.key)}.wav"
-        with open_audio(Source(*extra["source"])) as before, open_audio(utterance.source) as after:
+        with open_audio(utterance.source) as before, open_audio(Source(*extra["source"])) as after:
             if (before.rate, before.samples) != (after.rate, after.samples):
-                raise InputError(f"{utterance.source.location}: has another rate or length than its input")
+                raise InputError(f"{extra['source'][0]}: has another rate or length than its input")
             keep = after.channels > 1
             if before.channels > 1 and self._idle:
                 blocks = enhance_seconds(self._idle, before.seconds(), before.rate, utterance.speaker, None, keep)
