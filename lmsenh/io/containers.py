@@ -1,17 +1,25 @@
-"""What FFmpeg does not tell of a file: how many bytes it should have, and where the files joined in it start."""
+"""What FFmpeg does not tell of a file: how many bytes it should have, and where the files joined in it start.
+
+FFmpeg plays a WAV, Wave64, CAF, AVI, WMA, Ogg or fragmented MP4 file that is cut short, and states the length that is
+left. For Matroska and MP3 it only writes to its log. It stops at the end of the first of joined WAV files, and of
+joined Ogg files that differ in codec or channels.
+"""
 
 import re
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
 
-from lmsenh.io import ogg
 from lmsenh.io.span import Span
 
 _MAX_BOXES = 1 << 20
 _MOST_AFTER_SAMPLES = 1 << 20  # bytes of tags and markers
 _AIFF_PLACEHOLDER = 0x7F000000  # the size that sox gives in a pipe
 _FLAC_START = b"fLaC\0\0\0\x22"
+_OGG_PAGE = b"OggS\0"  # then 1 byte of flags, 20 of numbers, a count of segments, and their sizes (RFC 3533)
+_OGG_FIRST_PAGE = _OGG_PAGE + b"\2" + bytes(8)
+_OGG_LAST_FLAG = 4
+_LONGEST_OGG_PAGE = 27 + 255 * 256
 _TRANSPORT_PACKET = 188  # bytes in MPEG-TS, of which the first is "G"
 _MATROSKA = bytes.fromhex("1a45dfa3")
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
@@ -100,7 +108,19 @@ def stated_size(file: Span) -> int:
     if head[:4] == b"0&\xb2u" and (found := head.find(_ASF_FILE_PROPERTIES)) > 0:
         is_broadcast = _number(file, found + 88, "<I") & 1
         return 0 if is_broadcast else _number(file, found + 40, "<Q")
-    return ogg.last_page(file).end if ogg.is_ogg(file) else 0
+    return _ogg_page_end(file, _last_ogg_page(file)) if head.startswith(_OGG_PAGE) else 0
+
+
+def _last_ogg_page(file: Span) -> int:
+    """Its offset; that of the first page if the file ends in much other data."""
+    start = max(file.size - _LONGEST_OGG_PAGE, 0)
+    found = file.at(start, _LONGEST_OGG_PAGE).rfind(_OGG_PAGE)
+    return start + found if found >= 0 else 0
+
+
+def _ogg_page_end(file: Span, offset: int) -> int:
+    segments = _number(file, offset + 26, "B")
+    return offset + 27 + segments + sum(file.at(offset + 27, segments))
 
 
 def _caf_size(file: Span) -> int:
@@ -147,7 +167,7 @@ def lacks_end(file: Span) -> bool:
         return offset > file.size
     if head[::_TRANSPORT_PACKET] == b"GGG":
         return file.size % _TRANSPORT_PACKET > 0
-    return ogg.is_ogg(file) and not ogg.last_page(file).is_last
+    return head.startswith(_OGG_PAGE) and not _number(file, _last_ogg_page(file) + 5, "B") & _OGG_LAST_FLAG
 
 
 def stated_mp3_size(file: Span) -> int:
@@ -169,10 +189,11 @@ def is_partial_mp3_frame(packet: bytes, seconds: float) -> bool:
 
 
 def links(file: Span) -> list[Span]:
-    """The Ogg, FLAC or WAV files that were joined into this one. FFmpeg may stop at the end of the first."""
+    """The Ogg, FLAC or WAV files that were joined into this one."""
     starts = [0]
-    if ogg.is_ogg(file):
-        starts += ogg.link_starts(file)
+    if file.at(0, 5) == _OGG_PAGE:  # the streams of one file have their first pages side by side
+        pages = pairwise(file.find_all(_OGG_FIRST_PAGE))
+        starts += [page for before, page in pages if _ogg_page_end(file, before) != page]
     elif file.at(0, 4) == b"fLaC":
         starts += filter(None, file.find_all(_FLAC_START))
     while is_wav(link := file.part(starts[-1])) and is_wav(link.part(size := 8 + _number(link, 4, "<I"))):

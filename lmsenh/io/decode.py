@@ -10,6 +10,7 @@ from typing import Any
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Discard, Disposition
 
 from lmsenh.io.containers import missing_sizes, wav_data
@@ -49,7 +50,14 @@ class Decoder:
     def __init__(self, container: InputContainer) -> None:
         self.container, self.track = container, _sound_track(container)
         self.format = container.format.name
-        self.is_vorbis_file = (self.format, self.track.name, len(container.streams.video)) == ("ogg", "vorbis", 0)
+        pictures = (one for one in container.streams.video if not one.disposition & Disposition.attached_pic)
+        self.picture = next(pictures, None)  # cover art is none
+        self.is_vorbis_file = (self.format, self.track.name, self.picture) == ("ogg", "vorbis", None)
+        self.may_change_clock = bool(container.format.flags & Flags.ts_discont.value)
+        self.picture_seconds = 0.0  # so far; counted only where the clock may change
+        self._streams = [self.track, self.picture] if self.picture and self.may_change_clock else [self.track]
+        for stream in container.streams:
+            stream.discard = Discard.default if stream in self._streams else Discard.all
         self.good = self.bad = 0  # packets; the bad ones are counted when a good one follows
         self.bad_at_end = 0
         self.last: av.Packet | None = None  # the last good packet
@@ -67,7 +75,11 @@ class Decoder:
 
     def packets(self) -> Iterator[av.Packet]:
         try:
-            yield from (packet for packet in self.container.demux(self.track) if packet.size)
+            for packet in self.container.demux(self._streams):
+                if packet.stream is self.picture:
+                    self.picture_seconds += float((packet.duration or 0) * packet.time_base)
+                elif packet.size:
+                    yield packet
         except av.FFmpegError:
             self.has_stopped = True
         except IndexError:  # PyAV's, after the last packet, if a stream began in mid-file
@@ -85,6 +97,13 @@ class Decoder:
                 self.good, self.bad, self.bad_at_end, self.last = self.good + 1, self.bad + self.bad_at_end, 0, packet
         with suppress(av.FFmpegError):
             yield from self.track.decode(None)
+
+    def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each frame's samples after its rate, end to end."""
+        left = (self.track.duration or -1) if self.is_vorbis_file else -1  # its last frame is padded past that
+        for frame in self.frames():
+            yield frame.rate, samples_of(frame)[: left if left >= 0 else None]
+            left -= frame.samples
 
     def _mend_trimming(self, packet: av.Packet) -> None:
         """A packet may tell the decoder to drop samples at its start or end. Two kinds give wrong numbers."""
@@ -122,8 +141,6 @@ def _sound_track(container: InputContainer) -> av.AudioStream:
     chosen = max(
         tracks, key=lambda track: (bool(track.disposition & Disposition.default), track.codec_context.channels)
     )
-    for stream in container.streams:
-        stream.discard = Discard.default if stream is chosen else Discard.all
     if chosen.codec_context.name == "flac":  # or else a damaged frame is decoded, into loud noise
         chosen.codec_context.options = {"err_detect": "crccheck+explode"}
     return chosen

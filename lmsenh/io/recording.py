@@ -14,10 +14,11 @@ import numpy as np
 import soxr
 
 from lmsenh.errors import InputError
-from lmsenh.io import containers, ogg
+from lmsenh.io import containers
 from lmsenh.io.decode import Decoder, NoSoundError, open_decoder, samples_of
 from lmsenh.io.source import Source, open_bytes, spooled
 from lmsenh.io.span import Span
+from lmsenh.io.timeline import in_time_with_picture
 from lmsenh.samples import MAX_SECONDS, check_shape
 
 # Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
@@ -114,6 +115,8 @@ class Recording:
 
     def _describe(self, decoder: Decoder) -> None:
         container, track, codec = decoder.container, decoder.track, decoder.track.codec_context
+        if not codec.channels:  # the sound starts after the part in which FFmpeg looks for it
+            next(decoder.frames(), None)
         self.rate, self.channels = codec.rate, codec.channels
         if not self.channels:
             raise self._error(_NOT_AUDIO)
@@ -186,10 +189,10 @@ class Recording:
         """Each block after its rate."""
         seconds = 0.0
         with self._open(link) as decoder:
-            left = ogg.last_page(link).granule if decoder.is_vorbis_file else -1  # the last frame is padded past it
-            for frame in decoder.frames():
-                yield frame.rate, samples_of(frame)[: left if left > 0 or (left == 0 and seconds) else None]
-                seconds, left = seconds + frame.samples / frame.rate, left - frame.samples
+            blocks = in_time_with_picture(decoder, decoder.picture) if decoder.picture else decoder.blocks()
+            for rate, block in blocks:
+                yield rate, block
+                seconds += len(block) / rate
             self._check_end(link, decoder, seconds)
 
     def _check_end(self, link: Span, decoder: Decoder, seconds: float) -> None:

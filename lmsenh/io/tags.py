@@ -3,16 +3,15 @@
 import os
 import re
 import struct
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import av
 
-from lmsenh.io import ogg
 from lmsenh.io.atomic import atomic
 from lmsenh.io.containers import is_wav, wav_chunks
 from lmsenh.io.recording import Recording
-from lmsenh.io.span import Span
 
 # These describe the old file's encoding or level, and would be untrue of the new one.
 _OF_THE_ENCODING = re.compile(
@@ -27,8 +26,7 @@ _INFO_NAMES = {
     **{"title": b"INAM", "artist": b"IART", "album": b"IPRD", "comment": b"ICMT", "copyright": b"ICOP"},
     **{"date": b"ICRD", "genre": b"IGNR", "track": b"IPRT", "language": b"ILNG", "encoded_by": b"ITCH"},
 }
-_VORBIS_NAMES = {"track": "TRACKNUMBER", "disc": "DISCNUMBER", "album_artist": "ALBUMARTIST"}
-_MUXERS = {"FLAC": ("flac", {}), "MP3": ("mp3", {}), "AIFF": ("aiff", {"write_id3v2": "1"})}
+_MUXERS = {"OGG": ("ogg", {}), "FLAC": ("flac", {}), "MP3": ("mp3", {}), "AIFF": ("aiff", {"write_id3v2": "1"})}
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,7 @@ def add_tags(path: Path, kind: str, tags: Tags) -> None:
     """Finish a file that libsndfile wrote, which knows few tags, and gives each Ogg stream a random number."""
     if kind in ("WAV", "RF64"):
         _append_chunks(path, kind, _wav_chunks(tags))
-    elif kind == "OGG":
-        comments = {_VORBIS_NAMES.get(name.lower(), name.upper()): text for name, text in tags.texts.items()}
-        with atomic(path) as temporary, path.open("rb") as plain, temporary.open("wb") as tagged:
-            tagged.writelines(ogg.with_comments(Span.of(plain), comments))
-    elif kind in _MUXERS and tags.texts:
+    elif kind == "OGG" or (kind in _MUXERS and tags.texts):
         _remux(path, *_MUXERS[kind], tags.texts)
 
 
@@ -96,8 +90,18 @@ def _remux(path: Path, muxer: str, options: dict[str, str], texts: dict[str, str
         av.open(tagged, "w", muxer, container_options={"fflags": "+bitexact", **options}) as target,
     ):
         target.metadata.update(texts)
-        track = target.add_stream_from_template(source.streams.audio[0])
-        for packet in source.demux(audio=0):
-            if packet.size:
-                packet.stream = track
-                target.mux(packet)
+        original = source.streams.audio[0]
+        track, packets = target.add_stream_from_template(original), (one for one in source.demux(original) if one.size)
+        for packet in _timed_by_decoding(packets, original) if muxer == "ogg" else packets:
+            packet.stream = track
+            target.mux(packet)
+
+
+def _timed_by_decoding(packets: Iterable[av.Packet], track: av.AudioStream) -> Iterator[av.Packet]:
+    """FFmpeg's times for Vorbis packets are up to a block out, and the last one's sets the length of an Ogg file."""
+    end = 0
+    for packet in map(av.Packet, map(bytes, packets)):
+        packet.time_base, packet.pts, packet.dts = track.time_base, end, end
+        packet.duration = min(sum(frame.samples for frame in track.decode(packet)), (track.duration or 0) - end)
+        end += packet.duration
+        yield packet

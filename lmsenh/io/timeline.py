@@ -1,0 +1,36 @@
+"""A video's sound on the picture's clock."""
+
+import math
+from collections.abc import Iterator
+
+import av
+import numpy as np
+
+from lmsenh.io.decode import Decoder, samples_of
+
+_JITTER = 0.04  # seconds, one picture at 25 Hz: timestamps are rounded, and a recorder reads them from its wall clock
+_LONGEST_STEP = 10  # seconds: in a broadcast stream, the ffmpeg command takes a longer step for a change of clock
+
+
+def in_time_with_picture(decoder: Decoder, picture: av.VideoStream) -> Iterator[tuple[int, np.ndarray]]:
+    """Each block after its rate. As in a player, time 0 is the start of the picture or the sound, whichever is first.
+
+    Silence fills a late start and any gap, and samples that overlap earlier ones are left out. Where the clock changes,
+    as between joined files, the sound goes straight on.
+    """
+    picture_start = math.inf if picture.start_time is None else float(picture.start_time * (picture.time_base or 0))
+    end, previous = 0.0, None  # on the file's clock: the end of the samples, and the last frame's start
+    seconds = 0.0  # of samples so far
+    for frame in decoder.frames():
+        audio, rate, time = samples_of(frame), frame.rate, end if frame.time is None else frame.time
+        leap = time - end - max(decoder.picture_seconds - seconds, 0)  # the part of a gap that has no picture either
+        if previous is None:
+            end = min(time, picture_start)
+        elif time < previous - _JITTER or (decoder.may_change_clock and leap > _LONGEST_STEP):
+            end = time
+        gap = round((time - end) * rate) if previous is None or abs(time - end) > _JITTER else 0
+        for start in range(0, gap, rate):
+            yield rate, np.zeros((min(gap - start, rate), audio.shape[1]), np.float32)
+        yield rate, audio[max(-gap, 0) :]
+        added = max(gap + len(audio), 0) / rate
+        end, seconds, previous = end + added, seconds + added, time
