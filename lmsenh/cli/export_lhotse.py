@@ -16,6 +16,7 @@ from lmsenh.io.folder import UNKNOWN_SPEAKER
 from lmsenh.io.lock import locked
 from lmsenh.io.manifests import Item
 from lmsenh.io.source import Source
+from lmsenh.io.timeline import ffmpeg_command
 
 _NOT_CUSTOM = ("utt2spk", "utt2dur", "utt2num_frames")
 
@@ -35,6 +36,8 @@ def _recording(key: str, location: str) -> Item:
     if not source.is_command and source.files() != [location]:  # lhotse reads an archive only through a command
         location = f"wav-copy {shlex.quote(location)} -|"
     with open_audio(source) as reader:
+        if (streams := reader.recording.video_streams) and not location.endswith("|"):  # lhotse ignores timestamps
+            location = ffmpeg_command(location, *streams)
         channels = list(range(reader.channels))
         kind = "command" if location.endswith("|") else "file"
         return {

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -53,7 +53,7 @@ class Decoder:
         pictures = (one for one in container.streams.video if not one.disposition & Disposition.attached_pic)
         self.picture = next(pictures, None)  # cover art is none
         self.is_vorbis_file = (self.format, self.track.name, self.picture) == ("ogg", "vorbis", None)
-        self.may_change_clock = bool(container.format.flags & Flags.ts_discont.value)
+        self.may_change_clock = bool(container.format.flags & cast(int, Flags.ts_discont.value))
         self.picture_seconds = 0.0  # so far; counted only where the clock may change
         self._streams = [self.track, self.picture] if self.picture and self.may_change_clock else [self.track]
         for stream in container.streams:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -99,9 +100,7 @@ def folder_contents(folder: Path) -> tuple[dict[str, dict[str, str]], list[str]]
         raise InputError(f"{folder}: has no wav.scp, because the step that writes it has not finished; run that again")
     paths, speakers, texts = dict[str, str](), dict[str, str](), dict[str, str]()
     audio, transcripts = _audio_and_transcripts(folder)
-    for path, files in grouped(audio):
-        if len(files) > 1:
-            _warn_once(f"{folder.absolute()}: files such as utt.CH1.wav are taken as the channels of one recording")
+    for path, files in _recordings(folder, audio):
         parts = [as_word(part) for part in path.relative_to(folder).with_suffix("").parts]
         key = stem = "-".join(parts)
         copies = 1
@@ -117,6 +116,21 @@ def folder_contents(folder: Path) -> tuple[dict[str, dict[str, str]], list[str]]
             f"{folder}: holds neither a wav.scp nor audio files (.wav .flac .mp3 .m4a or others) at any depth"
         )
     return {"wav.scp": paths, "utt2spk": speakers, "text": texts}, transcripts.errors
+
+
+def _recordings(folder: Path, audio: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each one's name and files. Chapters are named like channels, as in book.ch1.wav."""
+    for name, files in grouped(audio):
+        if len(files) > 1:
+            from lmsenh.io.joined import are_channels  # not above, as FFmpeg's libraries take a while to load
+
+            if not are_channels(files):
+                cause = "are not of one length and scene, so each is a recording of its own"
+                _warn_once(f"{files[0].absolute()} to {files[-1].name} {cause}")
+                yield from ((file, [file]) for file in files)
+                continue
+            _warn_once(f"{folder.absolute()}: files such as utt.CH1.wav are taken as the channels of one recording")
+        yield name, files
 
 
 def as_word(name: str) -> str:

@@ -39,6 +39,7 @@ class Recording:
     rate: int
     channels: int
     length: int  # samples
+    video_streams: tuple[int, int] | None = None  # the indices of the sound and the picture
 
     def __init__(self, location: str) -> None:
         self.location, self._is_command = location, Source(location).is_command
@@ -124,6 +125,7 @@ class Recording:
         is_deep = codec.format is not None and codec.format.packed.name == "s32"
         self.subtype = _SUBTYPES.get(codec.name[:7], "PCM_24" if is_deep else "PCM_16")
         self.tags = decoder.tags
+        self.video_streams = (track.index, decoder.picture.index) if decoder.picture else None
         if (count := len(container.streams.audio)) > 1:
             self._warnings.add(f"has {count} sound tracks; only stream {track.index} is read")
         if decoder.format in _COUNTED:

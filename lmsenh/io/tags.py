@@ -5,6 +5,7 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -101,7 +102,7 @@ def _timed_by_decoding(packets: Iterable[av.Packet], track: av.AudioStream) -> I
     """FFmpeg's times for Vorbis packets are up to a block out, and the last one's sets the length of an Ogg file."""
     end = 0
     for packet in map(av.Packet, map(bytes, packets)):
-        packet.time_base, packet.pts, packet.dts = track.time_base, end, end
+        packet.time_base, packet.pts, packet.dts = Fraction(1, track.codec_context.rate), end, end
         packet.duration = min(sum(frame.samples for frame in track.decode(packet)), (track.duration or 0) - end)
         end += packet.duration
         yield packet

@@ -1,6 +1,7 @@
 """A video's sound on the picture's clock."""
 
 import math
+import shlex
 from collections.abc import Iterator
 
 import av
@@ -34,3 +35,10 @@ def in_time_with_picture(decoder: Decoder, picture: av.VideoStream) -> Iterator[
         yield rate, audio[max(-gap, 0) :]
         added = max(gap + len(audio), 0) / rate
         end, seconds, previous = end + added, seconds + added, time
+
+
+def ffmpeg_command(path: str, sound: int, picture: int) -> str:
+    """An entry of wav.scp that does the same, for other programs. Without the picture, FFmpeg may forget its start."""
+    in_time = f"aresample=async=1:first_pts=0:min_hard_comp={_JITTER}"
+    outputs = f"-map 0:{sound} -af {in_time} -f wav - -map 0:{picture} -c copy -f null /dev/null"
+    return f"ffmpeg -nostdin -v error -i {shlex.quote(path)} {outputs}|"

@@ -30,8 +30,9 @@ def enhance_folder(enhancement: Enhancement, folder: Path, out: Path, overwrite:
 
 def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:
     """Each key becomes the name of the output."""
-    names_in_folder = (grouped(map(Path, one.source.files()))[0][0] for one in utterances)
-    paths = [name.relative_to(folder.absolute()) for name in names_in_folder]
+    recordings = [grouped(map(Path, one.source.files()))[0] for one in utterances]
+    taken = Counter(name for name, _ in recordings)  # utt.wav may lie beside utt.CH1.wav and utt.CH2.wav
+    paths = [(files[0] if taken[name] > 1 else name).relative_to(folder.absolute()) for name, files in recordings]
     counts = Counter(path.with_suffix("") for path in paths)
     names = [f"{path if counts[path.with_suffix('')] > 1 else path.with_suffix('')}.wav" for path in paths]
     return [replace(one, key=name) for one, name in zip(utterances, names, strict=True)]

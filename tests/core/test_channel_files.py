@@ -6,6 +6,7 @@ import shlex
 
 import numpy as np
 import pytest
+import soxr
 from core_helpers import lmsenh, read, table, voice, write, write_tables
 from room_helpers import scene
 
@@ -76,12 +77,56 @@ def test_the_command_overwrites_no_channel_and_joins_no_batch(tmp_path, capsys):
     assert "give a folder as IN" in capsys.readouterr().err
 
 
+def talk(seconds, seed=0):
+    """Bursts of noise, no stretch of which is like another."""
+    rng = np.random.default_rng(seed)
+    return 0.1 * rng.normal(size=round(seconds * 10) * 1600) * np.repeat(rng.random(round(seconds * 10)) ** 4, 1600)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [[(3, 16000), (2, 16000), (4, 16000)], [(1, 16000), (1, 16000), (12, 16000)], [(1, 16000), (2, 8000), (1, 16000)]],
+)
+def test_chapters_are_enhanced_one_by_one(tmp_path, files):
+    for number, (seconds, rate) in enumerate(files, 1):
+        write(tmp_path / f"in/book.ch{number}.wav", talk(seconds * rate / 16000, number), rate)
+        (tmp_path / f"in/book.ch{number}.txt").write_text(f"chapter {number}")
+    assert read_data(tmp_path / "in").tables["text"] == {f"book.ch{n}": f"chapter {n}" for n in (1, 2, 3)}
+    assert lmsenh("enhance", "wiener", tmp_path / "in", tmp_path / "out") == 0
+    for number, (_, rate) in enumerate(files, 1):
+        expected = load("wiener").enhance(read(tmp_path / f"in/book.ch{number}.wav"), rate)
+        assert np.allclose(read(tmp_path / f"out/book.ch{number}.wav"), expected, atol=2**-15)
+
+
+def test_chapters_may_share_their_opening(tmp_path):
+    for number in 1, 2:
+        write(tmp_path / f"book.ch{number}.wav", np.concatenate([talk(5), talk(26 + number, number)]))
+    assert len(read_data(tmp_path).utterances) == 2
+
+
+def test_separate_recorders_of_one_scene_are_its_channels(tmp_path):
+    first, second = scene(talk(8), snr=15, channels=2)[0].T
+    write(tmp_path / "talk.ch1.wav", first[:-20000])
+    write(tmp_path / "talk.ch2.wav", soxr.resample(second[8000:], 1, 1.0001))
+    assert read_audio(read_data(tmp_path).source("talk"))[0].shape == (120012, 2)
+
+
+def test_a_file_with_the_name_of_an_array_keeps_its_result(tmp_path):
+    write_channels(tmp_path / "in")
+    write(tmp_path / "in/utt.wav", voice())
+    assert lmsenh("enhance", METHOD, tmp_path / "in", tmp_path / "out") == 0
+    assert {path.name: len(read(path)) for path in tmp_path.glob("out/*.wav")} == {
+        "utt.wav": 16000,
+        "utt.CH1.wav": 24000,
+    }
+
+
 def test_files_that_do_not_fit_together(tmp_path):
     files = write_channels(tmp_path)
     location = shlex.join(map(str, files))
     write(files[0], NOISY[:-7, 0], subtype="FLOAT")
     assert np.array_equal(read_audio(location)[0][:, 0], np.pad(NOISY[:-7, 0], (0, 7)))
-    for audio, rate in ((NOISY[:16000, 0], 16000), (NOISY[:, 0], 8000)):
+    for audio, rate in ((NOISY[:3000, 0], 16000), (NOISY[:, 0], 8000)):
         write(files[0], audio, rate)
         with pytest.raises(InputError, match=r"utt\.CH1\.wav.* not the channels of one recording"):
             read_audio(location)

@@ -1,5 +1,7 @@
 """Whatever the ffmpeg command plays is read as it plays it, and what is cut short does not pass for whole."""
 
+import gzip
+import json
 import os
 import shlex
 import socket
@@ -275,6 +277,10 @@ def test_a_video_s_sound_keeps_its_time_against_the_picture(need, tmp_path, timi
     assert beeps(path) == pytest.approx(times, abs=0.04)  # one picture
     assert beeps(Source(str(path), times[-1] - 0.3, times[-1] + 0.3)) == pytest.approx([0.3], abs=0.04)
     assert not caplog.text
+    if (timing, suffix) != ("gaps", "ts"):  # the ffmpeg command takes so long a gap for a change of clock
+        assert lmsenh("export-lhotse", tmp_path, tmp_path / "manifests") == 0
+        (source,) = json.loads(gzip.decompress((tmp_path / "manifests/recordings.jsonl.gz").read_bytes()))["sources"]
+        assert source["type"] == "command" and beeps(source["source"] + "|") == pytest.approx(times, abs=0.04)
 
 
 def test_clips_that_were_copied_into_one_video_do_not_drift(need, tmp_path):
