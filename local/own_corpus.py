@@ -43,9 +43,9 @@ def split(corpus: DataDir, given: dict[str, DataDir], source: Path) -> dict[str,
     return sets | {"train": corpus.subset(u.key for u in corpus.utterances if u.speaker in left)}
 
 
-def read_set(path: Path, warnings: list[str]) -> DataDir:
+def read_set(path: Path, name: str, warnings: list[str]) -> DataDir:
     """A folder's transcripts may be written text, of which a lexicon needs the plain words."""
-    data, found = read_transcribed(path)
+    data, found = read_transcribed(path, name)
     warnings += found
     texts = data.tables.get("text", {})
     if is_data_dir(path) or not is_written(texts.values()):
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("give --speech, --noisy or both")
     warnings: list[str] = []
     paths = {"train": args.speech, "dev": args.dev_noisy or args.dev_speech, "test": args.noisy or args.test_speech}
-    sets = {name: read_set(path, warnings) for name, path in paths.items() if path}
+    sets = {name: read_set(path, name, warnings) for name, path in paths.items() if path}
     if not args.noisy:
         sets = split(sets.pop("train"), sets, args.speech)
     if "train" in sets:

@@ -77,11 +77,7 @@ def _run(module: ModuleType, prog: str, words: Sequence[str]) -> int:
 
     def run(args: argparse.Namespace) -> int:
         if path := getattr(args, "option_file", None):  # its options come first, so that the command line wins
-            return run_main(module.add_arguments, run_parsed, [*options_in(path), *words], prog)
-        return run_parsed(args)
-
-    def run_parsed(args: argparse.Namespace) -> int:
-        args.words = words  # for a command that reports how it was called
+            return run_main(module.add_arguments, module.run, [*options_in(path), *words], prog)
         return module.run(args)
 
     return run_main(module.add_arguments, run, words, prog)

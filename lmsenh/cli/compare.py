@@ -1,10 +1,11 @@
 """Enhance your recordings in several ways, recognise and measure each, and say which is best. A stopped run resumes."""
 
 import argparse
+import itertools
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
 
 DEFAULT_RECOGNISER = "pocketsphinx"  # the one that needs neither a download nor training
 _OPTIONS = {"speaker": None, "output_channels": None}
-_PRIVATE = ("--cmd", "--jobs", "--nj")  # options that are no part of the report's command
+# The options that the report's command gives as they are. Any other has a placeholder there, or is left out.
+_PUBLIC = ("preset", "strengths", "measures", "baseline", "normaliser", "language", "keywords", "beam", "max_active")
+_PLACEHOLDERS = {"clean": ["CLEAN"], "dev": ["DEV"], "train_asr": ["TRAIN", "LANGUAGE"], "word_filter": ["FILTER"]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("out", type=Path, metavar="OUT", help="a new directory, or that of an earlier comparison")
     add("--methods", help="methods or model directories, each perhaps with :PRESET and :NAME=VALUE (default: lms)")
     add("--external", action="append", default=[], metavar="NAME=COMMAND", help="an enhancer with {in} and {out}")
+    add("--enhanced", action="append", default=[], metavar="NAME=DIR", help="a system's output, named as in DATA")
+    add("--clean", type=Path, metavar="DIR", help="clean references, named as in DATA")
     add_setting_arguments(parser, "each model's own. Both options go to every method that knows them")
     add("--recogniser", metavar="SPEC", help=f"{recognisers.NAMES}, or none (default: {DEFAULT_RECOGNISER})")
     add("--train-asr", nargs=2, type=Path, metavar=("DATA", "LANGUAGE"), help="for the recogniser, as in `train-asr`")
@@ -55,7 +60,9 @@ def run(args: argparse.Namespace) -> int:
     if args.check:
         raise InputError("--check is for single steps; the same command again does only what is not current")
     sets = {"test": args.data} | ({"dev": args.dev} if args.dev else {})
-    for path in sets.values():
+    systems = _systems(args)
+    finished = _finished(args.enhanced, systems)
+    for path in (*sets.values(), *finished.values(), *filter(None, [args.clean])):
         if not path.exists():
             raise InputError(f"{path}: no such file or directory")
     if args.dev and args.dev.samefile(args.data):
@@ -63,7 +70,9 @@ def run(args: argparse.Namespace) -> int:
     training = Training(*args.train_asr) if args.train_asr else None
     recogniser = _recogniser(args.recogniser, training)
     choices = scoring_of(args), args.strengths, args.measures, args.baseline, _public_command(args)
-    comparison = Comparison(sets, args.out, _systems(args), recogniser, bool(args.recogniser), training, *choices)
+    comparison = Comparison(
+        sets, args.out, systems, finished, args.clean, recogniser, bool(args.recogniser), training, *choices
+    )
 
     def show(results: "Results") -> None:
         report = results.root / "exp/report"
@@ -116,25 +125,32 @@ class _Asked(NamedTuple):
         return Enhancement.by_method(self.model, presets[-1] if presets else None, shared | own, _OPTIONS)
 
     def name(self, taken: set[str]) -> str:
-        """A model goes by its directory's name, with those above it if that is taken."""
-        path = Path(os.path.normpath(self.model))
-        for depth in range(1, len(path.parts) + 1):
-            name = re.sub(r"[^\w.+-]+", "", "-".join([*path.parts[-depth:], *self.variant]), flags=re.ASCII)
-            if (name := name.lstrip("_.+-")) and name not in (UNPROCESSED, *taken) and not name.endswith(TUNED):
-                return name
-        raise InputError(f"--methods names {self.model} twice")
+        """A model goes by its directory's own name, with a number if that is taken."""
+        name = (
+            re.sub(
+                r"[^\w.+-]+", "", "-".join([Path(os.path.normpath(self.model)).name, *self.variant]), flags=re.ASCII
+            ).lstrip("_.+-")
+            or self.method
+        )
+        numbered = (f"{name}-{number}" for number in itertools.count(2))
+        return next(
+            one
+            for one in itertools.chain([name], numbered)
+            if one not in (UNPROCESSED, *taken) and not one.endswith(TUNED)
+        )
 
 
-def _systems(args: argparse.Namespace) -> dict[str, Enhancement]:
-    listed = args.methods if args.methods is not None else "" if args.external else "lms"
+def _asked(args: argparse.Namespace) -> list[_Asked]:
+    listed = args.methods if args.methods is not None else "" if args.external or args.enhanced else "lms"
     try:
         parts = [listed] if listed and Path(listed).is_dir() else shlex.split(listed.replace(",", " "))
     except (ValueError, OSError) as error:
         raise InputError(f"--methods {listed}: {error}") from None
-    asked, changes = (
-        [_Asked.parse(word) for word in dict.fromkeys(parts) if word != UNPROCESSED],
-        parse_changes(args.set),
-    )
+    return [_Asked.parse(word) for word in dict.fromkeys(parts) if word != UNPROCESSED]
+
+
+def _systems(args: argparse.Namespace) -> dict[str, Enhancement]:
+    asked, changes = _asked(args), parse_changes(args.set)
     if odd := [name for name in changes if name != "strength" and not any(one.knows(name) for one in asked)]:
         raise InputError(f"none of the methods has a setting {odd[0]}; `lmsenh info METHOD` lists them")
     if args.preset and not any(args.preset in methods.presets(one.method) for one in asked):
@@ -150,17 +166,39 @@ def _systems(args: argparse.Namespace) -> dict[str, Enhancement]:
             raise InputError(f"--external takes NAME=command {{in}} {{out}}, with a name of its own, not '{line}'")
         names.add(name, System(command=command))
         systems[name] = Enhancement.by_command(command, _OPTIONS, {"strength": changes.get("strength", "1")})
-    if not systems:
+    if not systems and not args.enhanced:
         raise InputError("--methods names nothing to compare")
     return systems
 
 
+def _finished(options: list[str], taken: Collection[str]) -> dict[str, Path]:
+    names, folders = Systems(), {}
+    for option in options:
+        name, _, folder = option.partition("=")
+        if not folder or name in taken or name.endswith(TUNED):
+            raise InputError(f"--enhanced takes NAME=DIR, with a name of its own, not '{option}'")
+        names.add(name, System())
+        folders[name] = Path(folder).expanduser()
+    return folders
+
+
 def _public_command(args: argparse.Namespace) -> list[str]:
-    """The call for the report, without what may be private: the user's directories, commands and launcher."""
-    command, is_skipped = ["lmsenh", "compare"], False
-    for word in args.words:
-        if not (is_skipped or word.partition("=")[0] in _PRIVATE):
-            word = re.sub(r"(command:|^[^-=][^=]*=|^--external=[^=]*=).*\{in\}.*", r"\1...", word, flags=re.DOTALL)
-            command.append(re.sub(r"(?<![^\s:=,])[/~](?:[^:,\s]|\s(?!/))*/(?=[^/])", ".../", word))
-        is_skipped = word in _PRIVATE
-    return command
+    """The call for the report, with placeholders for the user's paths and commands, and without their launcher."""
+    add_arguments(parser := argparse.ArgumentParser())
+    defaults, command = parser.parse_args(["DATA", "OUT"]), ["lmsenh", "compare"]
+    if asked := _asked(args):
+        models = (":".join([one.method if one.model == one.method else "MODEL", *one.variant]) for one in asked)
+        command += ["--methods", " ".join(models)]
+    for option, placeholder in (("external", "COMMAND"), ("enhanced", "DIR")):
+        lines = (line for text in getattr(args, option) for line in text.splitlines() if line)
+        command += [word for line in lines for word in (f"--{option}", f"{line.partition('=')[0]}={placeholder}")]
+    command += [word for text in args.set for word in ("--set", text)]
+    if args.recogniser:
+        kind, argument = recognisers.split(args.recogniser)
+        is_public = not argument or not (argument.count("{in}") or Path(argument).expanduser().exists())
+        command += ["--recogniser", kind + (argument if is_public else "...")]
+    for name in (*_PUBLIC, *_PLACEHOLDERS):
+        if (value := getattr(args, name)) != getattr(defaults, name):
+            text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+            command += [f"--{name.replace('_', '-')}", *_PLACEHOLDERS.get(name, [text])]
+    return [*command, "DATA", "OUT"]

@@ -1,5 +1,6 @@
 """A user's own recordings as the sets of a recipe."""
 
+import logging
 from pathlib import Path
 
 from lmsenh.errors import failure
@@ -9,8 +10,11 @@ from lmsenh.io.folder import folder_contents
 _MOST_NAMED = 5
 
 
-def read_transcribed(path: Path) -> tuple[DataDir, list[str]]:
-    """As `read_data`, with warnings. If only some files of a folder have transcripts, the others are left out."""
+def read_transcribed(path: Path, set_name: str) -> tuple[DataDir, list[str]]:
+    """As `read_data`. If only some files of a folder have transcripts, the others are left out.
+
+    The terminal is told which. The warnings are for the report, and so name no file or folder.
+    """
     data = read_data(path)
     if "text" in data.tables or is_data_dir(path):
         return data, []
@@ -22,5 +26,6 @@ def read_transcribed(path: Path) -> tuple[DataDir, list[str]]:
         return data, []
     bare = [key for key in tables["wav.scp"] if key not in texts]
     names = ", ".join(bare[:_MOST_NAMED]) + ", ..." * (len(bare) > _MOST_NAMED)
-    warning = f"{len(bare)} of the {len(data.utterances)} recordings in {path.absolute().name} have no transcript"
-    return DataDir({**data.subset(texts).tables, "text": texts}), [f"{warning}, and are left out: {names}"]
+    warning = f"{len(bare)} of the {len(data.utterances)} {set_name} recordings have no transcript, and are left out"
+    logging.getLogger("lmsenh").warning(f"{path}: {warning}: {names}")
+    return DataDir({**data.subset(texts).tables, "text": texts}), [f"{warning}."]

@@ -42,7 +42,7 @@ def escape(text: str) -> str:
     """ASCII that LaTeX prints as the text, on one line. A character that its fonts may lack is given by its code."""
 
     def escaped(character: str) -> str:
-        letter, *marks = unicodedata.normalize("NFD", character)
+        letter, *marks = list(unicodedata.normalize("NFD", character))
         if " " <= letter <= "~" and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
             return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
         return _SPECIAL.get(character, character if " " <= character <= "~" else f"(U+{ord(character):04X})")

@@ -163,7 +163,7 @@ class Results:
     def _is_fresh(self, result: Path, system: str, stage: int) -> bool:
         """The report gives the cause without its details, which name the user's files."""
         record = read_record(result, home_of(result, not result.is_dir()))
-        if stale := changed(result, record, Contents(record.get("seen", {}))):
+        if stale := changed(result, record, Contents(record)):
             self._stale.setdefault(stage, {}).setdefault(system, f"{result.relative_to(self.root)} {stale.cause}")
         return not stale
 

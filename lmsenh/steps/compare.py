@@ -1,6 +1,5 @@
 """`lmsenh compare`: stages 3 to 7 of a recipe on the user's own recordings, in a directory with a recipe's layout."""
 
-import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from lmsenh.errors import InputError
 from lmsenh.extras import lacking
 from lmsenh.io.atomic import write_text
 from lmsenh.io.datadir import read_data
+from lmsenh.io.matching import matching_audio
 from lmsenh.jobs.step import Step, Work
 from lmsenh.measures.registry import signal_measures, usual_measures
 from lmsenh.protocols.registry import DEFAULT
@@ -35,6 +35,8 @@ class Comparison:
     sets: Mapping[str, Path]  # test, and perhaps dev
     out: Path
     systems: Mapping[str, Enhancement]
+    finished: Mapping[str, Path]  # folders of other systems' output for the test set
+    clean: Path | None  # a folder of its references
     recogniser: str  # empty for none
     insists: bool  # on recognising: then a test set without transcripts is an error
     training: Training | None  # for a recogniser that learns
@@ -46,19 +48,31 @@ class Comparison:
 
     def step(self, make: Callable[[Work], None]) -> Step:
         """Holds the directory for `make`, which does the other steps."""
-        return Step(self.out, "comparison", {}, list(self.sets.values()), make, always=True)
+        return Step(
+            self.out,
+            "comparison",
+            {},
+            [*self.sets.values(), *self.finished.values(), *filter(None, [self.clean])],
+            make,
+            always=True,
+        )
 
     def steps(self, shown: Callable[[Results], None]) -> Iterator[Step]:
         """Each must be done before the next is asked for. `shown` gets the results once their report is written."""
         out, notes = self.out, list[str]()
         for name, path in self.sets.items():
-            yield _listed(path, audio_of(out, UNPROCESSED, name), bool(self.recogniser))
+            yield _listed(
+                path, audio_of(out, UNPROCESSED, name), bool(self.recogniser), self.clean if name == "test" else None
+            )
+        for name, folder in self.finished.items():
+            yield _finished(audio_of(out, UNPROCESSED, "test"), folder, audio_of(out, name, "test"))
         recognises, measures = self._recognises(notes), self._measures(notes)
         if not (recognises or measures):
             raise InputError(f"there is nothing to compare by. {' '.join(notes)}")
         sets = list(self.sets) if recognises else ["test"]
         tuned = [name for name in self.systems if "dev" in sets and self.strengths]
         systems = [one for name in self.systems for one in (name, *[name + TUNED] * (name in tuned))]
+        systems += self.finished
         if self.baseline not in (UNPROCESSED, *systems):
             raise InputError(f"--baseline {self.baseline} is not one of the systems: {', '.join(systems)}")
         model, scoring = out / "exp/asr/clean", self._scoring() if recognises else self.scoring
@@ -70,13 +84,13 @@ class Comparison:
         for name in tuned:
             yield from tune(model, Tuning(out, name), self.strengths, scoring)
         for name in (UNPROCESSED, *systems):
-            test, dev = audio_of(out, name, "test"), audio_of(out, name, "dev") if "dev" in sets else None
+            test = audio_of(out, name, "test")
+            dev = audio_of(out, name, "dev") if "dev" in sets and name not in self.finished else None
             if measures:
                 yield measure(test, out / "exp/measures" / name / "test.csv", measures)
             if recognises:
                 yield from score(model, dev, test, out / "exp/scores" / name, scoring)
-        name = os.path.basename(os.path.abspath(self.sets["test"]))
-        recipe = Recipe(name, DEFAULT, shlex.join(self.command), notes=notes)
+        recipe = Recipe("the comparison", DEFAULT, shlex.join(self.command), notes=notes)
         results = Results(out, recipe, systems, ["clean"] * recognises, self.baseline, sets, bool(measures))
         yield report(results, records_recipe=True)
         shown(results)
@@ -111,7 +125,7 @@ class Comparison:
         names = []
         for name, one in signal_measures(self.measures or usual_measures(has_references)).items():
             if one.score and not has_references:
-                raise InputError(f"{one.title} needs clean references, which a data directory lists in spk1.scp")
+                raise InputError(f"{one.title} needs clean references, from --clean DIR or a data directory's spk1.scp")
             if missing := lacking(one.title, *one.needs):
                 if self.measures:
                     raise InputError(missing)
@@ -121,13 +135,30 @@ class Comparison:
         return names
 
 
-def _listed(path: Path, out: Path, needs_text: bool) -> Step:
+def _listed(path: Path, out: Path, needs_text: bool, clean: Path | None) -> Step:
     """The user's recordings as a data directory. No audio is copied."""
 
     def make(work: Work) -> None:
-        data, warnings = read_transcribed(path) if needs_text else (read_data(path), [])
+        data, warnings = read_transcribed(path, out.name) if needs_text else (read_data(path), [])
         if warnings:
             write_text(work.output(WARNINGS), "".join(f"{line}\n" for line in warnings))
-        work.write_data({name: table for name, table in data.tables.items() if name not in _FEATURE_TABLES})
+        tables = {name: table for name, table in data.tables.items() if name not in _FEATURE_TABLES}
+        work.write_data(tables | ({"spk1.scp": matching_audio(data, clean)} if clean else {}))
 
-    return Step(out, "data", {"needs_text": needs_text}, [path], make)
+    return Step(out, "data", {"needs_text": needs_text}, [path, *filter(None, [clean])], make)
+
+
+def _finished(path: Path, folder: Path, out: Path) -> Step:
+    """Another system's output for the data directory `path`, as a data directory. No audio is copied."""
+
+    def make(work: Work) -> None:
+        data = read_data(path)
+        audio = matching_audio(data, folder)
+        tables = {name: table for name, table in data.tables.items() if name not in ("utt2dur", "reco2dur")}
+        if audio.keys() != tables["wav.scp"].keys():  # a file for each segment
+            if tables.get("spk1.scp", audio).keys() != audio.keys():
+                raise InputError(f"{folder}: has a file for each segment, and so must the clean references")
+            tables = {name: table for name, table in tables.items() if not name.startswith(("segments", "reco2"))}
+        work.write_data({**tables, "wav.scp": audio})
+
+    return Step(out, "data", {"finished": True}, [path, folder], make)

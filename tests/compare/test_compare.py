@@ -139,11 +139,11 @@ def test_without_transcripts_quality_is_judged_alone_even_inside_the_folder(tmp_
     assert "Nothing was recognised" in capsys.readouterr().out
 
 
-def test_recordings_without_a_transcript_are_left_out_and_named(home, tmp_path):
+def test_recordings_without_a_transcript_are_left_out_and_named(home, tmp_path, caplog):
     (write_folder(tmp_path / "in", 3) / "take 1.txt").unlink()
     assert compare(home, "--methods", "wiener", data=tmp_path / "in", out=tmp_path / "out") == 0
-    assert "1 of the 3 recordings in in have no transcript" in (tmp_path / "out/exp/report/RESULTS.md").read_text()
-    assert results(tmp_path / "out")["wiener", "wer"]["utterances"] == "2"
+    assert "1 of the 3 test recordings have no transcript" in (tmp_path / "out/exp/report/RESULTS.md").read_text()
+    assert results(tmp_path / "out")["wiener", "wer"]["utterances"] == "2" and "left out: take_1" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -154,6 +154,8 @@ def test_recordings_without_a_transcript_are_left_out_and_named(home, tmp_path):
         (["--preset", "loud"], "none of the methods has a preset loud"),
         (["--external", "../up=cp {in} {out}"], "a system's name holds letters"),
         (["--external", "wiener=cp {in} {out}"], "with a name of its own"),
+        (["--enhanced", "wiener=."], "with a name of its own"),
+        (["--enhanced", "theirs=absent"], "absent: no such file or directory"),
         (["--recogniser", "whisper"], "the recognisers are kaldi, pocketsphinx, hf:"),
         (["--recogniser", "kaldi"], "needs --train-asr"),
         (["--recogniser", "hf:"], "needs a model or a command after the colon"),

@@ -84,14 +84,24 @@ RECIPE_SYSTEMS=("${SYSTEMS[@]}") SYSTEMS=()
 . "$LMSENH_ROOT/conf/systems.sh"
 SYSTEMS+=("${RECIPE_SYSTEMS[@]}")
 
+# Succeeds if the setting $1 has a command or a path in its value $2. A hub's model and our scripts in local/ are public.
+is_private() {
+  local value=$2
+  [[ $1 != recogniser || $value != *'{in}'* ]] || return 0
+  [[ $1 != recogniser || $value != hf:[[:alnum:]]* ]] || return 1
+  while [[ $value =~ (^|[=[:space:]])(local/[[:alnum:]_]+\.(py|sh)) && -f $LMSENH_ROOT/${BASH_REMATCH[2]} ]]; do
+    value=${value/"${BASH_REMATCH[0]}"/ }
+  done
+  [[ $value == */* ]]
+}
+
 # What to remember for later runs, and the command for the report, with a placeholder for each path of this machine.
 OPTIONS='' PUBLIC_COMMAND="./run.sh --egs ${RECIPE##*/}"
 for NAME in $(changed_settings); do
   printf -v OPTIONS '%s%s=%q\n' "$OPTIONS" "$NAME" "${!NAME}"
   if [[ $NAME =~ ^(nj|cmd|downloads)$ ]]; then
     continue
-  elif [[ ${!NAME} == /* || ( $NAME == external && ${!NAME} =~ [=[:space:]\"\']/ ) ||
-    ( $NAME == recogniser && ${!NAME} =~ :/|\{in\} ) ]]; then
+  elif is_private "$NAME" "${!NAME}"; then
     PUBLIC_COMMAND+=" --${NAME//_/-} \"\$${NAME^^}\""
   else
     PUBLIC_COMMAND+=" --${NAME//_/-} $(quoted "${!NAME}")"
