@@ -1,10 +1,13 @@
 """The store of noise that mixing draws on: a data directory with one mono recording for each type."""
 
 import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -18,12 +21,22 @@ from lmsenh.io.datadir import is_data_dir, read_data, write_data
 from lmsenh.io.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.io.source import Source
 from lmsenh.protocols.signals import at_level, headroom, in_16_bits
+from lmsenh.recipe import scenes
+from lmsenh.recipe.scenes import BLOCK, QUARTERS, TICK
 
 MAX_TYPES = 100
 MAX_HOURS = 24  # of one type: a WAV file holds 37
-_BLOCK = RATE // 100
 _LOOP_CORRELATION, _LOOP_SEARCH = 0.98, 600 * RATE  # of a recording with its repeat; samples that are searched
 _STEP = 2.0**-15  # of 16-bit audio
+
+
+class _Sound(NamedTuple):
+    """A recording, whose ticks that are not silent wait in a file as 16-bit samples."""
+
+    type: str
+    offset: int  # bytes
+    sounding: np.ndarray  # (ticks,)
+    hashes: np.ndarray
 
 
 def noise_types(path: Path) -> dict[str, list[Source]]:
@@ -45,14 +58,25 @@ def noise_types(path: Path) -> dict[str, list[Source]]:
 
 
 def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
-    """Join each type's recordings, at one level and without their digital silence and repeats."""
+    """Join each type's recordings, at one level and without their digital silence and repeats.
+
+    The first half of the result is for training, the third quarter for dev and the last for test. Each of these has its
+    share of every recording, so that no stretch of time is in two of them, however many recordings hold it.
+    """
     paths = {name: folder.absolute() / "wav" / f"{file_name(name)}.wav" for name in types}
     for source in (source for sources in types.values() for source in sources):
         if Path(source.location).resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{source.location}: keep the recordings outside {folder}, which is written from them")
-    with ExitStack() as written:  # no type replaces its old recording before all are whole
-        for name, sources in types.items():
-            write_blocks(written.enter_context(atomic(paths[name])), _sounds(name, sources), RATE)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder) as spool, ExitStack() as written:
+        sounds = [sound for name, sources in types.items() for sound in _sounds(name, sources, spool)]
+        members = {name: [number for number, one in enumerate(sounds) if one.type == name] for name in types}
+        alike = (scenes.links_by_length({one: len(sounds[one].sounding) for one in own}) for own in members.values())
+        links = chain(scenes.links_by_sound([one.hashes for one in sounds]), *alike)
+        parts = scenes.parts_of([one.sounding for one in sounds], links)
+        for name, own in members.items():  # no type replaces its old recording before all are whole
+            joined = _in_parts(name, [(sounds[one], parts[one]) for one in own], spool)
+            write_blocks(written.enter_context(atomic(paths[name])), joined, RATE)
     write_data(folder, {"wav.scp": paths, "utt2spk": {name: name for name in types}})
 
 
@@ -76,16 +100,32 @@ def _once(noise: np.ndarray) -> np.ndarray:
     return noise[: lags[is_loop.argmax()]] if is_loop.any() and not is_tone else noise
 
 
-def _sounds(name: str, sources: Sequence[Source]) -> Iterator[np.ndarray]:
-    samples = 0
+def _sounds(name: str, sources: Sequence[Source], spool: IO[bytes]) -> Iterator[_Sound]:
+    samples, block = 0, BLOCK * TICK
     for source in sources:
         audio = _once(_mono(read_audio(source, RATE)[0]))
-        blocks = audio[: len(audio) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+        blocks = audio[: len(audio) // block * block].reshape(-1, block)
         swing = np.ptp(blocks, axis=1)
-        sound = blocks[swing > max(2 * _STEP * swing.max(initial=0), 1e-7)].ravel()
-        if len(sound) < RATE // 10:
+        sounding = swing > max(2 * _STEP * swing.max(initial=0), 1e-7)
+        if len(sound := blocks[sounding].ravel()) < RATE // 10:
             raise InputError(f"{source.location}: the noise is silent, or lasts under 0.1 s")
         if (samples := samples + len(sound)) > MAX_HOURS * 3600 * RATE:
             raise InputError(f"the noise {name} lasts longer than the limit of {MAX_HOURS} hours")
-        sound = at_level(sound)
-        yield in_16_bits(sound * headroom(sound))
+        sound, offset = at_level(sound), spool.tell()
+        spool.write((in_16_bits(sound * headroom(sound)) / _STEP).astype(np.int16).tobytes())
+        yield _Sound(name, offset, sounding.repeat(BLOCK), scenes.hashes(audio))
+
+
+def _in_parts(name: str, sounds: Sequence[tuple[_Sound, np.ndarray]], spool: IO[bytes]) -> Iterator[np.ndarray]:
+    """A type's sound for training, dev and test in turn. A part that has more than its share loses its end."""
+    quarter = min(sum(np.count_nonzero(own == part) for _, own in sounds) // n for part, n in enumerate(QUARTERS))
+    if not quarter:
+        raise InputError(f"the noise {name} is a scrap of another, too short to divide; remove it")
+    for part, share in enumerate(QUARTERS):
+        left = share * quarter
+        for sound, own in sounds:
+            wanted = np.flatnonzero(own[sound.sounding] == part)[:left]
+            spool.seek(sound.offset)
+            stored = np.frombuffer(spool.read(2 * TICK * int(sound.sounding.sum())), np.int16)
+            yield stored.reshape(-1, TICK)[wanted].ravel() * _STEP
+            left -= len(wanted)

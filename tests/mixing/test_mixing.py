@@ -103,11 +103,12 @@ def test_only_a_short_noise_is_looped():
 def test_noise_types_are_files_and_subfolders_in_any_format(tmp_path):
     write(tmp_path / "in/Café noir.FLAC", np.stack([hiss(3), hiss(3, 1)], axis=1), 48000)
     write(tmp_path / "in/street/a.ogg", hiss(1))
-    write(tmp_path / "in/street/deeper/b.wav", np.pad(0.01 * hiss(1), 16000), subtype="FLOAT")
+    write(tmp_path / "in/street/deeper/b.wav", np.pad(0.01 * hiss(1, 2), 16000), subtype="FLOAT")
     write_noise(tmp_path / "noise", noise_types(tmp_path / "in"))
     noises = {name: open_noise(Source(file)) for name, file in table(tmp_path / "noise/wav.scp").items()}
     assert {name: len(noise) for name, noise in noises.items()} == {"Café_noir": 16000, "street": 32000}
-    assert noises["street"][:16000].std() == pytest.approx(noises["street"][16000:].std(), rel=0.01)
+    is_first = np.repeat([True, False] * 3, [8000, 8000, 4000, 4000, 4000, 4000])  # each part has its share of both
+    assert noises["street"][is_first].std() == pytest.approx(noises["street"][~is_first].std(), rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +165,7 @@ def test_a_noise_costs_only_its_own_conditions(tmp_path, role):
         return {key.rpartition("-")[2].removesuffix("_ch") for key in after if before.get(key) != after[key]}
 
     clean, noises = write_speakers(tmp_path / "clean", 12), {"car": hiss(), "fan": hiss(seed=1)}
-    bangs = 0.01 * hiss() + 0.9 * (np.arange(32000) % 4000 == 0)  # their mixtures would clip
+    bangs = 0.01 * hiss(seed=3) + 0.9 * (np.arange(32000) % 4000 == 0)  # their mixtures would clip
     first, added = files_after(**noises), files_after(**noises, bangs=bangs)
     assert changed(first, added) == {"bangs"} and any("scaled" in files[1][0] for files in added.values())
     altered = files_after(**noises, bangs=hiss(seed=2))
@@ -175,13 +176,15 @@ def test_a_noise_costs_only_its_own_conditions(tmp_path, role):
 
 def test_later_stages_do_only_a_new_noise_s_mixtures(tmp_path, monkeypatch):
     clean, enhanced, measured = write_speakers(tmp_path / "clean", 1), tmp_path / "enhanced", []
-    monkeypatch.setattr("lmsenh.steps.measure.scores", lambda *_: measured.append(1) or {"stoi": 1})
+    monkeypatch.setattr(
+        "lmsenh.steps.measure.scores", lambda measures, *_: measured.extend(measures) or dict.fromkeys(measures, 1)
+    )
     times = []
     for noises in ({"car": hiss()}, {"bus": hiss(seed=1)}):
         assert lmsenh("enhance", "logmmse", mix(clean, store(tmp_path, **noises), tmp_path / "test"), enhanced) == 0
         assert lmsenh("measure", "--jobs", 1, enhanced, tmp_path / "test.csv") == 0
         times.append({file: os.stat(file).st_mtime_ns for file in table(enhanced / "wav.scp").values()})
-    assert times[0].items() < times[1].items() and len(measured) == len(times[1]) == 6
+    assert times[0].items() < times[1].items() and measured.count("stoi") == len(times[1]) == 6
 
 
 def test_the_noises_of_a_dev_set_have_even_shares():
