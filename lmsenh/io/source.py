@@ -1,6 +1,7 @@
 """Where audio comes from: a file, an entry of a Kaldi archive or a shell command, whole or in part."""
 
 import errno
+import glob
 import os
 import re
 import shlex
@@ -43,8 +44,10 @@ class Source:
         return list(filter(os.path.isfile, dict.fromkeys(_place(word)[0] for word in _words(self.location))))
 
     def words(self) -> list[str]:
-        """The words of a command that the shell might look for on PATH."""
-        return [word for word in dict.fromkeys(_words(self.location)) if "/" not in word] if self.is_command else []
+        """What the shell finds for a command: its words that may be on PATH, and the paths that its wildcards match."""
+        words = dict.fromkeys(_words(self.location) if self.is_command else [])
+        matches = (sorted(glob.glob(word)) for word in words if "/" in word and "*" in word)
+        return [word for word in words if "/" not in word] + [os.path.abspath(one) for own in matches for one in own]
 
     def scripts(self) -> list[str]:
         """The Python programs that a command names, by their path or on PATH."""

@@ -87,6 +87,14 @@ def test_an_enhancer_on_path_runs_again_once_it_is_edited_or_shadowed(calls, ins
     assert [read(path).any() for path in (tmp_path / "out").rglob("a.wav")] == [False]
 
 
+def test_a_file_that_a_wildcard_matches_counts(calls, tmp_path):
+    weights = write(tmp_path / "weights/1.wav", voice(0.5))
+    command = "enhance", "--outside", f"cp {weights.parent}/*.wav {{out}} # {{in}}", calls, tmp_path / "out"
+    assert lmsenh(*command) == 0
+    write(weights, 0 * voice(0.5))
+    assert lmsenh(*command) == 0 and not read(tmp_path / "out/a.wav").any()
+
+
 def test_what_a_python_program_imports_counts_too(calls, install, upgrade, tmp_path):
     command = "enhance", "--outside", "denoise {in} {out}", calls, tmp_path / "out", "--data-dir"
     text = "import shutil, sys, settings\nshutil.copy(*sys.argv[1:])\ndef unused():\n    import jinja2"
