@@ -16,6 +16,7 @@ from lmsenh.samples import resample
 RATE = 48000  # the network's
 HOP = 480
 FLUSH = 10 * HOP  # of silence, which pushes the last samples out of the network's delay lines
+FILL_DB = 45  # below the audio
 
 
 def load() -> Callable[[np.ndarray, int], np.ndarray]:
@@ -37,16 +38,28 @@ def load() -> Callable[[np.ndarray, int], np.ndarray]:
     return enhance
 
 
+def primed(audio: np.ndarray, rate: int) -> np.ndarray:
+    """The network hears the audio once beforehand, and faint noise fills the band that a lower rate lacks."""
+    wide = resample(audio.astype(np.float32), rate, RATE)
+    if rate < RATE:
+        spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=len(wide)))
+        noise = np.fft.irfft(spectrum * (np.fft.rfftfreq(len(wide), 1 / RATE) > 1.025 * rate / 2), len(wide))
+        wide = wide + noise * (10 ** (-FILL_DB / 20) * wide.std() / (noise.std() or 1))
+    wide = np.pad(wide, (0, -len(wide) % HOP))
+    return resample(load()(np.tile(wide, 2), RATE)[len(wide) :], RATE, rate, len(audio))
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("noisy", type=Path, help="an audio file, whose channels are combined")
     parser.add_argument("enhanced", type=Path, help="a file that does not exist yet")
+    parser.add_argument("--primed", action="store_true", help="better on short files, but not causal, and slower")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.enhanced.exists():
         raise InputError(f"{args.enhanced}: exists already, and is left as it is")
     audio, rate = read_audio(args.noisy)
-    write_audio(args.enhanced, load()(one_channel(audio, rate), rate), rate)
+    write_audio(args.enhanced, (primed if args.primed else load())(one_channel(audio, rate), rate), rate)
     return 0
 
 

@@ -22,7 +22,7 @@ def matching_audio(data: DataDir, folder: Path) -> dict[str, str]:
     theirs, ours = found["wav.scp"], data.tables["wav.scp"]
     if "segments" in data.tables and not theirs.keys().isdisjoint(data.tables["segments"]):
         ours = {key: key for key in data.tables["segments"]}
-    own_names, names = defaultdict(list), defaultdict(list)
+    own_names, names = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for table, by_name in ((ours, own_names), (theirs, names)):
         for location in table.values():
             by_name[_name(location)].append(location)
