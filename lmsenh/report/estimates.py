@@ -143,7 +143,7 @@ class Figures:
 
     def verdict(self, difference: Estimate) -> str:
         low, high = difference.interval()
-        rounding = 10.0 ** -(self.measure.digits + 2)  # equal scores may differ by this in the bootstrap's float32
+        rounding = 0.5 * 10.0**-self.measure.digits  # the interval must exclude zero as it is printed
         if low > rounding or high < -rounding:
             return BETTER if (low > 0) == self.measure.higher_is_better else WORSE
         return NOT_SETTLED

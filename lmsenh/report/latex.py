@@ -7,11 +7,14 @@ from lmsenh.report.document import Document
 from lmsenh.report.table import ABSENT, Cell, Table
 
 _OPENING = r"""% Compile this file by itself, or \input it in a document that loads booktabs.
+% With graphicx, wide tables shrink to fit.
+\def\lmsenhfit#1{\sbox0{#1}\ifdefined\resizebox
+  \ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0}
 \expandafter\ifx\csname @nodocument\endcsname\relax
   \def\lmsenhend{}
 \else
   \documentclass{article}
-  \usepackage{booktabs}
+  \usepackage{booktabs,graphicx}
   \usepackage[landscape,margin=15mm]{geometry}
   \extrafloats{200}
   \def\lmsenhend{\end{document}}
@@ -72,13 +75,13 @@ def _floats(table: Table) -> list[str]:
             r"\begin{table}[!htbp]",
             rf"\caption{{{escape(table.title)}{', continued' * bool(start)}}}",
             r"\centering\footnotesize\medskip",
-            rf"\begin{{tabular}}{{{columns}}}",
+            rf"\lmsenhfit{{\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             line(list(map(escape, table.header))),
             r"\midrule",
             *(line(list(map(_cell, row))) for row in rows[start : start + _MOST_ROWS]),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             *(rf"\par\smallskip {escape(note)}" for note in notes),
             r"\end{table}",
         ]

@@ -27,11 +27,9 @@ def _verdict(figures: Figures) -> list[str]:
     for system in figures.systems:
         if (difference := figures.difference(system, baseline)) and math.isfinite(difference.value):
             groups[figures.verdict(difference)].append(system)
-    if not any(groups.values()):
+    if not any(groups.values()) or results.utterances[figures.set_name]["sentence"].nunique() < FEWEST_SENTENCES:
         return []
     opening = f"Verdict by {measure.heading.removesuffix(' %')}:"
-    if results.utterances[figures.set_name]["sentence"].nunique() < FEWEST_SENTENCES:
-        return [f"{opening} none, as that takes at least {FEWEST_SENTENCES} sentences."]
 
     def valued(system: str) -> str:
         return f"{system} ({number(figures.value(system), measure.digits)}{'%' * (figures.name in RECOGNITION)})"

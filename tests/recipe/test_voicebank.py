@@ -24,7 +24,7 @@ def test_a_copy_at_16_khz_goes_through_the_stages(tmp_path):
     text = (tmp_path / "run/exp/report/RESULTS.md").read_text()
     assert "| System | PESQ wide | PESQ narrow | CSIG | CBAK | COVL | STOI | ESTOI |" in text and "\n| copy |" in text
     assert "has 2 utterances, not 824" in text and "(published)" not in text
-    assert "acme" not in text and "was aligned" not in text
+    assert "acme" not in text and "was aligned" not in text and text.count("\n### ") == 2
 
 
 def test_the_official_folders_keep_their_rate_and_a_whole_set_gets_the_published_figures(tmp_path, monkeypatch, capsys):

@@ -102,7 +102,7 @@ def test_the_average_is_explained_as_it_is_computed(tmp_path, conditions, senten
 
 @pytest.mark.parametrize(("rate", "band"), [(16000, "wide"), (8000, "narrow")])
 def test_the_verdict_is_by_the_pesq_of_the_audio_s_band(tmp_path, rate, band):
-    tree = Tree(tmp_path, CHIME[:1]).add_set()
+    tree = Tree(tmp_path, CHIME[:1], sentences=10).add_set()
     write_audio(tmp_path / "noisy.wav", tree.clean, rate)
     for system in ("unprocessed", "klt"):
         tree.measure(system, lambda *_: 2)

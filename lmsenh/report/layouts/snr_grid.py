@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from lmsenh.io.conditions import ALL
 from lmsenh.protocols.conditions import Condition
 from lmsenh.report import plots
 from lmsenh.report.estimates import Figures
@@ -16,7 +17,7 @@ from lmsenh.report.table import Table, figure, frame, mark_best
 class SnrGrid(Layout):
     @staticmethod
     def can_show(condition: Condition) -> bool:
-        return not condition.noise or condition.has_one_snr
+        return condition.has_one_snr if condition.noise else condition.name != ALL
 
     def snrs(self, noise: str = "") -> dict[float, Pool]:
         """The conditions at each SNR: those of one noise, or of all."""
