@@ -1,8 +1,11 @@
 """The Python interface: load a model, enhance an array."""
 
 import os
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,24 +18,50 @@ from lmsenh.io.feature_config import with_feature_config
 from lmsenh.io.model import find_model, read_arrays, read_manifest
 from lmsenh.method import Method, NoSettings, registry
 from lmsenh.pieces import Findings, enhance_seconds, keeps_channels
-from lmsenh.samples import HEADROOM, check_samples, check_shape
+from lmsenh.samples import HEADROOM, MAX_CHANNELS, check_samples, check_shape
+
+_REOPENED = 8  # enhancers that a process keeps open for its unpickled copies
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """What another process needs to open the same enhancer."""
+
+    model: str | Path  # the name of a method that needs none, or an absolute path
+    preset: str
+    settings: tuple[tuple[str, Any], ...]
+    manifest: int | None = None  # a checksum of it
 
 
 @dataclass(frozen=True)
 class Enhancer:
-    """A method with its model and settings."""
+    """A method with its model and settings.
+
+    It is pickled as the model's path, so that all processes map the same files. The copy opens them when it is first
+    used, because an error in unpickling would leave a `multiprocessing.Pool` waiting for ever.
+    """
 
     name: str
     preset: str
-    method: Method
+    method: Method = field(repr=False)
+    _origin: _Origin | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "method" or not self._origin}
+
+    def __getattr__(self, name: str) -> Method:
+        if name != "method" or not self._origin:
+            raise AttributeError(f"'Enhancer' object has no attribute {name!r}")
+        return _reopened(self._origin)
 
     def enhance(
         self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None, output_channels: str | None = None
     ) -> np.ndarray:
-        """(samples,) or (samples, channels) -> (samples,) float32, at the same rate and level.
+        """(samples,) or (samples, channels) -> (samples,), and (channels, samples) -> (1, samples).
 
-        With `output_channels="same"` the result has the input's shape. Floats have a full scale of 1, to which int16
-        and int32 samples are converted. Audio within full scale stays within it, and is scaled down if need be.
+        The result is float32, at the same rate and level. With `output_channels="same"` it has the input's shape.
+        Floats have a full scale of 1, to which int16 and int32 samples are converted. Audio within full scale stays
+        within it, and is scaled down if need be.
         """
         return self._run(audio, int(rate), speaker, output_channels, None)
 
@@ -46,15 +75,18 @@ class Enhancer:
     def _run(
         self, audio: ArrayLike, rate: int, speaker: str | None, output_channels: str | None, findings: Findings | None
     ) -> np.ndarray:
-        samples = _as_samples(np.asarray(audio))
-        check_shape(rate, samples.shape[1], f"audio of shape (samples, channels) = {samples.shape}")
+        given = _as_floats(audio)
+        has_channels_first = given.ndim == 2 and given.shape[1] > max(MAX_CHANNELS, len(given))
+        samples = np.ascontiguousarray(given.T if has_channels_first else given.reshape(len(given), -1))
+        check_shape(rate, samples.shape[1], f"audio of shape {given.shape}")
         check_samples(samples, "audio")
-        keep = keeps_channels(output_channels, default=False) and np.ndim(audio) == 2
+        keep = keeps_channels(output_channels, default=False) and given.ndim == 2
         seconds = (samples[start : start + rate] for start in range(0, len(samples), rate))
         with threadpool_limits(1):  # sums split over threads would round differently from the command's
             enhanced = np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker, findings, keep)))
-        peak = np.abs(enhanced).max()
-        return enhanced * (HEADROOM / peak) if np.abs(samples).max() <= 1 < peak else enhanced
+        if np.abs(samples).max() <= 1 < (peak := np.abs(enhanced).max()):
+            enhanced = enhanced * (HEADROOM / peak)
+        return np.ascontiguousarray(enhanced.reshape(len(enhanced), -1).T) if has_channels_first else enhanced
 
 
 def load(
@@ -78,7 +110,8 @@ def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: M
     if isinstance(model, str) and model in registry.MODEL_FREE:
         preset = preset or registry.DEFAULT
         chosen = registry.enhance_settings(model, preset, settings)
-        return Enhancer(model, preset, registry.method_class(model)({}, {}, NoSettings(), chosen))
+        method = registry.method_class(model)({}, {}, NoSettings(), chosen)
+        return Enhancer(model, preset, method, _Origin(model, preset, tuple(vars(chosen).items())))
     path = find_model(model)
     if str(model) in registry.TRAINED and not path.exists():
         raise InputError(f"{model} needs a model directory: make one with `lmsenh train {model} DATA MODEL`")
@@ -94,14 +127,33 @@ def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: M
         method = kind(read_arrays(path, manifest), manifest.info, trained_with, chosen)
     except KeyError as error:
         raise InputError(f"{path}: not a whole {manifest.method} model: it lacks {error}") from None
-    return Enhancer(manifest.method, preset, method)
+    origin = _Origin(path.resolve(), preset, tuple(vars(chosen).items()), zlib.crc32(repr(manifest).encode()))
+    return Enhancer(manifest.method, preset, method, origin)
 
 
-def _as_samples(audio: np.ndarray) -> np.ndarray:
-    if audio.ndim not in (1, 2) or not audio.size:
-        raise InputError(f"audio must be (samples,) or (samples, channels) and not empty, but is {audio.shape}")
-    if audio.dtype in (np.int16, np.int32):
-        audio = audio.astype(np.float32) / -float(np.iinfo(audio.dtype).min)
-    elif audio.dtype.kind != "f":
-        raise InputError(f"audio must be float, int16 or int32, but is {audio.dtype}")
-    return audio.astype(np.float32, copy=False).reshape(len(audio), -1)
+@lru_cache(maxsize=_REOPENED)
+def _reopened(origin: _Origin) -> Method:
+    """A pool unpickles the enhancer anew with each task."""
+    enhancer = open_enhancer(origin.model, origin.preset, dict(origin.settings))
+    if enhancer._origin != origin:
+        raise InputError(f"{origin.model}: was trained again since this enhancer was loaded from it")
+    return enhancer.method
+
+
+def _as_floats(audio: Any) -> np.ndarray:
+    """float32 with a full scale of 1. Python's integers have no width, and are taken as 16-bit samples."""
+    if hasattr(audio, "detach"):  # torch's tensor, which numpy refuses on a GPU, with a gradient or as bfloat16
+        audio = (audio.float() if audio.is_floating_point() else audio).detach().cpu()
+    try:
+        array = np.asarray(audio)
+    except ValueError:
+        raise InputError("audio must have channels of one length") from None
+    if array.ndim not in (1, 2) or not array.size:
+        raise InputError(f"audio must be 1-D or 2-D and not empty, but has the shape {array.shape}")
+    if array.dtype == np.int64 and np.array_equal(array, narrow := array.astype(np.int16)):
+        array = narrow
+    if array.dtype.kind == "i" and array.itemsize in (2, 4):
+        return array.astype(np.float32) / -float(np.iinfo(array.dtype).min)
+    if array.dtype.kind != "f":
+        raise InputError(f"audio must be float, int16 or int32, but is {array.dtype}")
+    return array.astype(np.float32, copy=False)
