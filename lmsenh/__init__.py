@@ -4,23 +4,18 @@
 >>> clean = enhancer.enhance(noisy, rate)
 """
 
-from typing import TYPE_CHECKING, Any
-
-from lmsenh.compile_cache import use_compile_cache
-from lmsenh.errors import InputError
-
+TYPE_CHECKING = False  # nothing is imported here, since the command cannot handle Ctrl-C until this has run
 if TYPE_CHECKING:
     from lmsenh.api import Enhancer, load
+    from lmsenh.errors import InputError
 
 __all__ = ["Enhancer", "InputError", "load"]
 
-use_compile_cache()
 
-
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Import numpy only when it is needed, which keeps `lmsenh --help` and the launchers quick."""
     if name in __all__:
-        from lmsenh import api
+        from importlib import import_module
 
-        return getattr(api, name)
+        return getattr(import_module("lmsenh.errors" if name == "InputError" else "lmsenh.api"), name)
     raise AttributeError(f"module 'lmsenh' has no attribute {name!r}")

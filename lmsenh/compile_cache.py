@@ -16,21 +16,19 @@ from lmsenh.source_code import code_fingerprints
 _DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE)
 
 
-def use_compile_cache() -> None:
-    """Set NUMBA_CACHE_DIR, which numba reads when it is imported. The place never depends on a writable install."""
-    inherited = re.sub(r"/cpu-[0-9a-f]{8}$", "", os.environ.get("NUMBA_CACHE_DIR", ""))  # perhaps from another node
+def cache_root() -> str:
+    """For this kind of processor. It never depends on a writable install, and is empty if nothing can be written."""
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    choices = (inherited, os.path.join(caches, "lmsenh", "numba"))
-    if base := next(filter(_is_writable, choices), None) or _private_temporary():
-        os.environ["NUMBA_CACHE_DIR"] = f"{base}/cpu-{_processor():08x}"
+    choices = (os.environ.get("NUMBA_CACHE_DIR", ""), os.path.join(caches, "lmsenh", "numba"))
+    base = next(filter(_is_writable, choices), None) or _private_temporary()
+    return f"{base}/cpu-{_processor():08x}" if base else ""
 
 
 @cache
 def cache_folder(file: str) -> str:
     """For the loops in a file. Empty if nothing can be written, which leaves the place to numba."""
-    base = os.environ.get("NUMBA_CACHE_DIR")
     version = repr(code_fingerprints([os.path.abspath(file)], verbatim=True)).encode()
-    return f"{base}/{hashlib.sha256(version).hexdigest()[:16]}" if base else ""
+    return f"{root}/{hashlib.sha256(version).hexdigest()[:16]}" if (root := cache_root()) else ""
 
 
 def _processor() -> int:

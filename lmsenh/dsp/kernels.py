@@ -7,6 +7,7 @@ import inspect
 import logging
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,46 +16,62 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from lmsenh.compile_cache import cache_folder
+from lmsenh.compile_cache import cache_folder, cache_root
 
 _CACHE_LINE = 64  # bytes
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_NOT_KEPT = "{}: cannot be written, so every run compiles anew. Free some space there, or set NUMBA_CACHE_DIR."
 
 inline = njit(inline="always", **_OPTIONS)
 
 
 class _Cache(FunctionCache):
+    """The one use of numba's private cache. pyproject.toml admits only the releases of numba that it fits."""
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """As numba's, which first imports and registers all that it can compile, and so slows every start."""
+        """numba's own first imports all that it can compile: `enhance lms` on 4 s then takes 1.06 CPU s, not 0.93."""
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError:
+            _warn_once(_NOT_KEPT.format(cache_root()))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited."""
-    usual, config.CACHE_DIR = config.CACHE_DIR, cache_folder(inspect.getfile(function))  # type: ignore[attr-defined]
+    compiled, folder = njit(**_OPTIONS)(function), cache_folder(inspect.getfile(function))
+    usual, config.CACHE_DIR = config.CACHE_DIR, folder  # type: ignore[attr-defined]
     try:
-        compiled = njit(**_OPTIONS)(function)
-        compiled._cache = _Cache(function)
-        return compiled
+        kept = _Cache(function)
+    except RuntimeError:  # numba could make no directory
+        kept = None
     finally:
         config.CACHE_DIR = usual  # type: ignore[attr-defined]
+    if kept and kept.cache_path.startswith(folder):  # numba's second choice would not notice the edits of other files
+        compiled._cache = kept
+    else:
+        _warn_once(_NOT_KEPT.format(cache_root()))
+    return compiled
 
 
-class _FirstCompilation(event.Listener):
-    is_announced = False
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("lmsenh").warning("%s", message)
 
+
+class _Compilations(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
-        if not self.is_announced and compilation.data["dispatcher"].py_func.__module__.startswith("lmsenh."):
-            self.is_announced = True
-            logging.getLogger("lmsenh").warning("Compiling the inner loops for this processor. This happens once.")
+        if compilation.data["dispatcher"].py_func.__module__.startswith("lmsenh."):
+            _warn_once("Compiling the inner loops for this processor. This happens once.")
 
     def on_end(self, compilation: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _FirstCompilation())
+event.register("numba:compile", _Compilations())
 
 
 def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:

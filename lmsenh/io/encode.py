@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Literal
 
@@ -78,13 +79,19 @@ def encode(path: Path, audio: Spool, rate: int, kind: str, subtype: str, tags: T
             # A lossy codec adds to the peak, and by how much shows only when the file is decoded.
             while (peak := _write(temporary, audio, gain, rate, kind, subtype)) > 1:
                 gain *= HEADROOM / peak
-        except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole
-            cause = getattr(error, "error_string", "System error")
-            if cause.startswith("System error"):
-                raise OSError(errno.ENOSPC, _DISK_FULL) from None
-            shape = f"{audio.channels} channel(s) at {rate} Hz"
-            raise InputError(f"{path}: cannot hold {shape}; name a .wav file ({cause.rstrip('.')})") from None
+        except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that a write was whole
+            _check_format(path, audio.channels, rate, kind, subtype)
+            raise OSError(errno.ENOSPC, _DISK_FULL) from None
         add_tags(temporary, kind, tags)
+
+
+def _check_format(path: Path, channels: int, rate: int, kind: str, subtype: str) -> None:
+    """In memory, since libsndfile has the same words for a full disk and for audio that FLAC cannot hold."""
+    try:
+        soundfile.write(BytesIO(), np.zeros((1, channels)), rate, subtype, format=kind)
+    except soundfile.LibsndfileError as error:
+        shape, cause = f"{channels} channel(s) at {rate} Hz", error.error_string.rstrip(".")
+        raise InputError(f"{path}: cannot hold {shape}; name a .wav file ({cause})") from None
 
 
 def _write(path: Path, audio: Spool, gain: float, rate: int, kind: str, subtype: str) -> float:

@@ -223,13 +223,14 @@ def test_output_neither_clips_nor_wraps(tmp_path, subtype):
     assert np.allclose(read(tmp_path / "a.wav"), audio / 1.5, rtol=0.02)
 
 
+@pytest.mark.parametrize("share", [0, 0.01, 0.98])
 @pytest.mark.parametrize("suffix", OUTPUT_FORMATS)
-def test_a_file_whose_last_bytes_do_not_fit_is_not_published(tmp_path, suffix):
+def test_a_file_that_does_not_fit_is_not_published_and_the_disk_is_blamed(tmp_path, suffix, share):
     write_audio(tmp_path / f"whole{suffix}", voice(1.3), 16000)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / f"whole{suffix}").stat().st_size - 300, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int((tmp_path / f"whole{suffix}").stat().st_size * share), limits[1]))
     try:
-        with pytest.raises(OSError, match="disk full"):
+        with pytest.raises(OSError, match=f"disk full.*cut{suffix}"):
             write_audio(tmp_path / f"cut{suffix}", voice(1.3), 16000)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

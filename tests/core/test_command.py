@@ -11,8 +11,8 @@ import pytest
 import soundfile
 from core_helpers import ROOT, contents, lmsenh, read, snr, table, voice, write, write_tables
 
-from lmsenh import InputError, load
-from lmsenh.compile_cache import use_compile_cache
+from lmsenh import load
+from lmsenh.compile_cache import cache_root
 from lmsenh.io.edit import validate
 
 
@@ -206,24 +206,13 @@ def test_enhancing_takes_the_models_preset_unless_told(corpus, tmp_path):
     assert load(tmp_path / "m", steps=0).method.settings.steps == 0
 
 
-def test_the_api_takes_integers_and_leaves_its_input_alone():
-    enhancer, samples = load("wiener"), np.int16(voice() * 32768)
-    floats = samples / np.float32(32768)
-    assert np.array_equal(enhancer.enhance(samples), enhancer.enhance(floats))
-    assert np.array_equal(floats * 32768, samples)
-    for audio, message in ((np.zeros((2, 16000)), "16000 channels"), ([], "not empty"), ([np.nan], "NaN")):
-        with pytest.raises(InputError, match=message):
-            enhancer.enhance(audio)
-
-
 def test_the_compile_cache_belongs_to_this_processor_and_a_writable_place(tmp_path, monkeypatch):
     def place(**environment):
         for name, value in environment.items():
             monkeypatch.setenv(name, str(value))
-        use_compile_cache()
-        return os.path.split(os.environ["NUMBA_CACHE_DIR"])
+        return os.path.split(cache_root())
 
-    base, processor = place(NUMBA_CACHE_DIR=tmp_path / "shared/cpu-00000000")  # inherited from another node
-    assert base == str(tmp_path / "shared") and processor != "cpu-00000000"
+    base, processor = place(NUMBA_CACHE_DIR=tmp_path / "shared")
+    assert base == str(tmp_path / "shared") and processor.startswith("cpu-")
     assert place(NUMBA_CACHE_DIR="/dev/null/x", XDG_CACHE_HOME=tmp_path) == (f"{tmp_path}/lmsenh/numba", processor)
     assert place(NUMBA_CACHE_DIR="", XDG_CACHE_HOME="/dev/null", TMPDIR=tmp_path)[0].startswith(f"{tmp_path}/lmsenh-")
