@@ -28,15 +28,23 @@ class Measure:
     score: Callable[[np.ndarray, np.ndarray], float | None] | None = None  # None where a recogniser gives the figure
     rate: Callable[[np.ndarray], float | None] | None = None
     needs: tuple[str, ...] = ()  # the optional modules that it imports when it is taken
+    by_sample: bool = False  # it compares waveforms, so a few missing samples would decide it
 
 
-def scores(measures: Mapping[str, Measure], reference: np.ndarray, audio: np.ndarray) -> dict[str, float | None]:
-    """Each measure's score by name. None, for unscored, if the reference is silent or the score is not finite."""
+def scores(
+    measures: Mapping[str, Measure], reference: np.ndarray, audio: np.ndarray, present: slice = slice(None)
+) -> dict[str, float | None]:
+    """Each measure's score by name. None, for unscored, if the reference is silent or the score is not finite.
+
+    Measures `by_sample` take only the stretch that is `present`. The others keep the whole reference, since its ends
+    can move them: 20 ms less changes an utterance's STOI by up to 0.06.
+    """
 
     def taken(one: Measure) -> float | None:
         if one.rate:
             return one.rate(audio)
-        return one.score(reference, audio) if one.score and np.ptp(reference) else None
+        clean, other = (reference[present], audio[present]) if one.by_sample else (reference, audio)
+        return one.score(clean, other) if one.score and np.ptp(clean) else None
 
     values = {name: taken(one) for name, one in measures.items()}
     return {name: float(value) if value is not None and np.isfinite(value) else None for name, value in values.items()}

@@ -65,15 +65,15 @@ def in_step(audio: np.ndarray, original: np.ndarray, rate: int) -> np.ndarray:
     return Shift.of(own, other, rate).undone(audio, len(audio))
 
 
-def aligned(reference: np.ndarray, audio: np.ndarray, original: np.ndarray) -> tuple[np.ndarray, np.ndarray, Shift]:
-    """The reference and the audio at one timing and length, and what was undone.
+def aligned(reference: np.ndarray, audio: np.ndarray, original: np.ndarray) -> tuple[np.ndarray, slice, Shift]:
+    """The audio at the reference's timing and length, the stretch that no delay pushed past an end, and the shift.
 
     Audio that is out of step with the reference is brought in step with `original`, the program's input, so that it
-    gains nothing over that input where a channel delays both. What the delay alone pushed past an end is left out.
+    gains nothing over that input where a channel delays both.
     """
     shift = Shift.of(audio, reference)
     if shift and original is not reference:
         shift = Shift.of(audio, original)
     whole = round(shift.delay)
-    kept = slice(max(-whole, 0), max(len(audio), len(reference)) - whole)
-    return reference[kept], shift.undone(audio, len(reference))[kept], shift
+    present = slice(max(-whole, 0), max(len(audio), len(reference)) - whole)
+    return shift.undone(audio, len(reference)), present, shift

@@ -22,4 +22,6 @@ def segmental_snr(reference: np.ndarray, audio: np.ndarray) -> float | None:
     return float(frame_snrs(*(one[:whole].reshape(-1, FRAME) for one in (reference, audio))).mean())
 
 
-SEGMENTAL_SNR = Measure("Segmental SNR (dB)", "Seg. SNR dB", digits=1, higher_is_better=True, score=segmental_snr)
+SEGMENTAL_SNR = Measure(
+    "Segmental SNR (dB)", "Seg. SNR dB", digits=1, higher_is_better=True, score=segmental_snr, by_sample=True
+)

@@ -14,4 +14,4 @@ def scale_invariant_sdr(reference: np.ndarray, audio: np.ndarray) -> float:
     return float(np.clip(10 * np.log10(ratio + TINY), -LIMIT, LIMIT))
 
 
-SI_SDR = Measure("SI-SDR (dB)", "SI-SDR dB", digits=1, higher_is_better=True, score=scale_invariant_sdr)
+SI_SDR = Measure("SI-SDR (dB)", "SI-SDR dB", digits=1, higher_is_better=True, score=scale_invariant_sdr, by_sample=True)

@@ -29,7 +29,12 @@ def warnings(results: Results) -> list[str]:
     sentences = results.utterances[results.shown_set]["sentence"].nunique()
     few = f"With only {sentences} sentence(s), the intervals are too narrow. A verdict takes {FEWEST_SENTENCES}."
     poor = filter(None, map(too_poor, summarised(results)))
-    return [*results.left_out, *results.corpus_warnings, *poor, *[few] * (sentences < FEWEST_SENTENCES and bool(results.scores))]
+    return [
+        *results.left_out,
+        *results.corpus_warnings,
+        *poor,
+        *[few] * (sentences < FEWEST_SENTENCES and bool(results.scores)),
+    ]
 
 
 def by_set(results: Results) -> list[list[Figures]]:

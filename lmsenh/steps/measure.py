@@ -41,16 +41,16 @@ class MeasureTask(UtteranceTask):
             return values
         sources = {name: Source(*fields) for name, (fields, _) in extra.items()}
         signals = {source: _read(source) for source in set(sources.values())}
-        reference, shift = signals[sources["reference"]], Shift()
+        reference, present, shift = signals[sources["reference"]], slice(None), Shift()
         if abs(len(reference) - len(audio)) > (REACH * RATE if "original" in sources else LENGTH_SLACK):
             raise InputError(
                 f"{utterance.source.location} lasts {len(audio) / RATE:.2f} s, but its reference "
                 f"{sources['reference'].location} lasts {len(reference) / RATE:.2f} s"
             )
         if "original" in sources:
-            reference, audio, shift = aligned(reference, audio, signals[sources["original"]])
+            audio, present, shift = aligned(reference, audio, signals[sources["original"]])
         paired = {name: one for name, one in measures.items() if one.score}
-        values |= scores(paired, reference[: len(audio)], audio[: len(reference)])
+        values |= scores(paired, reference[: len(audio)], audio[: len(reference)], present)
         undone = {DELAY: 1000 * shift.delay / RATE, INVERTED: float(shift.is_inverted)} if shift else {}
         return {name: values[name] for name in measures} | undone
 

@@ -40,7 +40,7 @@ def test_a_transcript_is_not_called_unused(tmp_path, caplog):
 def test_one_that_cannot_be_read_stops_recognition_but_not_enhancement(tmp_path, content):
     assert "text" not in read_data(folder_with(tmp_path, {"a.1.txt": content})).tables
     with pytest.raises(InputError, match=r"a\.1\.txt: .* save it as UTF-8"):
-        read_transcribed(tmp_path)
+        read_transcribed(tmp_path, "test")
 
 
 def test_a_recipe_takes_them_as_words_for_its_lexicon(tmp_path):

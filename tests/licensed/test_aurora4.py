@@ -186,4 +186,4 @@ def test_every_stage_runs_and_the_papers_figures_stand_beside_ours(recipe, optio
     assert "word_filter.txt" in why_stale(tmp_path / "work/exp/scores/unprocessed/test.clean.audio.csv")
     shutil.rmtree(tmp_path / "work/data/train_asr")
     assert "train_asr" in why_stale(tmp_path / "work/exp/asr/clean")
-    assert "matched corpus segments" in (report / "index.html").read_text()
+    assert "matched corpus segments" in (report / "listen/examples.js").read_text()

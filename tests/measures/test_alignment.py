@@ -21,15 +21,15 @@ def late(audio, samples):
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("delay", [0, 1, 160, -160, 7000])
 def test_the_delay_and_polarity_are_found_and_undone(delay, sign):
-    reference, audio, shift = aligned(CLEAN, sign * late(NOISY, delay), CLEAN)
+    audio, present, shift = aligned(CLEAN, sign * late(NOISY, delay), CLEAN)
     assert shift == (delay, sign < 0) and bool(shift) == (delay != 0 or sign < 0)
-    assert np.array_equal(audio, NOISY[max(-delay, 0) :]) and np.array_equal(reference, CLEAN[max(-delay, 0) :])
+    assert len(audio) == len(CLEAN) and np.array_equal(audio[present], NOISY[max(-delay, 0) :])
 
 
 def test_a_delay_at_a_higher_rate_is_a_fraction_of_a_sample():
     on_time, delayed = (resample_poly(late(resample_poly(NOISY, 3, 1), n), 1, 3) for n in (0, 481))
-    reference, audio, shift = aligned(on_time, delayed, on_time)
-    assert shift.delay == pytest.approx(481 / 3) and snr(reference, audio) > 30
+    audio, _, shift = aligned(on_time, delayed, on_time)
+    assert shift.delay == pytest.approx(481 / 3) and snr(on_time, audio) > 30
 
 
 def test_unrelated_or_silent_audio_stays_where_it_is():
