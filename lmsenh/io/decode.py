@@ -49,7 +49,7 @@ class Decoder:
 
     def __init__(self, container: InputContainer) -> None:
         self.container, self.track = container, _sound_track(container)
-        self.format = container.format.name
+        self.format = container.format.name.partition(",")[0]  # "mov" stands for MP4 too, "matroska" for WebM
         pictures = (one for one in container.streams.video if not one.disposition & Disposition.attached_pic)
         self.picture = next(pictures, None)  # cover art is none
         self.is_vorbis_file = (self.format, self.track.name, self.picture) == ("ogg", "vorbis", None)
@@ -65,7 +65,9 @@ class Decoder:
 
     @property
     def stated_seconds(self) -> float:
-        return float((self.track.duration or 0) * (self.track.time_base or 0))
+        if self.track.duration or len(self.container.streams) > 1:
+            return float((self.track.duration or 0) * (self.track.time_base or 0))
+        return (self.container.duration or 0) / av.time_base
 
     @property
     def tags(self) -> dict[str, str]:

@@ -23,10 +23,11 @@ from lmsenh.samples import MAX_SECONDS, check_shape
 
 # Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
 _COUNTED = ("ape", "au", "flac", "nistsphere", "tta", "wv")
+_TIMED = ("avi", "flv", "matroska", "mov", "ogg")  # these state a duration, and FFmpeg skips their damage unannounced
 _SUBTYPES = {"pcm_f64": "DOUBLE", "pcm_f32": "FLOAT", "pcm_s32": "PCM_32", "pcm_s24": "PCM_24"}
 _PCM = re.compile(r"pcm_(?:[suf](8|16|24|32|64)(?:le)?|alaw|mulaw)")
 _GUESS_SLACK = 0.2  # seconds by which a program that writes to a pipe may overestimate its length
-_OGG_SLACK = 0.1  # seconds of an encoder's delay, which Ogg counts in the length
+_DELAY_SLACK = 0.1  # seconds of an encoder's delay and padding, which a container counts in the length
 _MOST_AFTER_END = 1 << 16  # bytes of an unfinished packet, or of tags
 _COMPRESSED_BYTES_A_SECOND = 8000
 _NOT_AUDIO = "not audio in a format that FFmpeg knows, or damaged"
@@ -219,8 +220,8 @@ class Recording:
             self.doubt = _ABRUPT
         if decoder.bad:
             self._warnings.add(f"damaged: {decoder.bad} packet(s) that do not decode are left out")
-        elif decoder.format == "ogg" and seconds < decoder.stated_seconds - _OGG_SLACK:
-            self._warnings.add(f"damaged: pages are missing, so it {shortfall}")
+        if decoder.format in _TIMED and seconds < decoder.stated_seconds - _DELAY_SLACK:
+            self._warnings.add(f"damaged: parts are missing, so it {shortfall}")
 
     @cached_property
     def _spool(self) -> Span:

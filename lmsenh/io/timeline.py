@@ -17,9 +17,10 @@ def in_time_with_picture(decoder: Decoder, picture: av.VideoStream) -> Iterator[
     """Each block after its rate. As in a player, time 0 is the start of the picture or the sound, whichever is first.
 
     Silence fills a late start and any gap, and samples that overlap earlier ones are left out. Where the clock changes,
-    as between joined files, the sound goes straight on.
+    as between joined files or in a damaged one, the sound goes straight on.
     """
     picture_start = math.inf if picture.start_time is None else float(picture.start_time * (picture.time_base or 0))
+    latest = math.inf if decoder.may_change_clock else _stated_end(decoder.container) + _LONGEST_STEP
     end, previous = 0.0, None  # on the file's clock: the end of the samples, and the last frame's start
     seconds = 0.0  # of samples so far
     for frame in decoder.frames():
@@ -27,7 +28,7 @@ def in_time_with_picture(decoder: Decoder, picture: av.VideoStream) -> Iterator[
         leap = time - end - max(decoder.picture_seconds - seconds, 0)  # the part of a gap that has no picture either
         if previous is None:
             end = min(time, picture_start)
-        elif time < previous - _JITTER or (decoder.may_change_clock and leap > _LONGEST_STEP):
+        elif not previous - _JITTER <= time <= latest or (decoder.may_change_clock and leap > _LONGEST_STEP):
             end = time
         gap = round((time - end) * rate) if previous is None or abs(time - end) > _JITTER else 0
         for start in range(0, gap, rate):
@@ -35,6 +36,10 @@ def in_time_with_picture(decoder: Decoder, picture: av.VideoStream) -> Iterator[
         yield rate, audio[max(-gap, 0) :]
         added = max(gap + len(audio), 0) / rate
         end, seconds, previous = end + added, seconds + added, time
+
+
+def _stated_end(container: av.container.InputContainer) -> float:
+    return ((container.start_time or 0) + (container.duration or math.inf)) / av.time_base
 
 
 def ffmpeg_command(path: str, sound: int, picture: int) -> str:

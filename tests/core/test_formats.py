@@ -9,6 +9,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from core_helpers import lmsenh, read, snr, voice, write, write_tables
@@ -202,7 +203,14 @@ def test_a_lost_ogg_page_is_named(made, tmp_path, caplog):
     content = bytearray(made("a.opus"))
     content[len(content) // 2] ^= 1
     assert len(read_audio(put(tmp_path / "a.opus", content))[0]) == round((SECONDS - 1) * 48000)
-    assert "a.opus: damaged: pages are missing" in caplog.text
+    assert "a.opus: damaged: parts are missing" in caplog.text
+
+
+def test_webm_that_ffmpeg_leaves_at_its_first_damage_is_named(made, tmp_path, caplog):
+    content = bytearray(made("a.webm"))
+    content[len(content) // 2 : len(content) // 2 + 700] = bytes(700)
+    assert len(read_audio(put(tmp_path / "a.webm", content))[0]) < 2 * 48000
+    assert "a.webm: damaged: parts are missing" in caplog.text
 
 
 def test_a_damaged_flac_frame_becomes_silence_and_is_named(made, tmp_path, caplog):
@@ -301,6 +309,16 @@ def test_a_change_of_a_broadcast_s_clock_is_no_gap(need, tmp_path, offsets):
         video(tmp_path / f"{n}.ts", f"{PICTURE} {BEEPS} -t 1.8 -output_ts_offset {at}") for n, at in enumerate(offsets)
     )
     assert beeps(put(tmp_path / "a.ts", b"".join(map(Path.read_bytes, parts)))) == pytest.approx([1, 2.8], abs=0.08)
+
+
+def test_a_damaged_timestamp_is_no_gap(need, tmp_path):
+    need("ffmpeg")
+    path = video(tmp_path / "a.flv", f"{PICTURE} {BEEPS} -t 2.5 -c:a aac")
+    with av.open(path) as container:
+        tag = next(packet.pos for packet in container.demux(audio=0) if packet.pts > 1500)
+    content = bytearray(path.read_bytes())
+    content[tag + 4] = 1  # 65.5 s later
+    assert beeps(put(path, content)) == pytest.approx([1.064, 2.064], abs=0.04)  # with AAC's delay
 
 
 def test_every_kind_of_output_keeps_a_video_s_time(need, tmp_path):
