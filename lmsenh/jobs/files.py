@@ -9,7 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from lmsenh.io.access import close_like, start_replacement
+from lmsenh.io.access import close_like, keep_access, start_replacement
 from lmsenh.io.atomic import publish, write_json
 from lmsenh.io.folder import PRIVATE
 from lmsenh.jobs import format_1
@@ -42,7 +42,7 @@ class ResultFiles:
         for folder in (self.scratch, staged_path(home, RECORD).parent):
             folder.mkdir(exist_ok=True)
         places = {place for name in earlier.get("files", {}) for place in (Path(name), *Path(name).parents[:-1])}
-        close_like((out / place for place in places), filter(Path.is_dir, (home / PRIVATE).iterdir()))
+        close_like((out / place for place in places), filter(Path.is_dir, [home / "log", *(home / PRIVATE).iterdir()]))
 
     def output(self, name: str) -> Path:
         """Where to write a file of the result. The last one is the sign that the result is whole."""
@@ -86,6 +86,7 @@ class ResultFiles:
         if aside := publish(self.out, waiting, gone, self._disposable(waiting, gone, items.values()).__contains__):
             print(f"{len(aside)} earlier file(s) are set aside; the first is kept as {aside[0]}", file=sys.stderr)
         if record is not None:
+            keep_access(self.home / RECORD, staged_path(self.home, RECORD))
             staged_path(self.home, RECORD).replace(self.home / RECORD)
             self._tidy(items, dropped)
 

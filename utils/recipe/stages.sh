@@ -45,6 +45,7 @@ begin_stage() {
   [[ $CURRENT -le $stop_stage ]] || finish
   if [[ $CURRENT -eq $stage ]]; then
     printf '%s\n' "$RECIPE" >"$exp/recipe"
+    [[ ! -f $exp/options ]] || cp -p -- "$exp/options" "$exp/.options" # for its mode
     printf '%s' "$OPTIONS" >"$exp/.options" && mv -- "$exp/.options" "$exp/options"
   fi
   [[ $CURRENT -lt $stage ]] || printf '\n== Stage %s: %s (at %s s)\n' "$1" "$2" "$SECONDS"
