@@ -12,14 +12,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp.kernels import kernel
+from lmsenh.dsp.kernels import inline, kernel
 
 LOADING = 1e-4  # keeps the covariance of identical channels invertible
+_BAND = 260  # bins that are predicted at a time, which bounds the memory
 _BLOCK = 64  # frames that are summed in single precision
 
 
 @kernel
-def _split(frame: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
+def split(frame: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
     """Loops over separate real and imaginary parts are vectorised, and those over complex numbers are not."""
     for m in range(frame.shape[0]):
         for k in range(frame.shape[1]):
@@ -27,41 +28,60 @@ def _split(frame: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
 
 
 @kernel
-def covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The outer products x x^H, summed over frames with (frames, bins) weights."""
+def add_outer_product(real: np.ndarray, imag: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
+    """Add one frame's x x^H, with (bins,) weights, to packed sums."""
+    for m in range(len(real)):
+        a, b = real[m], imag[m]
+        for n in range(m + 1):
+            c, d, row = real[n], imag[n], sums[m, n]
+            for k in range(len(row)):
+                row[k] += (a[k] * c[k] + b[k] * d[k]) * weight[k]
+        for n in range(m):
+            c, d, row = real[n], imag[n], sums[n, m]
+            for k in range(len(row)):
+                row[k] += (b[k] * c[k] - a[k] * d[k]) * weight[k]
+
+
+@kernel
+def _summed_products(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
     frames, channels, bins = spectra.shape
-    total = np.zeros((bins, channels, channels), np.complex128)
+    total, sums = np.zeros((channels, channels, bins)), np.empty((channels, channels, bins), np.float32)
     real, imag = np.empty((channels, bins), np.float32), np.empty((channels, bins), np.float32)
-    sums = np.empty((channels, channels, bins), np.float32)  # real parts up to the diagonal, imaginary ones above it
     for first in range(0, frames, _BLOCK):
         sums[:] = 0
         for t in range(first, min(first + _BLOCK, frames)):
-            _split(spectra[t], real, imag)
-            weight = weights[t]
-            for m in range(channels):
-                a, b = real[m], imag[m]
-                for n in range(m + 1):
-                    c, d, row = real[n], imag[n], sums[m, n]
-                    for k in range(bins):
-                        row[k] += (a[k] * c[k] + b[k] * d[k]) * weight[k]
-                for n in range(m):
-                    c, d, row = real[n], imag[n], sums[n, m]
-                    for k in range(bins):
-                        row[k] += (b[k] * c[k] - a[k] * d[k]) * weight[k]
-        for k in range(bins):
-            for m in range(channels):
-                total[k, m, m] += sums[m, m, k]
-                for n in range(m):
-                    total[k, m, n] += complex(sums[m, n, k], sums[n, m, k])
-                    total[k, n, m] += complex(sums[m, n, k], -sums[n, m, k])
+            split(spectra[t], real, imag)
+            add_outer_product(real, imag, weights[t], sums)
+        total += sums
     return total
+
+
+def covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The outer products x x^H, summed over frames with (frames, bins) weights."""
+    return unpacked(packed_covariance(spectra, weights))
+
+
+def packed_covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The same as (channels, channels, bins) floats: real parts up to the diagonal, and imaginary parts above it."""
+    return _summed_products(np.ascontiguousarray(spectra, np.complex64), np.ascontiguousarray(weights, np.float32))
+
+
+def unpacked(parts: np.ndarray) -> np.ndarray:
+    """Covariances from their packed form. The bins stay next to each other in memory."""
+    matrices = np.zeros(parts.shape, complex)
+    for m in range(len(parts)):
+        matrices.real[m, : m + 1] = matrices.real[: m + 1, m] = parts[m, : m + 1]
+        matrices.imag[m, :m], matrices.imag[:m, m] = parts[:m, m], -parts[:m, m]
+    return matrices.transpose(2, 0, 1)
 
 
 def normalised(covariances: np.ndarray, loading: float = LOADING) -> np.ndarray:
     """Invertible covariances whose diagonal has a mean of about 1."""
     channels = covariances.shape[-1]
     scale = np.einsum("kmm->k", covariances).real[:, None, None] / channels
-    return covariances / (scale + 1e-30) + loading * np.eye(channels)
+    scaled = covariances * (1 / (scale + 1e-30))
+    np.einsum("kmm->km", scaled)[:] += loading
+    return scaled
 
 
 def overall(spectra: np.ndarray) -> np.ndarray:
@@ -69,17 +89,78 @@ def overall(spectra: np.ndarray) -> np.ndarray:
     return normalised(covariance(spectra, np.ones(spectra[:, 0].shape, np.float32)))
 
 
-def inverse_root(covariances: np.ndarray) -> np.ndarray:
-    """The inverse of each Cholesky factor, by elimination in all bins at once. LAPACK would be called for each."""
-    rest = np.array(covariances.transpose(1, 2, 0), complex, order="C")
-    inverse = np.eye(len(rest), dtype=complex)[..., None].repeat(len(covariances), axis=2)
-    for m in range(len(rest)):
+@kernel
+def _eliminate(rest: np.ndarray, right: np.ndarray) -> None:
+    """Factor R = L L^H in place, and turn `right` into L^-1 right. Both are (channels, columns, bins)."""
+    channels, columns, bins = right.shape
+    for m in range(channels):
         scale = 1 / np.sqrt(rest[m, m].real)
-        column = rest[m + 1 :, m] * scale
-        inverse[m, : m + 1] *= scale
-        inverse[m + 1 :, : m + 1] -= column[:, None] * inverse[m, : m + 1]
-        rest[m + 1 :, m + 1 :] -= column[:, None] * column.conj()
-    return inverse.transpose(2, 0, 1)
+        for n in range(m, channels):
+            _scale(rest[n, m], scale)
+        for column in range(columns):
+            _scale(right[m, column], scale)
+        for n in range(m + 1, channels):
+            factor = rest[n, m]
+            for column in range(m + 1, n + 1):
+                row, other = rest[n, column], rest[column, m]
+                for k in range(bins):
+                    row[k] -= factor[k] * other[k].conjugate()
+            for column in range(columns):
+                row, other = right[n, column], right[m, column]
+                for k in range(bins):
+                    row[k] -= factor[k] * other[k]
+
+
+@inline
+def _scale(row: np.ndarray, scale: np.ndarray) -> None:
+    for k in range(len(row)):
+        row[k] = complex(row[k].real * scale[k], row[k].imag * scale[k])
+
+
+def _factored(covariances: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The Cholesky factors L and L^-1 right, with the bins last. LAPACK would be called for each bin."""
+    root, right = (np.array(each.transpose(1, 2, 0), complex, order="C") for each in (covariances, right))
+    _eliminate(root, right)
+    return root, right
+
+
+def inverse_root(covariances: np.ndarray) -> np.ndarray:
+    """The inverse of each Cholesky factor."""
+    return _factored(covariances, np.broadcast_to(np.eye(covariances.shape[1]), covariances.shape))[1].transpose(
+        2, 0, 1
+    )
+
+
+def log_volume(whitening: np.ndarray) -> np.ndarray:
+    """(bins,): ln det R, from its `inverse_root`."""
+    return -2 * np.log(np.einsum("kmm->mk", whitening).real).sum(axis=0, dtype=np.float32)
+
+
+def solved(covariances: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """R^-1 right, for (bins, channels, columns)."""
+    root, result = _factored(covariances, right)
+    for m in reversed(range(len(root))):
+        result[m] *= 1 / root[m, m].real
+        result[:m] -= root[m, :m, None].conj() * result[m]
+    return result.transpose(2, 0, 1)
+
+
+@kernel
+def _weighted_sum(
+    weights_real: np.ndarray,
+    weights_imag: np.ndarray,
+    real: np.ndarray,
+    imag: np.ndarray,
+    one: np.ndarray,
+    two: np.ndarray,
+) -> None:
+    """The real and the imaginary part of a weighted sum of a frame's first channels."""
+    one[:], two[:] = 0, 0
+    for n in range(len(weights_real)):
+        a, b, c, d = weights_real[n], weights_imag[n], real[n], imag[n]
+        for k in range(len(one)):
+            one[k] += a[k] * c[k] - b[k] * d[k]
+            two[k] += a[k] * d[k] + b[k] * c[k]
 
 
 @kernel
@@ -90,15 +171,10 @@ def _whitened_power(spectra: np.ndarray, whitening_real: np.ndarray, whitening_i
     real, imag = np.empty((channels, bins), np.float32), np.empty((channels, bins), np.float32)
     one, two = np.empty(bins, np.float32), np.empty(bins, np.float32)
     for t in range(frames):
-        _split(spectra[t], real, imag)
+        split(spectra[t], real, imag)
         row = total[t]
         for m in range(channels):
-            one[:], two[:] = 0, 0
-            for n in range(m + 1):
-                a, b, c, d = whitening_real[m, n], whitening_imag[m, n], real[n], imag[n]
-                for k in range(bins):
-                    one[k] += a[k] * c[k] - b[k] * d[k]
-                    two[k] += a[k] * d[k] + b[k] * c[k]
+            _weighted_sum(whitening_real[m, : m + 1], whitening_imag[m, : m + 1], real, imag, one, two)
             for k in range(bins):
                 row[k] += one[k] * one[k] + two[k] * two[k]
     return total
@@ -114,10 +190,8 @@ class Fit:
 
     @classmethod
     def of(cls, spectra: np.ndarray, covariances: np.ndarray) -> "Fit":
-        whitening = inverse_root(covariances).transpose(1, 2, 0)
-        parts = (np.ascontiguousarray(part, np.float32) for part in (whitening.real, whitening.imag))
-        volume = -2 * np.log(np.einsum("mmk->mk", whitening).real).sum(axis=0, dtype=np.float32)
-        return cls(spectra, _whitened_power(spectra, *parts), volume)
+        whitening = inverse_root(covariances)
+        return cls(spectra, _whitened_power(spectra, *_parts(whitening)), log_volume(whitening))
 
     def log_density(self) -> np.ndarray:
         """(frames, bins): ln p(z), but for a term that is the same for every source."""
@@ -129,14 +203,6 @@ class Fit:
         A prior is added on the same scale, before the sum is `normalised`.
         """
         return covariance(self.spectra, share / self.distances) * self.spectra.shape[1]
-
-
-def posteriors(fits: Sequence[Fit], priors: np.ndarray, exponent: float = 1) -> np.ndarray:
-    """The E-step: each source's share of each bin, from its prior share. Both are (sources, frames, bins)."""
-    joint = np.array([fit.log_density() for fit in fits])
-    joint -= joint.max(axis=0)
-    joint = np.exp(np.maximum(joint * np.float32(exponent), -60)) * priors
-    return joint / joint.sum(axis=0)
 
 
 def strongest_direction(mixed: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -176,18 +242,41 @@ def predicted(
 
     As in WPE (Nakatani et al. 2010), the squared error has (frames, bins) `weights`, the inverse of the speech's power.
     """
-    frames, count, _ = targets.shape
-    stacked = np.zeros((frames, count + len(lags) * spectra.shape[1], spectra.shape[2]), np.complex64)
-    stacked[:, :count] = targets
-    for past, lag in zip(np.split(stacked[:, count:], len(lags), axis=1), lags, strict=True):
-        past[lag:] = spectra[: max(frames - lag, 0)]
-    joint = normalised(covariance(stacked, weights), loading)
-    return transformed(
-        stacked[:, count:], np.linalg.solve(joint[:, count:, count:], joint[:, count:, :count]).conj().mT
-    )
+    frames, count, bins = targets.shape
+    late = np.empty_like(targets)
+    for first in range(0, bins, _BAND):
+        band = slice(first, first + _BAND)
+        stacked = np.zeros((frames, count + len(lags) * spectra.shape[1], min(_BAND, bins - first)), np.complex64)
+        stacked[:, :count] = targets[..., band]
+        for past, lag in zip(np.split(stacked[:, count:], len(lags), axis=1), lags, strict=True):
+            past[lag:] = spectra[: max(frames - lag, 0), :, band]
+        joint = normalised(covariance(stacked, weights[:, band]), loading)
+        taps = solved(joint[:, count:, count:], joint[:, count:, :count]).conj().mT
+        late[..., band] = transformed(stacked, np.pad(taps, [(0, 0), (0, 0), (count, 0)]))
+    return late
+
+
+@kernel
+def _transform(spectra: np.ndarray, weights_real: np.ndarray, weights_imag: np.ndarray, out: np.ndarray) -> None:
+    frames, channels, bins = spectra.shape
+    real, imag = np.empty((channels, bins), np.float32), np.empty((channels, bins), np.float32)
+    one, two = np.empty(bins, np.float32), np.empty(bins, np.float32)
+    for t in range(frames):
+        split(spectra[t], real, imag)
+        for m in range(len(weights_real)):
+            _weighted_sum(weights_real[m], weights_imag[m], real, imag, one, two)
+            row = out[t, m]
+            for k in range(bins):
+                row[k] = complex(one[k], two[k])
 
 
 def transformed(spectra: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     """Each bin's vector of channels times that bin's matrix, of (bins, outputs, channels)."""
-    weights = np.ascontiguousarray(matrices.transpose(1, 2, 0), np.complex64)
-    return np.stack([beamform(spectra, row) for row in weights], axis=1)
+    out = np.empty((len(spectra), matrices.shape[1], spectra.shape[2]), np.complex64)
+    _transform(np.ascontiguousarray(spectra, np.complex64), *_parts(matrices), out)
+    return out
+
+
+def _parts(matrices: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The real and the imaginary parts in single precision, with the bins last."""
+    return tuple(np.ascontiguousarray(part.transpose(1, 2, 0), np.float32) for part in (matrices.real, matrices.imag))

@@ -1,16 +1,17 @@
 """LMS behind the common interface: normalise, search, and build the audio and the features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from lmsenh.dsp import kaldi_mfcc
+from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
-from lmsenh.lms.array import masks, turns
+from lmsenh.lms.array import masks, steering
+from lmsenh.lms.array.scene import Scene
 from lmsenh.lms.array.settings import ArraySettings
 from lmsenh.lms.corpus.features import FrontEnd, level
 from lmsenh.lms.corpus.model import Corpus
@@ -26,7 +27,7 @@ from lmsenh.lms.paper import copying, iteration
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.searched import Searched
 from lmsenh.lms.settings import ENHANCE_PRESETS
-from lmsenh.method import Arrays, Enhanced, Method
+from lmsenh.method import Arrays, Enhanced, Method, Turn, TurnEnhancer
 from lmsenh.method.settings import ArrayChoice
 
 
@@ -74,19 +75,32 @@ class Lms(Method):
     def paper_search(self) -> iteration.PaperSearch:
         return iteration.PaperSearch(self.corpus, self.front, self.settings)
 
+    @property
+    def takes_turns(self) -> bool:
+        return self.settings.location
+
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        return self.hear_turns(audio, [Turn("", 0, len(audio) / RATE)])("", slice(0, len(audio)))
+
+    def hear_turns(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
         settings = self.settings
-        audio = turns.usable(audio, settings) if self.array_settings else one_channel(audio)[:, None]
-        if audio.shape[1] > 1:
-            first_share = partial(masks.coarse_share, corpus=self.corpus, front=self.front, settings=settings)
-            found = turns.search_array(audio, settings, first_share, self._search)
-            if not settings.post_filter:
-                return Enhanced(found.audio, self.plain_features(found.audio), None, self._details(found))
-            return self._outputs(found)
-        if not audio.any():
-            silence = self.feats.plain(audio[:, 0])
-            return Enhanced(audio[:, 0], silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
-        return self._outputs(self._search(audio[:, 0]))
+        audio = steering.usable(audio, settings) if self.array_settings else one_channel(audio)[:, None]
+        reference = audio[:, 0].copy()
+        speech_share = partial(masks.coarse_share, corpus=self.corpus, front=self.front, settings=settings)
+        scene = Scene(audio, turns, speech_share) if audio.shape[1] > 1 else None
+
+        def enhance(talker: str, samples: slice) -> Enhanced:
+            if not (mono := reference[samples]).any():
+                silence = self.feats.plain(mono)
+                return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
+            if not scene:
+                return self._outputs(self._search(mono))
+            found = steering.search_array(scene.excerpt(talker, samples), level(reference), settings, self._search)
+            if settings.post_filter:
+                return self._outputs(found)
+            return Enhanced(found.audio, self.plain_features(found.audio), None, self._details(found))
+
+        return enhance
 
     def _search(self, mono: np.ndarray) -> Searched:
         corpus, front, settings = self.corpus, self.front, self.settings

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 if TYPE_CHECKING:  # `lmsenh --help` reads the table of methods, and loads no numerical library
     import numpy as np
@@ -48,6 +48,18 @@ class Enhanced:
     features: np.ndarray | None = None  # (Kaldi frames, 13): MFCCs for feats.scp
     deltas: np.ndarray | None = None  # (Kaldi frames, 26): dynamic features that do not follow from `features`
     details: dict[str, Any] = field(default_factory=dict)  # JSON, small: what the method found
+
+
+class Turn(NamedTuple):
+    """A stretch in which one talker speaks. Those of other talkers may overlap it."""
+
+    talker: str
+    start: float  # seconds
+    end: float
+
+
+TurnEnhancer = Callable[[str, slice], Enhanced]
+"""A talker, and the samples of up to about 30 s of one of their turns -> that talker alone."""
 
 
 class Trainer(ABC):
@@ -120,6 +132,15 @@ class Method(ABC):
     def array_strength(self) -> float:
         """`strength` for an array."""
         return self.strength
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether the method has `hear_turns`. Any other is given each turn of a meeting as it is cut out."""
+        return False
+
+    def hear_turns(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
+        """Learn from up to two minutes of a meeting, given as to `enhance`. Turns may reach beyond its ends."""
+        raise NotImplementedError(f"{type(self).__name__} takes turns, and has no `hear_turns`")
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         """The features of (samples,) audio as it is, of the kind that `enhance` gives."""

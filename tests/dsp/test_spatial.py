@@ -5,6 +5,7 @@ import pytest
 
 from lmsenh.dsp import spatial
 from lmsenh.dsp.spatial import Fit
+from lmsenh.lms.array import mixture
 
 BINS = 9
 
@@ -38,26 +39,43 @@ def test_covariance_is_the_weighted_sum_of_outer_products(channels):
     np.testing.assert_allclose(spatial.covariance(spectra, weights), plain, atol=1e-3)
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3, 8])
+def test_solving_and_whitening_agree_with_lapack(channels):
+    rng = np.random.default_rng(5)
+    matrices, right = random_covariances(rng, channels), gaussian(rng, BINS, channels, 2)
+    np.testing.assert_allclose(spatial.solved(matrices, right), np.linalg.solve(matrices, right), atol=1e-9)
+    np.testing.assert_allclose(spatial.inverse_root(matrices), np.linalg.inv(np.linalg.cholesky(matrices)), atol=1e-9)
+
+
 @pytest.mark.parametrize("channels", [2, 3, 8])
 def test_both_steps_against_the_plain_density(channels):
     rng = np.random.default_rng(1)
     spectra, sources = gaussian(rng, 20, channels, BINS), [random_covariances(rng, channels) for _ in range(3)]
-    priors = rng.dirichlet(np.ones(3), (20, BINS)).transpose(2, 0, 1).astype(np.float32)
-    joint = priors / [np.linalg.det(each).real * plain_distances(spectra, each)[1] ** channels for each in sources]
-    shares = spatial.posteriors([Fit.of(spectra, each) for each in sources], priors)
-    np.testing.assert_allclose(shares, joint / joint.sum(axis=0), atol=1e-4)
-    unit, distances = plain_distances(spectra, sources[0])
-    plain = channels * np.einsum("tk,tmk,tnk->kmn", shares[0] / distances, unit, unit.conj())
-    np.testing.assert_allclose(Fit.of(spectra, sources[0]).scatter(shares[0]), plain, atol=1e-3)
+    activity = rng.choice(np.float32([0, 0.3, 1]), (2, 20))
+    share = rng.uniform(0.1, 0.9, (20, BINS)).astype(np.float32)
+    loaded = [spatial.normalised(each, mixture.LOADING) for each in sources]
+    joint = np.array([*activity[..., None] * share, 1 - share])
+    joint /= [np.linalg.det(each).real * plain_distances(spectra, each)[1] ** channels for each in loaded]
+    shares = joint / joint.sum(axis=0)
+    roots = np.linalg.cholesky(sources).transpose(0, 3, 2, 1)
+    packed = np.array([spatial.packed_covariance(root, np.ones((channels, BINS))) for root in roots], np.float32)
+    scatters, first = mixture.step(spectra, mixture.Guide(activity, share), packed)
+    np.testing.assert_allclose(first, shares[0], atol=1e-3)
+    for scatter, source, own in zip(scatters, loaded, shares, strict=True):
+        unit, distances = plain_distances(spectra, source)
+        plain = np.einsum("tk,tmk,tnk->kmn", own / distances, unit, unit.conj())
+        np.testing.assert_allclose(spatial.unpacked(scatter), plain, atol=1e-3)
+        np.testing.assert_allclose(Fit.of(spectra, source).scatter(own), channels * plain, atol=1e-3)
 
 
 def test_silence_and_identical_channels_stay_finite():
     spectra = np.repeat(gaussian(np.random.default_rng(0), 20, 1, BINS), 3, axis=1)
     spectra[:5] = spectra[:, :, 0] = 0
-    fit = Fit.of(spectra, spatial.overall(spectra))
-    shares = spatial.posteriors([fit, fit], np.full((2, 20, BINS), 0.5, np.float32))
-    np.testing.assert_allclose(shares, 0.5)
-    assert np.isfinite(fit.scatter(shares[0])).all()
+    guide = mixture.Guide(np.ones((1, 20), np.float32), np.full((20, BINS), 0.5, np.float32))
+    scatters, share = mixture.step(spectra, guide, mixture.step(spectra, guide, None)[0])
+    np.testing.assert_allclose(share, 0.5)
+    assert np.isfinite(scatters).all()
+    assert np.isfinite(Fit.of(spectra, spatial.overall(spectra)).scatter(share)).all()
 
 
 def test_em_raises_the_likelihood_and_finds_the_sources():
@@ -66,12 +84,12 @@ def test_em_raises_the_likelihood_and_finds_the_sources():
     is_first = rng.uniform(size=(1000, BINS)) < 0.5
     spectra = np.where(is_first[:, None], *(drawn(rng, each, 1000) for each in truths))
     priors = np.where([is_first, ~is_first], 0.6, 0.4).astype(np.float32)
-    fits, likelihoods = [Fit.of(spectra, spatial.overall(spectra))] * 2, []
+    scatters, likelihoods = None, []
     for _ in range(25):
-        shares = spatial.posteriors(fits, priors)
-        found = [spatial.normalised(fit.scatter(share)) for fit, share in zip(fits, shares, strict=True)]
-        fits = [Fit.of(spectra, each) for each in found]
-        likelihoods.append(np.logaddexp(*(np.log(priors) + [fit.log_density() for fit in fits])).mean())
+        scatters, _ = mixture.step(spectra, mixture.Guide(np.ones((1, 1000), np.float32), priors[0]), scatters)
+        found = [spatial.normalised(spatial.unpacked(each)) for each in scatters]
+        densities = [Fit.of(spectra, each).log_density() for each in found]
+        likelihoods.append(np.logaddexp(*(np.log(priors) + densities)).mean())
     assert np.diff(likelihoods).min() > -1e-4
     np.testing.assert_allclose(found, [spatial.normalised(each) for each in truths], atol=0.15)
 

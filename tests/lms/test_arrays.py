@@ -11,6 +11,7 @@ from lmsenh import InputError
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import one_channel
+from lmsenh.lms.array.tracking import Track
 from lmsenh.lms.method import EnhanceSettings
 from lmsenh.lms.settings import ENHANCE_PRESETS
 from lmsenh.method import Enhanced, Method
@@ -63,12 +64,13 @@ def test_the_reference_is_the_first_sound_channel_or_the_chosen_one(enhance, roo
         enhance(noisy, reference_channel=5)
 
 
-def test_a_talker_who_moves_is_followed(enhance, dev_speech):
+def test_a_talker_who_moves_is_followed(enhance, dev_speech, monkeypatch):
     parts = [(np.concatenate([dev_speech * first, dev_speech * (1 - first)]), 5 - 4.5 * first) for first in (0, 1)]
     talker, early = (sum(heard(speech, angle, taps) for speech, angle in parts) for taps in (None, EARLY))
     noisy = talker + room_noise(len(talker), 0.5 * talker.std())
     followed = snr(early[:, 0], enhance(noisy))
-    assert followed > max(snr(early[:, 0], each) for each in (enhance(noisy[:, 0]), enhance(noisy, tracking=False))) + 1
+    monkeypatch.setattr(Track, "of", lambda white, *_: Track.still(len(white)))
+    assert followed > max(snr(early[:, 0], each) for each in (enhance(noisy[:, 0]), enhance(noisy))) + 1
 
 
 def test_an_absent_talker_leaves_quiet(enhance, dev_speech):

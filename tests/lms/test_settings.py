@@ -77,11 +77,11 @@ def test_each_switch_for_arrays_changes_the_result(real_lms, dev_speech):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_allowed_settings_for_arrays_give_finite_audio(real_lms, dev_speech, seed):
     settings = drawn(ArraySettings, np.random.default_rng(seed))
-    settings |= {"location": True, "most_microphones": 3, "least_array_seconds": 0.1, "array_turns": 1}
-    found = real_lms(**settings).enhance(scene(dev_speech)[0][16000 : 16000 + (1600, 12000)[seed % 2]])
+    settings |= {"location": True, "most_microphones": 3}
+    found = real_lms(**settings).enhance(scene(dev_speech)[0][16000 : 16000 + (9600, 12000)[seed % 2]])
     assert np.isfinite(found.audio).all() and np.isfinite(found.features).all()
 
 

@@ -1,131 +1,94 @@
-"""From a guess at which bins hold speech, to the talker as the first microphone would hear them in a quiet room."""
+"""From a guess at which bins are the talker's, to the talker as the reference microphone would hear them in quiet."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from lmsenh.dsp import RATE, spatial
-from lmsenh.dsp.spatial import Fit
-from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.array.settings import ArraySettings
+from lmsenh.dsp.filters import blurred, filtered
+from lmsenh.dsp.stft import power
+from lmsenh.lms.array.mixture import LOADING
+from lmsenh.lms.array.scene import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
-from lmsenh.lms.corpus.features import level
 from lmsenh.lms.default.restoration import digital_silence
 from lmsenh.lms.default.sparing import ramp
 
-_OVERLAP = 3  # hops in a frame
-_TINY = np.float32(1e-12)  # on powers, at a level of 1
-
-
-class Beamformer:
-    """For (samples, microphones) audio. Each microphone is brought to a level of 1."""
-
-    def __init__(self, audio: np.ndarray, settings: ArraySettings) -> None:
-        samples, channels = audio.shape
-        self.settings = settings
-        self.audio = (audio / [level(channel) or 1 for channel in audio.T]).astype(np.float32)
-        longest = settings.array_hop_ms * RATE // 1000
-        hop = np.clip(samples / (settings.frames_a_microphone * channels), longest / 4, longest)
-        hop = 2 * fft.next_fast_len(int(hop) // 2, real=True)
-        self.stft = Stft(_OVERLAP * hop, hop, _OVERLAP * hop)
-        self.spectra = self.stft.analyse(self.audio)
-        self.powers = power(self.spectra).mean(axis=1) + _TINY
-        taps = min(settings.prediction_frames, int(len(self.spectra) / (settings.frames_a_tap * channels)))
-        self.lags = [max(round(settings.prediction_delay_ms * RATE / 1000 / hop), 1) + tap for tap in range(taps)]
-        self.band = max(round(settings.level_hertz * self.stft.size / RATE), 1)  # bins
-        self.blocks = min(round(samples / RATE / settings.block_seconds), len(self.spectra))
-
-    def steer(self, share: np.ndarray, steps: int, powers: np.ndarray | None = None) -> "Beam":
-        """`share` is the speech's prior share of each bin, and `powers` those of the speech and the noise, if known.
-
-        Weights N^-1 S e / tr(N^-1 S) are Souden's MVDR, with S pooled along the talker's track. With `powers`, N is the
-        covariance of all frames over the speech's power, which makes the weights the likeliest for that speech, and
-        the same weighting predicts the late reverberation as in WPE. Where the result hardly differs from the
-        reference, the difference is more error than noise, and is dropped.
-        """
-        settings, spectra = self.settings, self.spectra
-        prior = np.clip(share, settings.least_share, 1 - settings.least_share)
-        speech, noise = self._shares(np.array([prior, 1 - prior]), steps)
-        if powers is not None:
-            floor = settings.power_floor * powers[1].mean(axis=0) + _TINY
-            weights = 1 / (gaussian_filter1d(powers[0], settings.power_width) + floor)
-        covariance = spatial.covariance(spectra, noise if powers is None else weights)
-        whitening = spatial.inverse_root(spatial.normalised(covariance, settings.array_loading))
-        white = spatial.transformed(spectra, whitening)
-        follows = settings.tracking and self.blocks > 2
-        track = Track.of(white, speech * prior, self.blocks, settings) if follows else Track.still(len(spectra))
-        response = track.pooled(white * (speech * spectra[:, 0].conj())[:, None])
-        output = (response.conj() * white).sum(axis=1) / (track.pooled(speech * power(white).sum(axis=1)) + _TINY)
-        reference, sure = spectra[:, 0], speech * prior
-        output = self._where_useful(self._levelled(output, sure, track), noise)
-        change = (sure * power(reference - output)).sum() / ((sure * power(output)).sum() + _TINY)
-        benefit = float(ramp(change, settings.useful_change, settings.useful_change_range))
-        if powers is not None and self.lags and benefit:
-            late = spatial.predicted(output[:, None], spectra, self.lags, weights, settings.array_loading)[:, 0]
-            output = self._levelled(output - benefit * late, sure, track)
-        change, kept = (np.abs(uniform_filter1d(power(each), self.band)) for each in (reference - output, output))
-        output += np.exp(-change / (settings.least_change * kept + _TINY)) * (reference - output)
-        return Beam(self, output, speech, noise, covariance, track, benefit)
-
-    def _shares(self, priors: np.ndarray, steps: int) -> np.ndarray:
-        """(2, frames, bins): the speech's and the noise's posteriors in a mixture of two sources' directions."""
-        shares, fits = priors, list[Fit]()
-        for _ in range(steps):
-            if fits:
-                scatters = [fit.scatter(share) for fit, share in zip(fits, shares, strict=True)]
-            else:
-                scatters = [spatial.covariance(self.spectra, share / self.powers) for share in shares]
-            fits = [Fit.of(self.spectra, spatial.normalised(each, self.settings.array_loading)) for each in scatters]
-            shares = spatial.posteriors(fits, priors)
-        return shares
-
-    def _where_useful(self, output: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """The output, but the reference in the bands where that has no more noise. `noise` is its posterior."""
-        settings, reference = self.settings, self.spectra[:, 0]
-        before, after = (uniform_filter1d((noise * power(each)).sum(axis=0), self.band) for each in (reference, output))
-        useful = ramp(before / (np.abs(after) + _TINY), settings.useful_reduction, settings.useful_reduction_range)
-        return reference + useful * (output - reference)
-
-    def _levelled(self, output: np.ndarray, sure: np.ndarray, track: Track) -> np.ndarray:
-        """The output at the reference's level in the bins that are `sure` to be speech.
-
-        Souden's weights lose level, down to 1 / microphones where the speech and the noise come from the same places.
-        """
-        products = (self.spectra[:, 0] * output.conj()).real, power(output)
-        shared, own = (uniform_filter1d(track.pooled(sure * each), self.band) for each in products)
-        return output * np.clip(shared / (np.abs(own) + _TINY), 1, self.spectra.shape[1])
+_POWER_FLOOR = 0.5  # share of the mean noise that is added to the speech's power
+_POWER_BINS = 0.7  # over which that power is smoothed
+_BAND_HERTZ = 150  # width of the bands in which the output is compared with the reference
+_PREDICTION_TAPS = 2
+_FRAMES_PER_WEIGHT = 8  # a short turn gets fewer taps
+_USEFUL_REDUCTION = 1.25, 0.3  # a band whose noise falls by less keeps the reference; the ramp's width
+_USEFUL_CHANGE = 0.015, 0.03  # relative change to the speech up to which a beamformer has no benefit; the ramp's width
+_LEAST_CHANGE = 0.005, 0.02  # the same, up to which the reference is kept: the change is more error than noise
 
 
 @dataclass(frozen=True)
 class Beam:
-    source: Beamformer
+    excerpt: Excerpt
     spectrum: np.ndarray  # (frames, bins)
-    speech: np.ndarray  # (frames, bins) posterior
-    noise: np.ndarray  # the same
-    covariance: np.ndarray  # of the noise
+    speech: np.ndarray  # (frames, bins): the talker's posterior
+    white: np.ndarray  # (frames, microphones, bins): the spectra, with the interference spatially white
     track: Track
     benefit: float  # 0 if the beamformer hardly changes the speech, which is then close and dry, or all from one place
 
     @cached_property
     def audio(self) -> np.ndarray:
         """(samples,). Digital silence stays silent."""
-        reference = self.source.audio[:, 0]
-        return self.source.stft.synthesise(self.spectrum, len(reference)) * ~digital_silence(reference)
+        return self.excerpt.synthesise(self.spectrum) * ~digital_silence(self.excerpt.audio)
 
-    def elsewhere(self) -> np.ndarray:
-        """(samples, microphones): what does not come from the talker's place, as loud in all as the output's noise.
 
-        Each microphone loses its regression on the output. The rest is whitened, so that a source which the beamformer
-        cancels counts for no more than one which it lets through.
-        """
-        source, output, track = self.source, self.spectrum, self.track
-        response = track.pooled(source.spectra * (self.speech * output.conj())[:, None])
-        rest = source.spectra - response * (output / (track.pooled(self.speech * power(output)) + _TINY))[:, None]
-        values, vectors = np.linalg.eigh(spatial.normalised(self.covariance, source.settings.elsewhere_loading))
-        rest = spatial.transformed(rest, vectors / np.sqrt(values)[:, None] @ vectors.conj().mT)
-        pauses = self.noise**2
-        rest *= np.sqrt((pauses * power(output)).sum(axis=0) / ((pauses * power(rest).sum(axis=1)).sum(axis=0) + _TINY))
-        return np.stack([source.stft.synthesise(each, len(source.audio)) for each in rest.swapaxes(0, 1)], axis=1)
+def steer(excerpt: Excerpt, powers: np.ndarray | None = None) -> Beam:
+    """`powers` holds the (frames, bins) powers of the speech and of the noise in an earlier beam, if they are known.
+
+    The weights N^-1 S e / tr(N^-1 S) are Souden's MVDR, with S pooled along the talker's track. With `powers`, N is the
+    covariance of all frames over the speech's power, which makes the weights the likeliest for that speech, and the
+    same weighting predicts the late reverberation as in WPE.
+    """
+    spectra, reference = excerpt.spectra, excerpt.spectra[:, 0]
+    band = max(round(_BAND_HERTZ * excerpt.stft.size / RATE) // 2, 1)
+    if powers is None:
+        share, speech = excerpt.speech_share, excerpt.posterior
+        weights = 1 - speech
+    else:
+        share = powers[0] / (powers.sum(axis=0) + TINY)
+        speech = excerpt.posterior * np.sqrt(share)
+        weights = 1 / (blurred(powers[0], (0, _POWER_BINS)) + _POWER_FLOOR * powers[1].mean(axis=0) + TINY)
+    sure = speech * share
+    white = spatial.transformed(
+        spectra, spatial.inverse_root(spatial.normalised(spatial.covariance(spectra, weights), LOADING))
+    )
+    track = Track.of(white, sure, len(spectra) * excerpt.stft.hop / RATE)
+    response = track.pooled(white * (speech * reference.conj())[:, None])
+    output = (response.conj() * white).sum(axis=1) * (1 / (track.pooled(speech * power(white).sum(axis=1)) + TINY))
+    output = _where_useful(_levelled(output, spectra, sure, track, band), reference, 1 - speech, band)
+    change = (sure * power(reference - output)).sum() / ((sure * power(output)).sum() + TINY)
+    benefit = float(ramp(change, *_USEFUL_CHANGE))
+    lags = prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT)
+    if powers is not None and lags and benefit:
+        late = spatial.predicted(output[:, None], spectra, lags, weights, LOADING)[:, 0]
+        output = _levelled(output - benefit * late, spectra, sure, track, band)
+    output = reference + float(ramp(change, *_LEAST_CHANGE)) * (output - reference)
+    return Beam(excerpt, output + (1 - benefit) * excerpt.late, speech, white, track, benefit)
+
+
+def _in_bands(values: np.ndarray, band: int) -> np.ndarray:
+    """Each bin's sum with `band` bins on either side."""
+    return filtered(values, np.ones(2 * band + 1), values.ndim - 1)
+
+
+def _where_useful(output: np.ndarray, reference: np.ndarray, noise: np.ndarray, band: int) -> np.ndarray:
+    """The output, but the reference in the bands where that has no more noise. `noise` is its posterior."""
+    before, after = (_in_bands((noise * power(each)).sum(axis=0), band) for each in (reference, output))
+    return reference + ramp(before / (np.abs(after) + TINY), *_USEFUL_REDUCTION) * (output - reference)
+
+
+def _levelled(output: np.ndarray, spectra: np.ndarray, sure: np.ndarray, track: Track, band: int) -> np.ndarray:
+    """The output at the reference's level in the bins that are `sure` to be speech.
+
+    Souden's weights lose level, down to 1 / microphones where the speech and the noise come from the same places.
+    """
+    products = (spectra[:, 0] * output.conj()).real, power(output)
+    shared, own = (track.weights @ _in_bands(track.blocks @ (sure * each), band) for each in products)
+    return output * np.clip(shared / (own + TINY), 1, spectra.shape[1])

@@ -1,23 +1,25 @@
-"""What the corpus says of the speech and the noise in each bin of the beamformer's frames."""
+"""What the corpus says of the speech in each bin of the beamformer's frames, before any search."""
 
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from lmsenh.dsp.stft import Stft, power
+from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import HOP, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import windows
 from lmsenh.lms.default.settings import SearchSettings
 from lmsenh.lms.explanation import nearest_rows
 
+_STRIDE = 3  # the coarse GMM sees one in so many of the search's frames
+
 
 def coarse_share(
-    audio: np.ndarray, stft: Stft, stride: int, corpus: Corpus, front: FrontEnd, settings: SearchSettings
+    audio: np.ndarray, stft: Stft, corpus: Corpus, front: FrontEnd, settings: SearchSettings
 ) -> np.ndarray:
     """(frames, bins) of `stft`: the speech's share of the channels' mean power, by the coarse GMM alone."""
-    frames, hop = front.stft.frames(audio), stride * HOP
-    bands = front.density(front.stft.transform(frames[::stride])).mean(axis=1) @ front.bank.T
-    live = np.count_nonzero(frames[::stride, 0], axis=1) > 0
+    frames, hop = front.stft.frames(audio)[::_STRIDE], _STRIDE * HOP
+    bands = front.density(front.stft.transform(frames)).mean(axis=1) @ front.bank.T
+    live = frames[:, 0].any(axis=1)
     if not live.any():
         return np.zeros((stft.count(len(audio)), stft.bins), np.float32)
     share = windows.coarse_share(np.log(bands[live]), corpus, settings)[nearest_rows(live)]
@@ -25,8 +27,3 @@ def coarse_share(
     share = convolve1d(share * bands, window, axis=0) / convolve1d(bands, window, axis=0)
     rows = np.rint((np.arange(stft.count(len(audio))) * stft.hop - front.stft.offset) / hop).astype(int)
     return (share[rows.clip(0, len(share) - 1)] @ band_to_bin(share.shape[1], stft.bins)).astype(np.float32)
-
-
-def filtered_powers(before: np.ndarray, after: np.ndarray, stft: Stft) -> np.ndarray:
-    """(2, frames, bins): the power that a filter kept of (samples,) audio, and the power that it removed."""
-    return np.array([power(stft.analyse(part)) for part in (after, before - after)])

@@ -9,7 +9,12 @@ import numpy as np
 
 from lmsenh.dsp import spatial
 from lmsenh.dsp.stft import power
-from lmsenh.lms.array.settings import ArraySettings
+
+_BLOCK_SECONDS = 0.5  # for which the talker is taken to stay
+_PLACE_BLOCKS = 0.7  # over which the talker's place is measured
+_SAME_PLACE_QUANTILE = 0.9  # of a block's similarities to the others, which counts as 1
+_OTHER_PLACE, _SAME_PLACE = 0.4, 0.7  # similarities of two blocks
+_OTHER_PLACE_WEIGHT = 0.03  # a block's, in the beamformer of another place
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,15 @@ class Track:
         return cls(np.ones((1, frames), np.float32), np.ones((frames, 1), np.float32))
 
     @classmethod
-    def of(cls, white: np.ndarray, share: np.ndarray, count: int, settings: ArraySettings) -> "Track":
+    def of(cls, white: np.ndarray, share: np.ndarray, seconds: float) -> "Track":
         """From spectra in which the noise is spatially white, and the speech's (frames, bins) share of them."""
+        count = min(round(seconds / _BLOCK_SECONDS), len(white))
+        if count < 3:
+            return cls.still(len(white))
         places = (np.arange(len(white)) + 0.5) * count / len(white)
         blocks = (places.astype(int) == np.arange(count)[:, None]).astype(np.float32)
-        same = (_similarity(white, share, blocks, settings) - settings.same_place) / settings.same_place_range
-        same = np.clip(same + np.diag(np.full(count, np.inf)), settings.other_place_share, 1)
+        same = (_similarity(white, share, blocks) - _OTHER_PLACE) / (_SAME_PLACE - _OTHER_PLACE)
+        same = np.clip(same + np.diag(np.full(count, np.inf)), _OTHER_PLACE_WEIGHT, 1)
         fading = np.maximum(1 - np.abs(places[:, None] - 0.5 - np.arange(count)), 0)
         return cls(blocks, (fading @ same).astype(np.float32))
 
@@ -37,7 +45,7 @@ class Track:
         return (self.weights @ (self.blocks @ flat)).view(values.dtype).reshape(values.shape)
 
 
-def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray, settings: ArraySettings) -> np.ndarray:
+def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     """(blocks, blocks): the mean of |z^H z'|^2 - 1 / channels over the directions of two blocks' speech in a bin.
 
     A row is taken over a block's neighbours too, and relative to the blocks that are most like it. A block is never
@@ -45,11 +53,10 @@ def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray, settin
     """
     channels, count = white.shape[1], len(blocks)
     weights, amounts = share / (power(white).sum(axis=1) + np.float32(1e-20)), blocks @ share
-    scatters = np.empty((count, white.shape[2], channels, channels), np.complex64)
-    for scatter, frames, amount in zip(scatters, blocks > 0, amounts, strict=True):
-        scatter[:] = spatial.covariance(white[frames], weights[frames])
-        np.einsum("kmm->mk", scatter)[:] -= amount / channels
-    flat, others = scatters.reshape(count, -1).view(np.float32), 1 - np.eye(count)
-    near = np.exp(-0.5 * ((np.arange(count) - np.arange(count)[:, None]) / settings.place_width) ** 2)
+    scatters = np.array([spatial.packed_covariance(white[frames], weights[frames]) for frames in blocks > 0], "f")
+    np.einsum("bmmk->mbk", scatters)[:] -= amounts / channels
+    scatters *= np.sqrt(2 - np.eye(channels, dtype=np.float32))[..., None]  # a packed element stands for two
+    flat, others = scatters.reshape(count, -1), 1 - np.eye(count)
+    near = np.exp(-0.5 * ((np.arange(count) - np.arange(count)[:, None]) / _PLACE_BLOCKS) ** 2)
     similarity = near @ (flat @ flat.T * others) / (near @ (amounts @ amounts.T * others) + 1e-20)
-    return similarity / np.maximum(np.quantile(similarity, settings.same_place_quantile, axis=1, keepdims=True), 1e-6)
+    return similarity / np.maximum(np.quantile(similarity, _SAME_PLACE_QUANTILE, axis=1, keepdims=True), 1e-6)
