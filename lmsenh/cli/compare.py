@@ -126,12 +126,8 @@ class _Asked(NamedTuple):
 
     def name(self, taken: set[str]) -> str:
         """A model goes by its directory's own name, with a number if that is taken."""
-        name = (
-            re.sub(
-                r"[^\w.+-]+", "", "-".join([Path(os.path.normpath(self.model)).name, *self.variant]), flags=re.ASCII
-            ).lstrip("_.+-")
-            or self.method
-        )
+        parts = "-".join([Path(os.path.normpath(self.model)).name, *self.variant])
+        name = re.sub(r"[^\w.+-]+", "", parts, flags=re.ASCII).lstrip("_.+-") or self.method
         numbered = (f"{name}-{number}" for number in itertools.count(2))
         return next(
             one

@@ -105,8 +105,12 @@ def changed(
     return None
 
 
+def staleness(result: Path) -> Stale | None:
+    record = read_record(result, home_of(result, not result.is_dir()))
+    return changed(result, record, Contents(record))
+
+
 def why_stale(result: Path) -> str | None:
     """Why a step's result is not to be used, or None."""
-    record = read_record(result, home_of(result, not result.is_dir()))
-    stale = changed(result, record, Contents(record))
+    stale = staleness(result)
     return stale.detail if stale else None

@@ -17,8 +17,7 @@ from lmsenh.io.conditions import ALL, conditions_of
 from lmsenh.io.csv_tables import csv_rows
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
 from lmsenh.io.tables import read_lines
-from lmsenh.jobs.contents import Contents
-from lmsenh.jobs.records import changed, home_of, read_record
+from lmsenh.jobs.records import staleness
 from lmsenh.measures import Measure
 from lmsenh.measures.alignment import DELAY, INVERTED
 from lmsenh.measures.registry import ALL_MEASURES, signal_measures
@@ -162,8 +161,7 @@ class Results:
 
     def _is_fresh(self, result: Path, system: str, stage: int) -> bool:
         """The report gives the cause without its details, which name the user's files."""
-        record = read_record(result, home_of(result, not result.is_dir()))
-        if stale := changed(result, record, Contents(record)):
+        if stale := staleness(result):
             self._stale.setdefault(stage, {}).setdefault(system, f"{result.relative_to(self.root)} {stale.cause}")
         return not stale
 
@@ -171,6 +169,8 @@ class Results:
         exp = self.root / "exp"
         folder, choice = audio_of(self.root, system, set_name), self.root / TUNING.format(system.removesuffix(TUNED))
         is_tuned = system.endswith(TUNED) and choice.exists()
+        if (system, "test") in self.audio and not folder.exists():  # finished output is for the test set alone
+            return
         if system != UNPROCESSED and not self._is_fresh(folder, system, 6 if is_tuned else 3):
             return
         if is_tuned:

@@ -122,16 +122,17 @@ class Comparison:
     def _measures(self, notes: list[str]) -> list[str]:
         """Those that were asked for must be installed. The usual ones are left out with a note if they are not."""
         has_references = "spk1.scp" in read_data(audio_of(self.out, UNPROCESSED, "test")).tables
-        names = []
+        names, left_out = [], dict[tuple[str, ...], list[str]]()
         for name, one in signal_measures(self.measures or usual_measures(has_references)).items():
             if one.score and not has_references:
                 raise InputError(f"{one.title} needs clean references, from --clean DIR or a data directory's spk1.scp")
             if missing := lacking(one.title, *one.needs):
                 if self.measures:
                     raise InputError(missing)
-                notes.append(f"Left out: {missing}")
+                left_out.setdefault(one.needs, []).append(one.heading)
             else:
                 names.append(name)
+        notes += [f"Left out: {', '.join(own)}. {lacking('Each', *needs)}" for needs, own in left_out.items()]
         return names
 
 

@@ -118,6 +118,10 @@ def test_latex_has_every_table_with_the_best_in_bold_and_the_published_apart(aur
     assert r"{[}a\_b{]}\&\'{e}(U+4E2D) (published) & -- & -- & -- & -- & 4.99 &" in text and r"100\% \$x\$" in text
 
 
+def test_a_system_may_have_a_test_set_alone(aurora):
+    assert "left out" not in aurora.add_set("dev").report("lms")[0]
+
+
 def test_a_set_with_each_sentence_once_a_group_has_the_same_weights(tmp_path):
     tree = Tree(tmp_path, AURORA).add_set()
     tree.add_set("dev", keep=lambda number, c: c.noise in ("", ["car", "car", "car", "train"][number]))
