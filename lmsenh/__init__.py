@@ -6,10 +6,10 @@
 
 TYPE_CHECKING = False  # nothing is imported here, since the command cannot handle Ctrl-C until this has run
 if TYPE_CHECKING:
-    from lmsenh.api import Enhancer, load
+    from lmsenh.api import Enhancer, Turn, load, read_rttm
     from lmsenh.errors import InputError
 
-__all__ = ["Enhancer", "InputError", "load"]
+__all__ = ["Enhancer", "InputError", "Turn", "load", "read_rttm"]
 
 
 def __getattr__(name: str) -> object:

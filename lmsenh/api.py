@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -14,9 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
+from lmsenh.io.audio import MAX_OVERSHOOT
 from lmsenh.io.feature_config import with_feature_config
 from lmsenh.io.model import find_model, read_arrays, read_manifest
-from lmsenh.method import Method, NoSettings, registry
+from lmsenh.io.rttm import read_rttm as read_rttm
+from lmsenh.meeting import Meeting, turn_order
+from lmsenh.method import Method, NoSettings, Turn, registry
 from lmsenh.pieces import Findings, enhance_seconds, keeps_channels
 from lmsenh.samples import HEADROOM, MAX_CHANNELS, check_samples, check_shape
 
@@ -65,6 +68,23 @@ class Enhancer:
         """
         return self._run(audio, int(rate), speaker, output_channels, None)
 
+    def enhance_turns(
+        self, audio: ArrayLike, turns: Iterable[tuple[str, float, float]], rate: int = RATE
+    ) -> list[np.ndarray]:
+        """A meeting and its turns, as (talker, start, end) in seconds -> each turn's talker, as `enhance` gives one."""
+        given = _Given(_as_floats(audio), int(rate))
+        wanted = [Turn(str(talker), float(start), float(end)) for talker, start, end in turns]
+        for turn in wanted:
+            is_inside = 0 <= turn.start < turn.end <= given.duration + MAX_OVERSHOOT
+            if not (is_inside and any(map(len, given.seconds(turn.start, turn.end)))):
+                raise InputError(f"{turn} is no stretch of the audio's {given.duration:.3f} s")
+        meeting = Meeting(self.method, given.seconds, given.rate, given.duration)
+        results = {
+            turn: given.result(meeting.enhance(turn, given.seconds(turn.start, turn.end), wanted))
+            for turn in sorted(set(wanted), key=turn_order)
+        }
+        return [results[turn] for turn in wanted]
+
     def features(self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None) -> np.ndarray:
         """The (frames, features) float32 matrix that feats.scp would list for this audio."""
         self._run(audio, int(rate), speaker, None, findings := Findings())
@@ -75,18 +95,33 @@ class Enhancer:
     def _run(
         self, audio: ArrayLike, rate: int, speaker: str | None, output_channels: str | None, findings: Findings | None
     ) -> np.ndarray:
-        given = _as_floats(audio)
-        has_channels_first = given.ndim == 2 and given.shape[1] > max(MAX_CHANNELS, len(given))
-        samples = np.ascontiguousarray(given.T if has_channels_first else given.reshape(len(given), -1))
-        check_shape(rate, samples.shape[1], f"audio of shape {given.shape}")
-        check_samples(samples, "audio")
-        keep = keeps_channels(output_channels, default=False) and given.ndim == 2
-        seconds = (samples[start : start + rate] for start in range(0, len(samples), rate))
+        given = _Given(_as_floats(audio), rate)
+        keep = keeps_channels(output_channels, default=False) and given.audio.ndim == 2
+        return given.result(enhance_seconds(self.method, given.seconds(), rate, speaker, findings, keep))
+
+
+class _Given:
+    """The caller's audio, in its own layout and as (samples, channels)."""
+
+    def __init__(self, audio: np.ndarray, rate: int) -> None:
+        self.audio, self.rate = audio, rate
+        self.has_channels_first = audio.ndim == 2 and audio.shape[1] > max(MAX_CHANNELS, len(audio))
+        self.samples = np.ascontiguousarray(audio.T if self.has_channels_first else audio.reshape(len(audio), -1))
+        check_shape(rate, self.samples.shape[1], f"audio of shape {audio.shape}")
+        check_samples(self.samples, "audio")
+        self.duration, self.peak = len(self.samples) / rate, np.abs(self.samples).max()
+
+    def seconds(self, start: float = 0, end: float | None = None) -> Iterator[np.ndarray]:
+        part = self.samples[round(start * self.rate) : None if end is None else round(end * self.rate)]
+        return (part[first : first + self.rate] for first in range(0, len(part), self.rate))
+
+    def result(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
+        """Draws the blocks, and gives them the caller's layout and range."""
         with threadpool_limits(1):  # sums split over threads would round differently from the command's
-            enhanced = np.concatenate(list(enhance_seconds(self.method, seconds, rate, speaker, findings, keep)))
-        if np.abs(samples).max() <= 1 < (peak := np.abs(enhanced).max()):
+            enhanced = np.concatenate(list(blocks))
+        if self.peak <= 1 < (peak := np.abs(enhanced).max()):
             enhanced = enhanced * (HEADROOM / peak)
-        return np.ascontiguousarray(enhanced.reshape(len(enhanced), -1).T) if has_channels_first else enhanced
+        return np.ascontiguousarray(enhanced.reshape(len(enhanced), -1).T) if self.has_channels_first else enhanced
 
 
 def load(

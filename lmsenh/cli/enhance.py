@@ -34,6 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="more changes, for the utterances of a data directory whose condition has no channel",
     )
     parser.add_argument("--conditions", type=Path, help="the table that says which; by default IN/../conditions.tsv")
+    parser.add_argument(
+        "--rttm",
+        type=optional_path,
+        metavar="FILE",
+        help="who speaks when: OUT is a data directory with a file for each turn",
+    )
     parser.add_argument("--speaker", help="who speaks, for a model with priors for each speaker (default: utt2spk's)")
     parser.add_argument("--output-channels", choices=["same", "one"], help="by default, only stereo files stay stereo")
     for kind in ("mfcc", "fbank"):
@@ -49,18 +55,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from lmsenh.io.feature_config import with_feature_config
     from lmsenh.io.model import find_model, read_manifest
-    from lmsenh.steps.enhance import Enhancement, enhance_data
+    from lmsenh.steps.enhance import Enhancement, enhance_data, enhance_rttm
     from lmsenh.steps.enhance_folder import enhance_folder
 
     if args.method and (actual := read_manifest(find_model(args.model)).method) != args.method:
         raise InputError(f"{args.model}: is a model of another method: {actual}, not {args.method}")
-    for path in args.inputs:
+    for path in [*args.inputs, *filter(None, [args.rttm])]:
         if not path.exists():
             raise InputError(f"{path}: no such file or directory")
     args.input = args.inputs[0]
-    if len(args.inputs) > 1 and (args.data_dir or is_data_dir(args.input) or any(map(Path.is_dir, args.inputs))):
+    needs_folder = args.data_dir and not args.rttm
+    if len(args.inputs) > 1 and (needs_folder or is_data_dir(args.input) or any(map(Path.is_dir, args.inputs))):
         raise InputError("several inputs must be the audio files of one recording's channels, and give one file")
-    as_data = args.data_dir or is_data_dir(args.input)
+    as_data = args.data_dir or args.rttm or is_data_dir(args.input)
     if (args.mfcc_config or args.fbank_config) and (args.outside or not as_data):
         raise InputError(
             "only LMS writes features, and only into a data directory: give one, or a folder and --data-dir"
@@ -82,6 +89,8 @@ def run(args: argparse.Namespace) -> int:
         if told:
             other = Enhancement.by_method(args.model, args.preset, changes | told, options)
             enhancement = enhancement.told(other, args.conditions or args.input.resolve().parent / "conditions.tsv")
+    if args.rttm:
+        return run_steps(args, [enhance_rttm(enhancement, args.inputs, args.rttm, Path(args.output))])
     if as_data:
         return run_steps(args, [enhance_data(enhancement, args.input, Path(args.output))])
     return run_steps(args, [enhance_folder(enhancement, args.input, Path(args.output), args.overwrite)])

@@ -116,18 +116,18 @@ def _normalise(table: str, value: str) -> str:
     fields = value.split()
     if table == "utt2spk" and len(fields) != 1:
         raise ValueError("expected one speaker after the key")
-    if table in ("utt2dur", "reco2dur") and not _number(value) > 0:
+    if table in ("utt2dur", "reco2dur") and not decimal(value) > 0:
         raise ValueError("expected a positive number of seconds after the key")
     if table == "segments":
         if len(fields) not in (3, 4) or not re.fullmatch("[0-9]{0,4}", "".join(fields[3:])):
             raise ValueError("expected `recording start end [channel]` after the key")
-        start, end = map(_number, fields[1:3])
+        start, end = map(decimal, fields[1:3])
         if not (start >= 0 and (end > start or end == -1)):
             raise ValueError("expected seconds such as 1.25, with 0 <= start < end or an end of -1")
     return " ".join(fields)
 
 
-def _number(text: str) -> float:
+def decimal(text: str) -> float:
     """NaN for anything but a finite decimal number."""
     is_decimal = re.fullmatch(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
     return float(text) if is_decimal and math.isfinite(float(text)) else math.nan

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from lmsenh.errors import InputError
+from lmsenh.io.channel_files import joined
 from lmsenh.io.folder import UNKNOWN_SPEAKER, as_word
 from lmsenh.io.tables import MAX_LINE
 
@@ -194,9 +195,11 @@ def _part(cut: Item) -> _Part:
     recording = cut["recording"]
     if any(transform["name"] != "Resample" for transform in recording.get("transforms") or []):
         raise _needs_lhotse("audio with transforms")
-    source, channel = _source(recording["sources"], cut.get("channel"))
-    if source["type"] != "file" or source["source"].endswith("|"):
-        raise _needs_lhotse(f"a source that is no plain file (type {source['type']})")
+    sources, channel = _sources(recording["sources"], cut.get("channel"))
+    for source in sources:
+        if source["type"] != "file" or source["source"].endswith("|"):
+            raise _needs_lhotse(f"a source that is no plain file (type {source['type']})")
+    paths = [os.path.join(os.getcwd(), source["source"]) for source in sources]  # lhotse's are relative to it too
     start, duration = float(cut["start"]), float(cut["duration"])
     if not (start >= 0 and 0 < duration < math.inf and math.isfinite(start)):
         raise InputError(f"expected start >= 0 and duration > 0, but found {start} and {duration}")
@@ -206,13 +209,14 @@ def _part(cut: Item) -> _Part:
         item.get("text") is not None and -_TOLERANCE <= item["start"] <= duration + _TOLERANCE - item["duration"]
         for item in supervisions
     )
-    suffix = f"-{source['channels'][0]}" if len(recording["sources"]) > 1 else ""
-    if not cut["id"] or not recording["id"] or "\0" in source["source"]:
+    is_part = len(sources) < len(recording["sources"])
+    suffix = "".join(f"-{source['channels'][0]}" for source in sources) if is_part else ""
+    if not cut["id"] or not recording["id"] or "\0" in "".join(paths):
         raise InputError("an id is empty, or a path is not valid")
     return _Part(
         key=as_word(cut["id"]),
         recording=as_word(recording["id"] + suffix),
-        path=os.path.join(os.getcwd(), source["source"]),  # relative to the working directory, as in lhotse
+        path=joined(paths) if len(paths) > 1 else paths[0],
         segment=f"{start!r} {start + duration!r}" + ("" if channel is None else f" {channel}"),
         is_whole=channel is None and start == 0 and abs(duration - recording["duration"]) <= _TOLERANCE,
         speaker=speaker_of(item.get("speaker") for item in supervisions),
@@ -220,16 +224,16 @@ def _part(cut: Item) -> _Part:
     )
 
 
-def _source(sources: list[Item], channel: int | list[int] | None) -> tuple[Item, int | None]:
-    """The source that holds the wanted channels, and the channel's place in it unless all are wanted."""
+def _sources(sources: list[Item], channel: int | list[int] | None) -> tuple[list[Item], int | None]:
+    """The sources that hold the wanted channels, and the channel's place in its source unless all are wanted."""
     if channel is None:
         channel = [number for source in sources for number in source["channels"]]
     wanted = {channel} if isinstance(channel, int) else set(channel)
-    for source in sources:
-        if wanted == set(source["channels"]):
-            return source, None
-        if len(wanted) == 1 and wanted < set(source["channels"]):
-            return source, source["channels"].index(*wanted)
+    holders = sorted((one for one in sources if wanted & set(one["channels"])), key=lambda one: min(one["channels"]))
+    if holders and wanted == {number for source in holders for number in source["channels"]}:
+        return holders, None
+    if holders and len(wanted) == 1:
+        return holders[:1], holders[0]["channels"].index(*wanted)
     if len(wanted) < 2:
         raise InputError(f"its recording has no channel {channel}")
-    raise _needs_lhotse("several channels that are not those of one file")
+    raise _needs_lhotse("several channels that are not those of whole files")

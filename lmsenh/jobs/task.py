@@ -30,6 +30,7 @@ class Item:
     value: Any  # JSON, for Task.run
     weight: float = 1.0  # for balancing the jobs
     depends: Any = None  # JSON: whatever else, when it changes, means that the item must be done again
+    batch: str | None = None  # items of one batch share work, so one job does them all
 
 
 class Task(ABC):

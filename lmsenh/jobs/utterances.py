@@ -34,11 +34,22 @@ def map_utterances(
     utterances: Sequence[Utterance],
     name: str,
     extras: Mapping[str, Any] | None = None,
+    orders: Mapping[str, tuple[int, str]] = {},
 ) -> dict[str, Any]:
-    """`Work.map`, balanced by duration. An utterance is done again when its audio or its extra changes."""
+    """`Work.map`, balanced by duration. An utterance is done again when its audio or its extra changes.
+
+    Segments follow each other, to share one reading of their recording. Those that have `orders` come in that order,
+    and those with the same first value in it are a batch.
+    """
+
+    def place(one: Utterance) -> tuple[Any, ...]:
+        return one.source.location, one.source.channel, orders.get(one.key, ()), one.source.start
+
     items = []
-    for one in sorted(utterances, key=lambda one: astuple(one.source)):  # segments share one reading of a recording
+    for one in sorted(utterances, key=place):
+        batch = f"{one.source.location} {one.source.channel} {orders[one.key][0]}" if one.key in orders else None
         seconds = estimated_seconds(one.source) if work.jobs > 1 else 1
-        items.append(Item(one.key, [astuple(one), (extras or {}).get(one.key)], seconds, work.identity(one.source)))
+        value = [astuple(one), (extras or {}).get(one.key)]
+        items.append(Item(one.key, value, seconds, work.identity(one.source), batch))
     results = work.map(task, settings, items, name, "utt")
     return {one.key: results[one.key] for one in utterances}

@@ -35,6 +35,16 @@ def balance(weights: Sequence[float], parts: int) -> list[list[int]]:
     return sorted(sorted(indices) for *_, indices in loads)
 
 
+def _dealt(entries: list[Record], jobs: int) -> list[list[Record]]:
+    """Each job's entries. A batch stays whole, unless there are fewer batches than jobs."""
+    by_name: dict[str | int, list[Record]] = {}
+    for index, entry in enumerate(entries):
+        by_name.setdefault(entry["batch"] or index, []).append(entry)
+    batches = list(by_name.values()) if len(by_name) >= jobs else [[entry] for entry in entries]
+    parts = balance([sum(entry["weight"] for entry in batch) for batch in batches], jobs)
+    return [[entry for index in part for entry in batches[index]] for part in parts]
+
+
 def progress_bar(name: str, total: int | None, unit: str, shown: bool = True, **options: Any) -> tqdm:
     """Redrawn rarely when it goes to a log."""
     interval = 0.2 if sys.stderr.isatty() else 30
@@ -97,14 +107,14 @@ class Work:
 
     def _run(self, plan: Record, entries: list[Record], name: str, bar: tqdm) -> None:
         with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=self._private, ignore_cleanup_errors=True) as folder:
-            parts, scripts = balance([entry["weight"] for entry in entries], self.jobs), []
+            parts, scripts = _dealt(entries, self.jobs), []
             if len(parts) == 1 and not self.cmd:
                 for _ in run_items(Path(folder), plan, entries):
                     bar.update()
                 return
-            for job, indices in enumerate(parts, 1):
+            for job, part in enumerate(parts, 1):
                 path = Path(folder, f"{job}.json")
-                write_json(path, {**plan, "entries": [entries[index] for index in indices]}, indent=None)
+                write_json(path, {**plan, "entries": part}, indent=None)
                 scripts.append(shlex.join([sys.executable, "-P", "-m", "lmsenh", "job", str(path)]))
             self.launch(scripts, name, lambda: self._follow(Path(folder), bar))
             self._follow(Path(folder), bar)

@@ -1,7 +1,7 @@
 """Enhance a data directory into a data directory."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,15 +10,22 @@ from lmsenh.api import open_enhancer
 from lmsenh.errors import InputError
 from lmsenh.io.ark import write_ark
 from lmsenh.io.atomic import atomic, file_name
+from lmsenh.io.audio import file_source
 from lmsenh.io.bundle import read_bundle
+from lmsenh.io.channel_files import grouped, joined
 from lmsenh.io.conditions import read_conditions
-from lmsenh.io.datadir import DataDir, Utterance, read_data, speakers_out_of_order
+from lmsenh.io.datadir import DataDir, Utterance, is_data_dir, read_data, speakers_out_of_order
+from lmsenh.io.folder import as_word
 from lmsenh.io.model import find_model
+from lmsenh.io.rttm import with_rttm
 from lmsenh.io.source import Source
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
+from lmsenh.meeting import reach, turn_order
+from lmsenh.method import Turn
 from lmsenh.method.registry import MODEL_FREE
 from lmsenh.method.settings import Strength, with_values
+from lmsenh.samples import MAX_SECONDS
 from lmsenh.steps.enhance_tasks import EnhanceByCommand, EnhanceByMethod, findings_path
 
 Tables = dict[str, Mapping[str, object]]
@@ -33,6 +40,7 @@ class Enhancement:
     inputs: list[Path]  # the model, or the script and weights that the command names
     code: Sequence[type | str]
     programs: Sequence[str] = ()
+    takes_turns: bool = False
 
     @classmethod
     def by_method(cls, model: str, preset: str | None, changes: Mapping[str, str], options: Mapping[str, Any]) -> Self:
@@ -42,7 +50,8 @@ class Enhancement:
         )
         method = enhancer.method
         settings = {"method": enhancer.name, "model": next(iter(stored), None), "settings": asdict(method.settings)}
-        return cls(EnhanceByMethod, {**settings, **options}, stored, [type(method), type(method.settings)])
+        code = [type(method), type(method.settings)]
+        return cls(EnhanceByMethod, {**settings, **options}, stored, code, takes_turns=method.takes_turns)
 
     def told(self, other: "Enhancement", conditions: Path) -> Self:
         """With the other's settings for the utterances whose condition, in the table `conditions`, has no channel."""
@@ -66,16 +75,37 @@ class Enhancement:
     def map(self, work: Work, utterances: Sequence[Utterance], extras: Mapping[str, Any]) -> dict[str, Any]:
         utterances = [replace(one, speaker=self.settings["speaker"] or one.speaker) for one in utterances]
         settings = {**self.settings, "inputs": [work.contents.of_path(path) for path in self.inputs]}
-        return map_utterances(work, self.task, settings, utterances, "enhance", extras)
+        orders = {key: turn_order(extra["turn"]) for key, extra in extras.items() if "turn" in extra}
+        return map_utterances(work, self.task, settings, utterances, "enhance", extras, orders)
 
 
 def enhance_data(enhancement: Enhancement, path: Path, out: Path) -> Step:
+    return _data_step(enhancement, [path], lambda: read_data(path), out)
+
+
+def enhance_rttm(enhancement: Enhancement, paths: Sequence[Path], rttm: Path, out: Path) -> Step:
+    """The turns of an RTTM in a folder, a data directory, or the files of one recording."""
+
+    def read() -> DataDir:
+        if paths[0].is_dir() or is_data_dir(paths[0]):
+            return with_rttm(read_data(paths[0]).tables["wav.scp"], rttm)
+        (name, files), *others = grouped(paths)
+        location = joined(paths if others else files) if len(paths) > 1 else file_source(paths[0]).location
+        return with_rttm({as_word(name.stem): location}, rttm)
+
+    return _data_step(enhancement, [*paths, rttm], read, out)
+
+
+def _data_step(enhancement: Enhancement, paths: Sequence[Path], read: Callable[[], DataDir], out: Path) -> Step:
     if "\n" in str(out.absolute()) or "|" in str(out.absolute()):
         raise InputError(f"{out}: Kaldi's tables cannot hold a path with a line break or |")
 
     def make(work: Work) -> None:
-        data = read_data(path)
+        data, path = read(), paths[0]
         extras = {one.key: _extra(work, data, one.key) for one in data.utterances}
+        if enhancement.takes_turns and "segments" in data.tables:
+            for key, turn, turns in _turns(data.utterances):
+                extras[key] |= {"turn": turn, "turns": turns}
         if told := enhancement.settings.get("without_channel"):
             if "utt2condition" not in data.tables:
                 raise InputError(f"{path}: has no utt2condition, which --without-channel needs")
@@ -86,7 +116,23 @@ def enhance_data(enhancement: Enhancement, path: Path, out: Path) -> Step:
         if disorder := speakers_out_of_order(data.tables["utt2spk"]):
             print(f"Kaldi will refuse {out}, as it would {path}: {disorder}", file=sys.stderr)
 
-    return enhancement.step(path, out, "data", make)
+    step = enhancement.step(paths[0], out, "data", make)
+    return replace(step, inputs=[*step.inputs, *paths[1:]])
+
+
+def _turns(utterances: Sequence[Utterance]) -> Iterator[tuple[str, Turn, list[Turn]]]:
+    """Each segment's key, its turn, and the turns of its recording that may bear on it."""
+    recordings: dict[tuple[str, int], dict[str, Turn]] = {}
+    for one in utterances:
+        source = one.source
+        turn = Turn(one.speaker, source.start, MAX_SECONDS if source.end < 0 else source.end)
+        recordings.setdefault((source.location, source.channel), {})[one.key] = turn
+    for turns in recordings.values():
+        near: dict[tuple[float, float], list[Turn]] = {}
+        for key, turn in turns.items():
+            if (span := reach(turn)) not in near:
+                near[span] = [other for other in turns.values() if other.end > span[0] and other.start < span[1]]
+            yield key, turn, near[span]
 
 
 def _extra(work: Work, data: DataDir, key: str) -> dict[str, Any]:

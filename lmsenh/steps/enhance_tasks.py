@@ -4,7 +4,9 @@ import json
 import re
 import shlex
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,8 @@ from lmsenh.jobs.contents import Contents
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.measures.alignment import in_step
-from lmsenh.method import Method
+from lmsenh.meeting import Meeting
+from lmsenh.method import Method, Turn
 from lmsenh.pieces import LONGEST, Findings, enhance_seconds, input_seconds, keeps_channels, weakened
 from lmsenh.processes import end_of, guarded, shell
 from lmsenh.samples import resample
@@ -67,11 +70,15 @@ def _cut_reference(extra: dict[str, Any], output: Output) -> None:
 
 
 class EnhanceByMethod(UtteranceTask):
-    """An utterance's extra holds the `name` of its output and whether that is `for_kaldi`."""
+    """An utterance's extra holds the `name` of its output and whether that is `for_kaldi`.
+
+    That of a segment may also hold its `turn`, and the `turns` around it.
+    """
 
     def __init__(self, settings: Any) -> None:
         super().__init__(settings)
         model = settings["model"]
+        self._last_meeting: dict[tuple[Method, str, int], Meeting] = {}
         self.method = open_enhancer(model or settings["method"], None, settings["settings"]).method
         if told := settings.get("without_channel"):
             self.without_channel = open_enhancer(model or settings["method"], None, told["settings"]).method
@@ -85,7 +92,11 @@ class EnhanceByMethod(UtteranceTask):
         with open_audio(utterance.source) as reader:
             stereo = not for_kaldi and _stays_stereo(method, reader)
             keep = keeps_channels(self.settings.get("output_channels"), stereo)
-            blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, findings, keep)
+            if "turn" in extra:
+                meeting, turns = self._meeting_of(method, utterance.source, reader), starmap(Turn, extra["turns"])
+                blocks = meeting.enhance(Turn(*extra["turn"]), reader.seconds(), list(turns), findings, keep)
+            else:
+                blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, findings, keep)
             result = _write(output(extra["name"]), blocks, reader, keep, for_kaldi)
         _cut_reference(extra, output)
         if findings:
@@ -97,6 +108,17 @@ class EnhanceByMethod(UtteranceTask):
                 write_bundle(output(findings_path(utterance.key, "features")), features)
             result |= {"details": True, "frames": {name: len(frames) for name, frames in features.items()}}
         return result
+
+    def _meeting_of(self, method: Method, source: Source, reader: Reader) -> Meeting:
+        """The last one is kept, as the segments of a recording follow each other."""
+
+        def read(start: float, end: float) -> Iterator[np.ndarray]:
+            with open_audio(replace(source, start=start, end=end)) as part:
+                yield from part.seconds()
+
+        if (key := (method, source.location, source.channel)) not in self._last_meeting:
+            self._last_meeting = {key: Meeting(method, read, reader.rate, reader.recording.length / reader.rate)}
+        return self._last_meeting[key]
 
 
 class EnhanceByCommand(UtteranceTask):

@@ -30,7 +30,7 @@ def meeting(lhotse, tmp_path):
     recordings = lhotse.RecordingSet.from_recordings([lhotse.Recording("m", sources, 8000, 24000, 3.0)])
     supervisions = lhotse.SupervisionSet.from_segments(
         lhotse.SupervisionSegment(f"s-{index}", "m", 0.3 * index, 1.234, channel, text=f"word {index}", speaker="s")
-        for index, channel in enumerate([0, 1, 2, [0, 1]])
+        for index, channel in enumerate([0, 1, 2, [0, 1], [0, 1, 2]])
     )
     (tmp_path / "set").mkdir()
     recordings.to_file(tmp_path / "set/recordings.jsonl.gz")

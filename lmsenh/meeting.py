@@ -1,0 +1,203 @@
+"""The turns of a recording of any length through a method that hears them in their context, in bounded memory.
+
+The recording is covered by windows on a fixed grid, so a turn's result does not depend on which others are wanted. A
+turn is cut into pieces as any audio is, and each piece is enhanced in the window whose middle part holds its centre.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lmsenh import pieces
+from lmsenh.dsp import RATE
+from lmsenh.dsp.channels import Array, Channels, synchronise
+from lmsenh.dsp.channels.downmix import Downmix
+from lmsenh.dsp.transfer import transfer
+from lmsenh.errors import InputError
+from lmsenh.method import Enhanced, Method, Turn, TurnEnhancer
+from lmsenh.method.settings import Strength
+from lmsenh.pieces import Findings
+from lmsenh.samples import prepare
+
+CONTEXT = pieces.LONGEST // 2  # seconds that a window holds at least on either side of a piece's centre
+STEP = 60  # seconds from one window to the next
+_LENGTH = STEP + 2 * CONTEXT
+_SHORTEST_LAST = 3 * CONTEXT  # a shorter last window is part of the one before
+_LEVEL_FRAME = RATE // 10  # samples over which the microphones' levels are compared
+_PAUSE_QUANTILE = 0.1  # of those levels
+_LEADING_SHARE = 0.1  # of the talker's power at the loudest microphone: the first with so much is the reference
+_OVERLAP_WEIGHT = 0.01  # in that power, of a frame in which others speak too
+_SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
+
+Read = Callable[[float, float], Iterable[np.ndarray]]
+"""A start and an end in seconds -> that part of the recording, in (rate, channels) blocks."""
+
+
+def _window_number(seconds: float) -> int:
+    """Of the window for a piece with this centre, if the recording goes on."""
+    return max(int((seconds - CONTEXT) // STEP), 0)
+
+
+def turn_order(turn: Turn) -> tuple[int, str]:
+    """Turns with the same first value mostly share a window, and those with the same second their microphones."""
+    return _window_number(turn.start + min(turn.end - turn.start, pieces.LONGEST) / 2), turn.talker
+
+
+def reach(turn: Turn) -> tuple[float, float]:
+    """The seconds between which other turns may bear on this one."""
+    return STEP * (_window_number(turn.start) - 1), STEP * (_window_number(turn.end) + 1) + _SHORTEST_LAST
+
+
+@dataclass
+class Meeting:
+    """One recording of `seconds`. It keeps its last window, so turns are quickest in the order of `turn_order`."""
+
+    method: Method
+    read: Read
+    rate: int
+    seconds: float
+    _window: "_Window | None" = field(default=None, init=False)
+
+    def enhance(
+        self,
+        turn: Turn,
+        seconds: Iterable[np.ndarray],
+        turns: Sequence[Turn],
+        findings: Findings | None = None,
+        keep_channels: bool = False,
+    ) -> Iterator[np.ndarray]:
+        """As `pieces.enhance_seconds`, for one of the `turns`. Those beyond its `reach` may be left out."""
+        if not self.method.takes_turns:
+            return pieces.enhance_seconds(self.method, seconds, self.rate, turn.talker, findings, keep_channels)
+        return self._joined(turn, seconds, turns, findings, keep_channels)
+
+    def _joined(
+        self, turn: Turn, seconds: Iterable[np.ndarray], turns: Sequence[Turn], findings: Findings | None, keep: bool
+    ) -> Iterator[np.ndarray]:
+        rate, tail = self.rate, None
+        for start, blocks, span, is_last in pieces._pieces(seconds):
+            recorded, first = np.concatenate(blocks[span]), round(turn.start * rate) + start * rate
+            window = self._window_at((first + len(recorded) / 2) / rate, turns)
+            made, source = window.enhance(turn, first, len(recorded))
+            own = Findings() if findings else None
+            audio = np.concatenate(list(pieces.enhance_seconds(made, [source[:, None]], rate, None, own)))[:, None]
+            if keep and recorded.shape[1] > 1:
+                audio = transfer(recorded - recorded.mean(axis=0), source - source.mean(), audio[:, 0], rate)
+            if findings and own:
+                feats, deltas = (own.features.get(name, [None])[0] for name in ("feats", "deltas"))
+                findings.add(replace(made.result, features=feats, deltas=deltas), start, is_last)
+            fade = pieces.OVERLAP * rate
+            if tail is not None:
+                rise = np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32))[:, None] ** 2
+                audio[:fade] = tail + rise * (audio[:fade] - tail)
+            tail = audio[-fade:]
+            audio = audio if is_last else audio[:-fade]
+            yield audio if keep else audio[:, 0]
+
+    def _window_at(self, centre: float, turns: Sequence[Turn]) -> "_Window":
+        last = max(int((self.seconds - _SHORTEST_LAST) // STEP), 0)
+        start = STEP * min(_window_number(centre), last)
+        end = self.seconds if start == STEP * last else start + _LENGTH
+        if not self._window or self._window.start != start:
+            self._window = None  # frees it before the next is read
+            inside = [turn for turn in turns if turn.end > start and turn.start < end]
+            self._window = _Window(self.method, np.concatenate(list(self.read(start, end))), self.rate, start, inside)
+        return self._window
+
+
+@dataclass(frozen=True, eq=False)
+class _Microphones:
+    """One way to listen to a window."""
+
+    reference: Downmix  # the one channel that the output stands for
+    array: Array | None = None
+
+    @classmethod
+    def choices(cls, channels: Channels) -> Iterator["_Microphones"]:
+        """Each group of channels, and an array with each of its microphones as the reference, from the best on."""
+        for group in channels.groups:
+            if array := channels.array(group):
+                for index in array.working_channels[: None if channels.reference is None else 1]:
+                    yield cls(Downmix.of_channel(index, channels.audio.shape[1]), _led_by(array, index))
+            else:
+                yield cls(channels.downmix(group))
+
+    def __call__(self, audio: np.ndarray) -> np.ndarray:
+        return self.array(audio) if self.array else self.reference(audio)[:, None]
+
+
+def _led_by(array: Array, reference: int) -> Array:
+    delays = dict(zip(array.working_channels, array.delays, strict=True))
+    order = sorted(delays, key=lambda index: index != reference)
+    return Array(tuple(order), tuple(delays[index] - delays[reference] for index in order))
+
+
+class _Window:
+    """(samples, channels) of a recording from the second `start` on, and the turns that reach into it."""
+
+    def __init__(self, method: Method, recorded: np.ndarray, rate: int, start: int, turns: Sequence[Turn]) -> None:
+        self.method, self.rate, self.start = method, rate, start
+        reference = pieces._chosen_reference(method)
+        if (reference or 0) >= (count := recorded.shape[1]):
+            raise InputError(f"reference_channel={(reference or 0) + 1}: the audio has only {count} channel(s)")
+        channels = Channels(prepare([recorded], rate), RATE, reference, one_room=True)
+        self.recorded = synchronise(recorded, channels.clocks, rate) if channels.clocks else recorded
+        channels = channels.synchronised()
+        self.audio, self.choices = channels.audio, list(_Microphones.choices(channels))
+        self.levels = np.array([_levels(choice.reference(self.audio)) for choice in self.choices])
+        self.turns = {turn: Turn(name, turn.start - start, turn.end - start) for turn, name in _talkers(turns).items()}
+        self._heard: tuple[_Microphones, TurnEnhancer] | None = None
+
+    def enhance(self, turn: Turn, first: int, samples: int) -> tuple["_Made", np.ndarray]:
+        """The result for so many of a turn's samples in the recording, and the (samples,) that it stands for."""
+        first -= self.start * self.rate
+        length = -(-samples * RATE // self.rate)
+        start = min(round(first * RATE / self.rate), len(self.audio) - length)
+        span = slice(start, start + length)
+        microphones = self._nearest(span)
+        if not self._heard or self._heard[0] is not microphones:
+            self._heard = None
+            self._heard = microphones, self.method.hear_turns(microphones(self.audio), [*self.turns.values()])
+        result = self._heard[1](self.turns[turn].talker, span)
+        has_array = microphones.array and len(microphones.array.working_channels) > 1
+        strength = self.method.array_strength if has_array else self.method.strength
+        source = microphones.reference(self.recorded[first : first + samples], self.rate)
+        return _Made(self.method, result, strength), source
+
+    def _nearest(self, span: slice) -> _Microphones:
+        """The first choice that hears the talker within 10 dB of the best, judged where nobody else speaks."""
+        frames = np.arange(span.start // _LEVEL_FRAME, (span.stop - 1) // _LEVEL_FRAME + 1)
+        seconds = (frames + 0.5) * _LEVEL_FRAME / RATE
+        voices = sum((turn.start <= seconds) & (seconds < turn.end) for turn in self.turns.values())
+        heard = self.levels[:, frames] @ np.where(voices > 1, _OVERLAP_WEIGHT, 1)
+        return self.choices[np.argmax(heard >= _LEADING_SHARE * heard.max())]
+
+
+def _levels(audio: np.ndarray) -> np.ndarray:
+    """(frames,): the power above that of the pauses."""
+    powers = np.add.reduceat(np.square(audio, dtype=float), np.arange(0, len(audio), _LEVEL_FRAME))
+    return np.maximum(powers - np.quantile(powers, _PAUSE_QUANTILE), 0)
+
+
+def _talkers(turns: Iterable[Turn]) -> dict[Turn, str]:
+    """Nobody overlaps themselves, so a name that does is no one talker's, and each of its turns gets its own."""
+    turns, ends, shared = sorted(set(turns)), dict[str, float](), set()
+    for turn in turns:
+        if min(ends.get(turn.talker, 0), turn.end) - turn.start > _SELF_OVERLAP:
+            shared.add(turn.talker)
+        ends[turn.talker] = max(ends.get(turn.talker, 0), turn.end)
+    return {turn: f"{turn.talker} {index if turn.talker in shared else ''}" for index, turn in enumerate(turns)}
+
+
+class _Made(Method):
+    """Gives a result that is already made, so that `enhance_seconds` brings it to the audio's rate and the strength."""
+
+    def __init__(self, method: Method, result: Enhanced, strength: float) -> None:
+        self.method, self.result, self.settings = method, result, Strength(strength)
+
+    def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
+        return self.result
+
+    def plain_features(self, audio: np.ndarray) -> np.ndarray:
+        return self.method.plain_features(audio)
