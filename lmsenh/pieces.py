@@ -9,7 +9,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import Array, Channels, synchronise
-from lmsenh.dsp.channels.clock import MAX_OFFSET
+from lmsenh.dsp.channels.clock import MAX_OFFSET, overlap
 from lmsenh.dsp.channels.downmix import USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
@@ -22,6 +22,7 @@ LONGEST = 30
 LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
 _FRAMES_A_SECOND = 100
+_EDGE_FADE = 0.05  # seconds
 # One gain suits all channels if they hold one scene: from this coherence on, and up to this delay in seconds.
 _SCENE_COHERENCE, _SCENE_DELAY = 0.25, 0.002
 
@@ -62,7 +63,7 @@ def enhance_seconds(
 
     They are (samples,), or (samples, channels) with `keep_channels`.
     """
-    overlap = OVERLAP * rate
+    fade = OVERLAP * rate
     tail, reference = None, _chosen_reference(method)
     earlier: int | None = None
     for start, blocks, span, is_last in _pieces(seconds):
@@ -72,10 +73,10 @@ def enhance_seconds(
         if findings:
             findings.add(piece.findings(), start, is_last)
         if tail is not None:
-            rise = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32))[:, None] ** 2
-            audio[:overlap] = tail + rise * (audio[:overlap] - tail)
-        tail = audio[-overlap:]
-        audio = audio if is_last else audio[:-overlap]
+            rise = np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32))[:, None] ** 2
+            audio[:fade] = tail + rise * (audio[:fade] - tail)
+        tail = audio[-fade:]
+        audio = audio if is_last else audio[:-fade]
         yield audio if keep_channels else audio[:, 0]
 
 
@@ -118,13 +119,24 @@ class _Piece:
         return Channels(prepare(self.context[self.span], self.rate), RATE, self.reference, self.earlier)
 
     @cached_property
+    def _shared(self) -> tuple[float, float]:
+        """The seconds between which every recorder has audio: infinite on a side where next to none is missing."""
+        clocks = self._recorded.clocks.values()
+        end, known = (
+            sum(map(len, self.context[self.span.start : stop])) / self.rate for stop in (self.span.stop, None)
+        )
+        first, last = overlap(clocks, -self.span.start, known)
+        return first if first > _EDGE_FADE else -np.inf, last if last < end - _EDGE_FADE else np.inf
+
+    @cached_property
     def _blocks(self) -> list[np.ndarray]:
-        """The piece on one clock."""
+        """The piece on one clock, and silent outside the shared time: an array must not change its microphones."""
         blocks, clocks = self.context[self.span], self._recorded.clocks
         if not clocks:
             return blocks
         start, samples = self.span.start * self.rate, sum(map(len, blocks))
-        return [synchronise(np.concatenate(self.context), clocks, self.rate, start, samples)]
+        audio = synchronise(np.concatenate(self.context), clocks, self.rate, start, samples)
+        return [audio * (self._shared_weights(samples) > 0)]
 
     @cached_property
     def _channels(self) -> Channels:
@@ -172,6 +184,22 @@ class _Piece:
         """Of a signal for each group."""
         return reduce(np.add, map(np.multiply, self._channels.group_weights, signals))
 
+    @cached_property
+    def _edges(self) -> "_Piece | None":
+        """The piece that serves outside the shared time, without the other recorders."""
+        if np.isinf(self._shared).all():
+            return None
+        kept = [index for index in range(self.context[0].shape[1]) if index not in self._recorded.clocks]
+        return self._of_channels(kept, None if self.reference is None else kept.index(self.reference))
+
+    def _shared_weights(self, rows: int) -> np.ndarray:
+        """(rows, 1) over the piece: 0 outside the shared time, rising to 1 just within it."""
+        times, (first, last) = np.linspace(0, len(self._recorded.audio) / RATE, rows)[:, None], self._shared
+        return np.clip(np.minimum(times - first, last - times) / _EDGE_FADE, 0, 1).astype(np.float32)
+
+    def _with_edges(self, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
+        return outer + self._shared_weights(len(inner)) * (inner - outer)
+
     def findings(self) -> Enhanced:
         """The first group's result, with the features of all groups at the method's strength."""
         result, strength = self._results[0], self._strength
@@ -185,21 +213,25 @@ class _Piece:
             plain = self.method.plain_features(self._sum(each(self._channels.audio) for each in self._downmixes))
             features = weakened(features, plain, strength)
             deltas = None if deltas is None else weakened(deltas, kaldi_mfcc.deltas(plain), strength)
+        if self._edges and (outer := self._edges.findings()).features is not None:
+            features = self._with_edges(features, outer.features)
+            deltas = None if deltas is None or outer.deltas is None else self._with_edges(deltas, outer.deltas)
         return replace(result, features=features, deltas=deltas)
 
     def output(self) -> np.ndarray:
         """(samples, channels) or (samples, 1), with the whole band, at the method's strength."""
+        if self.keep_channels and not self._one_gain_suits_all():
+            return np.hstack([self._of_channel(index).output() for index in range(self.context[0].shape[1])])
         if (strength := self._strength) == 1:
-            return self._in_full()
-        blocks = self.context[self.span]
-        original = self._centred(blocks) if self.keep_channels else self._sum(self._sources())[:, None]
-        return weakened(self._in_full(), original, strength) if strength else original
+            audio = self._in_full()
+        else:
+            original = self._centred() if self.keep_channels else self._sum(self._sources())[:, None]
+            audio = weakened(self._in_full(), original, strength) if strength else original
+        return self._with_edges(audio, self._edges.output()) if self._edges else audio
 
     def _in_full(self) -> np.ndarray:
-        if self.keep_channels and (count := self.context[0].shape[1]) > 1:
-            if not self._one_gain_suits_all():
-                return np.hstack([self._of_channel(index)._in_full() for index in range(count)])
-            return transfer(self._centred(self._blocks), self._sources()[0], self._enhanced()[0], self.rate)
+        if self.keep_channels and self.context[0].shape[1] > 1:
+            return transfer(self._centred(), self._sources()[0], self._enhanced()[0], self.rate)
         if self.rate <= RATE:
             return self._sum(self._enhanced())[:, None]
         pairs = zip(self._sources(), self._enhanced(), strict=True)
@@ -207,7 +239,7 @@ class _Piece:
 
     def _one_gain_suits_all(self) -> bool:
         channels, array = self._channels, self.arrays[0]
-        is_faulty = array and len(array.working_channels) == 1
+        is_faulty = array and len(array.working_channels) == 1 < channels.audio.shape[1]
         if is_faulty or self._recorded.clocks or len(channels.groups[0]) < channels.audio.shape[1]:
             return False
         whole = channels.downmixes[0]
@@ -217,17 +249,21 @@ class _Piece:
         """The piece whose output stands for one channel: with the others, if they are an array."""
         if any(array and index in array.working_channels for array in self.arrays):
             return replace(self, keep_channels=False, reference=index)
-        return replace(self, context=[block[:, [index]] for block in self.context], reference=None)
+        return self._of_channels([index], None)
 
-    def _centred(self, blocks: list[np.ndarray]) -> np.ndarray:
-        audio = np.concatenate(blocks)
+    def _of_channels(self, indices: list[int], reference: int | None) -> "_Piece":
+        context = [block[:, indices] for block in self.context]
+        return replace(self, context=context, keep_channels=False, reference=reference, earlier=None)
+
+    def _centred(self) -> np.ndarray:
+        audio = np.concatenate(self._blocks)
         for channel in audio.T:
             centre(channel, self.rate)
         return audio
 
     def _sources(self) -> list[np.ndarray]:
         """What each group's output stands for, at the audio's rate."""
-        audio = self._centred(self._blocks)
+        audio = self._centred()
         return [downmix(audio, self.rate) for downmix in self._downmixes]
 
     def _enhanced(self) -> list[np.ndarray]:
@@ -244,4 +280,4 @@ def _pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarra
             yield start, blocks, slice(before, before + LENGTH), False
             del blocks[: before + LENGTH - OVERLAP - MAX_OFFSET]
             start, before = start + LENGTH - OVERLAP, MAX_OFFSET
-    yield start, blocks, slice(before, None), True
+    yield start, blocks, slice(before, len(blocks)), True

@@ -3,11 +3,21 @@
 from functools import cache
 
 import numpy as np
+import soxr
 from scipy.signal import fftconvolve, lfilter
 
 from lmsenh.protocols.shoebox import Shoebox
 
 EARLY = 900  # samples of a response that are not late reverberation
+
+
+def talker(seed, rate=16000, seconds=3):
+    """Syllables of a gliding pitch with some breath."""
+    rng, time = np.random.default_rng(seed), np.arange(seconds * rate) / rate
+    pulses = np.diff(np.floor(np.cumsum(rng.uniform(100, 200) + 20 * np.sin(3 * time + seed)) / rate), prepend=0)
+    source = lfilter([1, -1], [1, -1.8, 0.82], pulses + 0.02 * rng.normal(size=len(time)))
+    syllables = source * np.maximum(np.sin(rng.uniform(5, 8) * time + seed), 0) ** 2
+    return (0.05 * syllables / syllables.std()).astype(np.float32)
 
 
 @cache
@@ -36,6 +46,13 @@ def scene(speech, snr=5, **room):
     talker = heard(speech, 0.5, **room)
     noise = room_noise(len(speech), talker.std() * 10 ** (-snr / 20), **room)
     return talker + noise, heard(speech, 0.5, EARLY, **room)
+
+
+def on_another_clock(audio, ppm, offset=0):
+    """The channels from the third on, by a recorder that is `ppm` fast and started `offset` seconds earlier."""
+    other, shift = soxr.resample(audio[:, 2:], 1, 1 + ppm * 1e-6), round(offset * 16000)
+    other = np.pad(other, [(max(shift, 0), len(audio)), (0, 0)])[max(-shift, 0) :]
+    return np.hstack([audio[:, :2], other[: len(audio)]])
 
 
 def with_fault(audio, fault, index):

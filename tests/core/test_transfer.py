@@ -50,6 +50,47 @@ def test_the_upper_band_opens_with_the_speech():
     assert snr(clean, after) > snr(clean, before)
 
 
+def upper_noises(time):
+    def tone(hertz):
+        return np.sqrt(2) * np.sin(2 * np.pi * hertz * time)
+
+    breath, later = above(8500, hiss(len(time), level=1, seed=2), 48000), time > 2
+    return {
+        "whine": tone(10000),
+        "tones": tone(8300) + tone(12345) + tone(15734),
+        "a whine that jumps": tone(np.where(later, 13000, 9000)),
+        "hiss": breath,
+        "hiss that starts": breath * later,
+    }
+
+
+TIME = np.arange(4 * 48000) / 48000
+FULL_BAND = voice(4, 48000) + hiss(len(TIME), level=0.03) * np.sin(5 * TIME) ** 4
+
+
+@pytest.mark.parametrize("name", upper_noises(TIME[:100]))
+@pytest.mark.parametrize("enhance", [scaled(1), load("logmmse").enhance])
+def test_the_upper_band_s_own_noise_is_removed(name, enhance):
+    """It is 20 dB under the speech, and the method sees none of it."""
+    noise, pause = 0.1 * FULL_BAND.std() * upper_noises(TIME)[name], np.abs(np.sin(5 * TIME)) < 0.15
+    clean, output = (above(8000, each, 48000) for each in (FULL_BAND, enhance(FULL_BAND + noise, 48000)))
+    assert output[pause].std() < 0.3 * noise[pause].std()
+    assert output @ clean > 0.85 * clean @ clean
+    if "hiss" not in name:  # a tone stays down under the speech too
+        assert (output - clean)[~pause] @ noise[~pause] < 0.3 * noise[~pause] @ noise[~pause]
+
+
+def test_a_whine_on_one_side_is_removed():
+    whine = 0.1 * FULL_BAND.std() * upper_noises(TIME)["whine"]
+    output = scaled(1)(np.stack([FULL_BAND, 0.2 * FULL_BAND + whine], axis=1), 48000, output_channels="same")
+    assert np.abs(whine @ output).max() < 0.1 * whine @ whine
+
+
+@pytest.mark.parametrize("speech", [FULL_BAND, above(6000, hiss(24000), 48000)], ids=["syllables", "a fricative"])
+def test_a_clean_upper_band_is_unharmed(speech):
+    assert snr(above(8000, speech, 48000), above(8000, scaled(1)(speech, 48000), 48000)) > 30
+
+
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
 @pytest.mark.parametrize("gains", [[1, 1], [1, -1], [0, 1], [1, 0.05], [0.5, -1, 0.2]])
 def test_copies_come_back_as_copies(rate, gains):

@@ -3,18 +3,10 @@
 import numpy as np
 import pytest
 from core_helpers import snr, voice
+from room_helpers import talker
 from scipy.signal import lfilter
 
 from lmsenh.dsp.channels import one_channel
-
-
-def talker(seed, rate=16000):
-    """Syllables of a gliding pitch with some breath, for 3 s."""
-    rng, time = np.random.default_rng(seed), np.arange(3 * rate) / rate
-    pulses = np.diff(np.floor(np.cumsum(rng.uniform(100, 200) + 20 * np.sin(3 * time + seed)) / rate), prepend=0)
-    source = lfilter([1, -1], [1, -1.8, 0.82], pulses + 0.02 * rng.normal(size=len(time)))
-    syllables = source * np.maximum(np.sin(rng.uniform(5, 8) * time + seed), 0) ** 2
-    return (0.05 * syllables / syllables.std()).astype(np.float32)
 
 
 def hiss(channels, level):

@@ -13,7 +13,7 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import faults
 from lmsenh.dsp.channels.activity import Activity, live_channels
-from lmsenh.dsp.channels.clock import Clock
+from lmsenh.dsp.channels.clock import Clock, overlap
 from lmsenh.dsp.channels.delay import Alignment, advanced
 from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
 
@@ -54,6 +54,7 @@ class Channels:
     reference: int | None = None  # the user's choice: only its group is wanted
     earlier: int | None = None  # the reference of the window before, which stays so for as long as it works
     one_room: bool = False  # a talker who is close to one microphone does not part it from the others
+    shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio, which alone are judged
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -64,15 +65,19 @@ class Channels:
         for index in sorted(self._live, key=lambda index: index != self.reference):
             found = ((master, Clock.of(self._activities[index], self._activities[master])) for master in masters)
             master, clock = next(((master, clock) for master, clock in found if clock), (index, None))
-            if clock is None:
+            if clock is None and (not masters or self._activities[index].may_be_speech()):
                 masters.append(index)
-            elif clock != Clock() and (clock := self._refined(clock, index, master)):
+            elif clock and clock != Clock() and (clock := self._refined(clock, index, master)):
                 clocks[index] = clock
         return clocks
 
     def synchronised(self) -> "Channels":
         """The same channels on one clock. Where a recorder's audio lies outside the window, it is zero."""
-        return replace(self, audio=synchronise(self.audio, self.clocks, self.rate)) if self.clocks else self
+        if not self.clocks:
+            return self
+        first, last = overlap(self.clocks.values(), 0, len(self.audio) / self.rate)
+        shared = (round(first * self.rate), round(last * self.rate)) if last - first > _LEAST_SECONDS else self.shared
+        return replace(self, audio=synchronise(self.audio, self.clocks, self.rate), shared=shared)
 
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
@@ -88,7 +93,7 @@ class Channels:
                 if self._covers(index, first) and not self._covers(first, index):
                     first = index
             covered = [index for index in left if index != first and self._covers(first, index)]
-            groups.append((first, *(index for index in covered if not self._has_own_talker(first, index))))
+            groups.append((first, *(index for index in covered if self._hears(index, first))))
             left = [index for index in left if index != first and index not in covered and self.reference is None]
         noises = [group for group in groups if len(group) == 1 and not self._activities[group[0]].may_be_speech()]
         groups = [group for group in groups if group not in noises]
@@ -97,23 +102,20 @@ class Channels:
 
     def array(self, group: Sequence[int]) -> Array | None:
         """None for copies of one signal, and for noises that have nothing in common."""
-        first = group[0]
-        alone = None if self.reference is None else Array((self.reference,))
-        if len(group) == 1 or self._is_short or not self._alignment(group[1], first).is_related:
+        first, alone = group[0], None if self.reference is None else Array((self.reference,))
+        if len(group) == 1 or self._is_short or not self._are_related(group[1], first):
             return alone
         audio = self._scaled[list(group)]
         slopes = np.diff(audio)  # without rumble
-        working = [
-            index for index, works in zip(group, faults.are_working(audio, slopes, self.rate), strict=True) if works
-        ]
-        are_copies = faults.are_copies(slopes)
+        works, are_copies = faults.are_working(audio, slopes, self.rate), faults.are_copies(slopes)
         if are_copies.all():
             return alone
-        chosen: list[int] = []
-        for index in self._by_preference(working if alone is None else list({first, *working})):
+        working = [index for index in group if works[group.index(index)] or index == self.reference]
+        near = (index for index in self._by_preference(working) if not self._has_own_talker(first, index))
+        chosen = [next(near, first)]
+        for index in sorted(working):
             if not any(are_copies[group.index(index), group.index(other)] for other in chosen):
                 chosen.append(index)
-        chosen[1:] = sorted(chosen[1:])
         return Array(tuple(chosen), (0.0, *(self._alignment(index, chosen[0]).delay for index in chosen[1:])))
 
     def downmix(self, group: Sequence[int]) -> Downmix:
@@ -143,7 +145,7 @@ class Channels:
     @cached_property
     def _scaled(self) -> np.ndarray:
         """(channels, samples) with a peak of 1, so that powers stay within float32."""
-        audio = np.ascontiguousarray(self.audio.T)
+        audio = np.ascontiguousarray(self.audio[slice(*self.shared)].T)
         return (audio / (np.abs(audio).max(initial=0) or 1)).astype(np.float32, copy=False)
 
     @cached_property
@@ -158,7 +160,7 @@ class Channels:
 
     @property
     def _is_short(self) -> bool:
-        return len(self.audio) < _LEAST_SECONDS * self.rate
+        return self._scaled.shape[1] < _LEAST_SECONDS * self.rate
 
     def _by_preference(self, channels: list[int]) -> list[int]:
         """From the best reference to the worst."""
@@ -180,13 +182,18 @@ class Channels:
         return self._alignments[index, reference]
 
     def _has_own_talker(self, index: int, other: int) -> bool:
-        return not self.one_room and self._activities[index].has_own_talker(self._activities[other])
+        return index != other and not self.one_room and self._activities[index].has_own_talker(self._activities[other])
+
+    def _are_related(self, one: int, two: int) -> bool:
+        return self._alignment(max(one, two), min(one, two)).is_related
 
     def _covers(self, index: int, other: int) -> bool:
         """Whether a channel hears all the talkers that the other does."""
-        return (
-            not self._has_own_talker(other, index) and self._alignment(max(index, other), min(index, other)).is_related
-        )
+        return self._are_related(index, other) and not self._has_own_talker(other, index)
+
+    def _hears(self, index: int, first: int) -> bool:
+        """Whether a channel hears the talkers of a group's first, however weakly."""
+        return not self._has_own_talker(first, index) or self._activities[first].reaches(self._activities[index])
 
     def _refined(self, clock: Clock, index: int, master: int) -> Clock | None:
         """With the offset to a sample. None for two sides of a call, whose echo is no sign of a clock."""

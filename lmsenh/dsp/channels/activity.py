@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import binary_opening, uniform_filter1d
 
 from lmsenh.dsp.quick import quantile
 from lmsenh.dsp.stft import Stft, power
@@ -16,12 +16,13 @@ _BANDS = 16
 _ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power, which steady noise never reaches
 _QUIET_QUANTILE = 0.2
 _STEADY_RISE = 1.6  # the whitened power of steady noise stays under this many times that quantile of it
-_AUDIBLE = 0.01  # of the power of a channel's loudest frame
+_AUDIBLE, _LOUD_QUANTILE = 0.01, 0.95  # a frame is audible from this share of that quantile of the frames' powers
 _SHAPE_DEVIATION = 0.5  # of a band's log-power about a fixed spectrum: Gaussian noise has 0.3
 _NOISE_FLATNESS = -1.0  # log(geometric / arithmetic mean) of a band's powers: Gaussian noise has -0.55
 _TURN_FRAMES = 3
-_OWN_RATIO = 30
-_OWN_SHARE = 0.5
+_OWN_RATIO = 8  # 9 dB. Microphones 2 m apart in a room differ by up to 5 dB in this way, and two ears by 8
+_REACHING_COHERENCE = 0.2  # squared: a talker across a room gives 0.3 to 0.7, and one who is absent next to 0
+_DECAY = 0.3  # of a sound's power in a frame, in a room with a reverberation time of 0.7 s
 
 
 @dataclass(frozen=True)
@@ -50,41 +51,58 @@ class Activity:
         return float(power(self.active).sum(dtype=float))
 
     @cached_property
-    def log_bands(self) -> np.ndarray:
-        """(frames, bands): log-powers, down to 60 dB below their mean."""
-        bands = power(self.spectrum).reshape(len(self.spectrum), _BANDS, -1).mean(axis=2, dtype=float)
-        return np.log(bands + 1e-6 * bands.mean() + 1e-60)
-
-    @cached_property
-    def _cells(self) -> np.ndarray:
-        """(frames, cells): powers up to 2 kHz, which a head between two ears hardly shades, in cells of 31 Hz."""
+    def cells(self) -> np.ndarray:
+        """(frames, cells): powers up to 2 kHz, which a head between two ears hardly shades, in cells of 16 Hz."""
         powers = power(self.spectrum[:, 12:268])
-        return powers[:, ::4] + powers[:, 1::4] + powers[:, 2::4] + powers[:, 3::4] + np.float32(1e-30)
+        return powers[:, ::2] + powers[:, 1::2] + np.float32(1e-30)
 
     @cached_property
     def _audible(self) -> np.ndarray:
-        powers = self._cells.sum(axis=1)
-        return powers > _AUDIBLE * powers.max()
+        powers = self.cells.sum(axis=1)
+        return powers >= _AUDIBLE * quantile(powers, _LOUD_QUANTILE)
+
+    @cached_property
+    def _votes(self) -> np.ndarray:
+        """Each cell's share of its frame's amplitude, faded where it is not above the background."""
+        cells = self.cells
+        votes = np.sqrt(cells) * np.minimum(
+            cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * cells.mean()), 1
+        ) ** (2 / 3)
+        return votes / (votes.sum(axis=1, keepdims=True) + 1e-30)
 
     def may_be_speech(self, frames: np.ndarray | bool = True) -> bool:
         """Whether the frames that are audible have harmonics or a changing spectrum, unlike hiss and crackle."""
         chosen = self._audible & frames
         if np.count_nonzero(chosen) < _TURN_FRAMES:
             return False
-        bands = self.log_bands[chosen]
+        powers = power(self.spectrum[chosen]).reshape(-1, _BANDS, BINS // _BANDS)
+        powers += np.float32(1e-6 * powers.mean() + 1e-30)
+        bands = np.log(powers.mean(axis=2))
         change = (bands - np.median(bands, axis=1, keepdims=True)).std(axis=0).max()
-        bins = np.log(power(self.spectrum[chosen]) + np.float32(1e-30)).reshape(*bands.shape, -1)
-        flatness = (bins.mean(axis=2) - bands)[:, : _BANDS // 2].mean(axis=0)
+        flatness = (np.log(powers).mean(axis=2) - bands)[:, : _BANDS // 2].mean(axis=0)
         return bool(change > _SHAPE_DEVIATION or np.median(flatness) < _NOISE_FLATNESS)
 
     def has_own_talker(self, other: "Activity") -> bool:
-        """Whether this channel may hold speech that the other hears far more weakly than their gains explain."""
-        own, others = self._cells, other._cells
+        """Whether this channel may hold speech that the other hears far more weakly than their gains explain.
+
+        That is a turn of frames in which the cells that are so much louder here have most of the votes.
+        """
+        own, others = self.cells, other.cells
         gain = max(1.0, float(quantile((own.sum(axis=1) / others.sum(axis=1))[other._audible], _QUIET_QUANTILE)))
-        amplitudes = np.sqrt(own)
-        shares = (amplitudes * (own > _OWN_RATIO * gain * others)).sum(axis=1) / amplitudes.sum(axis=1)
-        turns = self._audible & (shares > _OWN_SHARE)
-        return bool(turns.any()) and self.may_be_speech(turns)
+        reverberant = others.copy()
+        for lag in (1, 2):
+            np.maximum(reverberant[lag:], _DECAY**lag * others[:-lag], out=reverberant[lag:])
+        shares = (self._votes * (own / gain > _OWN_RATIO * reverberant)).sum(axis=1)
+        turns = binary_opening(self._audible & (shares > 0.5), np.ones(_TURN_FRAMES))
+        return self.may_be_speech(turns)
+
+    def reaches(self, other: "Activity") -> bool:
+        """Whether the other channel is coherent with this one in the active bins that are far louder here."""
+        weights = np.abs(self.active) / (np.abs(self.spectrum) + np.float32(1e-30))
+        weights *= power(self.spectrum) > _OWN_RATIO * power(other.spectrum)
+        cross = self.spectrum * other.spectrum.conj()
+        sums, bias = (cross * (weights / (np.abs(cross) + np.float32(1e-30)))).sum(axis=0), (weights**2).sum()
+        return bool(power(sums).sum() - bias > _REACHING_COHERENCE * ((weights.sum(axis=0) ** 2).sum() - bias))
 
 
 def live_channels(activities: list[Activity]) -> list[int]:

@@ -1,6 +1,6 @@
 """The offset and drift of one recorder's clock against another's.
 
-The offset is the peak of the cross-correlation of the bands' onsets. The drift d comes from the coherence drift:
+The offset is the peak of the cross-correlation of the onsets in each frequency. The drift d comes from the coherence drift:
 with c[t, k] the phase of the cross-spectrum, a source that stays in its place gives
 
     c[t + lag, k] conj(c[t, k]) = exp(-i omega[k] d lag)
@@ -8,6 +8,7 @@ with c[t, k] the phase of the cross-spectrum, a source that stays in its place g
 whatever the room. The sum of these products over t is fitted for lags of up to 4 s, so talkers may take turns.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from scipy import fft
 from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activity
 from lmsenh.dsp.channels.delay import cross_correlation
 
-MAX_OFFSET = 5  # seconds
+MAX_OFFSET = 6  # seconds
+_LEAST_OVERLAP = 28  # frames
 _MAX_DRIFT = 1.2e-3  # admits the 0.1% between film and video speed
 _DRIFTS = np.linspace(-_MAX_DRIFT, _MAX_DRIFT, 161)
 _LAGS = np.array([4, 8, 16, 32, 64])  # frames
@@ -25,7 +27,7 @@ _STEPS_A_FRAME = 4 * BINS
 _NEWTON_STEPS = 3
 _SIGNIFICANT = 5  # standard errors
 _BANDS = 128  # whose errors are taken as independent
-_LEAST_GAIN = 1.02  # in coherence, for which a clock is worth resampling
+_LEAST_GAIN = 1.005  # in coherence, for which a clock is worth resampling
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Clock:
     def of(cls, channel: Activity, reference: Activity) -> "Clock | None":
         """With the offset to within a hop. None if the two have no source in common."""
         one, two = _phases(channel.spectrum), _phases(reference.spectrum).conj()
-        frames, shift = len(one), _onset_lag(channel.log_bands, reference.log_bands)
+        frames, shift = len(one), _onset_lag(channel.cells, reference.cells)
         drift, coherence = _drift(one * two)
         clock = cls(-drift * frames * HOP_SECONDS / 2, drift)
         if shift:
@@ -60,17 +62,24 @@ class Clock:
         return part[:samples]
 
 
+def overlap(clocks: Iterable[Clock], first: float, last: float) -> tuple[float, float]:
+    """The reference's times for which every clock has audio, if each has it from `first` to `last` of its own."""
+    spans = [[(edge - clock.offset) / (1 + clock.drift) for edge in (first, last)] for clock in (Clock(), *clocks)]
+    return max(span[0] for span in spans), min(span[1] for span in spans)
+
+
 def _phases(spectrum: np.ndarray) -> np.ndarray:
     """Of unit size, but for bins that are 60 dB below the mean."""
     sizes = np.abs(spectrum)
     return spectrum * (1 / (sizes + np.float32(1e-3 * sizes.mean() + 1e-30)))
 
 
-def _onset_lag(bands: np.ndarray, reference: np.ndarray) -> int:
-    """In frames, for two (frames, bands) log-spectra. At least half of them overlap."""
-    size = 2 * len(bands)
-    one, two = (fft.rfft(np.tanh(np.diff(each, axis=0)), size, axis=0) for each in (bands, reference))
-    reach = min(round(MAX_OFFSET / HOP_SECONDS), len(bands) // 2)
+def _onset_lag(cells: np.ndarray, reference: np.ndarray) -> int:
+    """In frames, for two (frames, cells) powers."""
+    size = 2 * fft.next_fast_len(len(cells), real=True)
+    onsets = (np.tanh(np.diff(np.log(each + 1e-4 * each.mean()), axis=0)) for each in (cells, reference))
+    one, two = (fft.rfft(each, size, axis=0) for each in onsets)
+    reach = min(round(MAX_OFFSET / HOP_SECONDS), max(len(cells) - _LEAST_OVERLAP, len(cells) // 3))
     lags, correlations = cross_correlation((one * two.conj()).sum(axis=1), size, reach)
     return int(lags[correlations.argmax()])
 
