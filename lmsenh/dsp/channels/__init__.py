@@ -81,20 +81,23 @@ class Channels:
 
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
-        """At least one. In each, the first channel hears all the talkers that the others do."""
-        if self.reference is not None and (self.reference not in self._live or self._is_short):
-            return [(self.reference,)]
+        """At least one. In each, the first channel hears all the talkers about as well as any other does."""
+        if self.reference is None:
+            return self._all_groups()
+        return [next((group for group in self._all_groups() if self.reference in group), (self.reference,))]
+
+    def _all_groups(self) -> list[tuple[int, ...]]:
         left, groups = self._by_preference(self._live), []
-        if self._is_short or len(left) < 2:
+        if len(left) < 2 or self._is_short:
             return [tuple(left) or (0,)]
         while left:
             first = left[0]
-            for index in left[1:] if self.reference is None else ():
+            for index in left[1:]:
                 if self._covers(index, first) and not self._covers(first, index):
                     first = index
             covered = [index for index in left if index != first and self._covers(first, index)]
             groups.append((first, *(index for index in covered if self._hears(index, first))))
-            left = [index for index in left if index != first and index not in covered and self.reference is None]
+            left = [index for index in left if index != first and index not in covered]
         noises = [group for group in groups if len(group) == 1 and not self._activities[group[0]].may_be_speech()]
         groups = [group for group in groups if group not in noises]
         has_array = any(len(group) > 1 for group in groups)
@@ -112,7 +115,7 @@ class Channels:
             return alone
         working = [index for index in group if works[group.index(index)] or index == self.reference]
         near = (index for index in self._by_preference(working) if not self._has_own_talker(first, index))
-        chosen = [next(near, first)]
+        chosen = [next(near, first) if self.reference is None else self.reference]
         for index in sorted(working):
             if not any(are_copies[group.index(index), group.index(other)] for other in chosen):
                 chosen.append(index)

@@ -1,7 +1,7 @@
 """The offset and drift of one recorder's clock against another's.
 
-The offset is the peak of the cross-correlation of the onsets in each frequency. The drift d comes from the coherence drift:
-with c[t, k] the phase of the cross-spectrum, a source that stays in its place gives
+The offset is the peak of the cross-correlation of the onsets at each frequency. The drift d comes from the coherence
+drift: with c[t, k] the phase of the cross-spectrum, a source that stays in its place gives
 
     c[t + lag, k] conj(c[t, k]) = exp(-i omega[k] d lag)
 
