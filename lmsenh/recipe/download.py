@@ -116,10 +116,10 @@ def _continue(url: str, path: Path) -> bool:
             start = 0
         length = answer.headers.get("Content-Length", "")
         total = start + int(length) if length.isdecimal() else None
-        name, interval = url.rpartition("/")[2], 0.2 if sys.stderr.isatty() else 30
+        name = url.rpartition("/")[2]
         with (
             path.open("ab" if start else "wb") as file,
-            tqdm(desc=name, total=total, initial=start, unit="B", unit_scale=True, mininterval=interval) as bar,
+            tqdm(desc=name, total=total, initial=start, unit="B", unit_scale=True, disable=None) as bar,
         ):
             for block in answer.iter_content(1 << 16):
                 bar.update(file.write(block))

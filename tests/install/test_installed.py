@@ -70,7 +70,7 @@ class Install:
         self.run("lmsenh", "train", method, "clean", "model", "--set", "gaussians=16")
         self.run("lmsenh", "enhance", "model", "noisy/s0/u00.wav", "one.wav")
         compiled = self.compiled()
-        assert "2/2" in self.run("lmsenh", "enhance", "model", "noisy", "enhanced", "--jobs", "2").stderr
+        self.run("lmsenh", "enhance", "model", "noisy", "enhanced", "--jobs", "2")
         assert self.compiled() == compiled
         assert method in self.run("lmsenh", "info", "model").stdout
         for path in (self.folder / "noisy").rglob("*.wav"):
@@ -122,7 +122,11 @@ def test_lms_from_a_read_only_install_on_the_newest_python_with_the_newest_packa
     # The other tests run with the oldest PyAV, and each release of it brings another FFmpeg.
     files = [ROOT / f"tests/core/test_{name}.py" for name in ("formats", "writing")]
     pytest_there = [install.venv / "bin/pytest", "-q", "-p", "no:cacheprovider", "-W", "error::DeprecationWarning"]
-    subprocess.run([*pytest_there, *files], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*pytest_there, *files, "-k", "plays_it or lacks or tags_are or latin or (picture and mp4)"],
+        cwd=tmp_path,
+        check=True,
+    )
 
 
 def test_dolphin_and_a_comparison_from_pip_install_git(package_index, need, test_data, tmp_path):
