@@ -46,9 +46,8 @@ def _dealt(entries: list[Record], jobs: int) -> list[list[Record]]:
 
 
 def progress_bar(name: str, total: int | None, unit: str, shown: bool = True, **options: Any) -> tqdm:
-    """Redrawn rarely when it goes to a log."""
-    interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(desc=name, total=total, unit=unit, disable=not shown, mininterval=interval, miniters=1, **options)
+    """Shown on a terminal alone."""
+    return tqdm(desc=name, total=total, unit=unit, disable=None if shown else True, miniters=1, **options)
 
 
 @dataclass
