@@ -1,6 +1,5 @@
 """The DOLPHIN paper's tables and figures, for conditions of one SNR each, and whether its claims hold."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from lmsenh.protocols.conditions import Condition
@@ -45,7 +44,7 @@ class DolphinPaper(Layout):
 
     @staticmethod
     def can_show(condition: Condition) -> bool:
-        return bool(re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?", condition.snr))
+        return condition.has_one_snr
 
     @property
     def legend(self) -> str:
