@@ -2,9 +2,10 @@
 
     python benchmarks/full_band.py MODEL... --speech FILE... --noise FILE... [--snr 10]
 
-The speech files are joined at 48 kHz, and mixed with white noise and with each noise file. All figures are in dB:
-the SNR above 8 kHz, which is 0 if that band is removed; the change of that band in the quietest fifth of the speech's
-frames; and the speech's gain, as the regression of the output on the clean speech, below, at and above the crossover.
+The speech files are joined at 48 kHz, and mixed with white noise and with each noise file, and with a whine of 10 kHz
+that is 20 dB under the speech. All figures are in dB: the SNR above 8 kHz, which is 0 if that band is removed; the
+change of that band in the quietest fifth of the speech's frames; and the speech's gain, as the regression of the output
+on the clean speech, below, at and above the crossover.
 """
 
 import argparse
@@ -47,6 +48,9 @@ def main() -> None:
     noises["white"] = np.random.default_rng(0).standard_normal(len(clean), np.float32)
     scale = clean.std() * 10 ** (-args.snr / 20)
     mixtures = {"none": clean} | {name: clean + scale / noise.std() * noise for name, noise in noises.items()}
+    mixtures["whine"] = clean + 0.1 * clean.std() * np.sqrt(2) * np.sin(
+        2 * np.pi * 10000 / RATE * np.arange(len(clean))
+    )
     bands = " | ".join(f"{low}-{high} kHz" for low, high in BANDS)
     print(f"| Method | Noise | SNR in | SNR out | Pauses | {bands} |\n" + "|---" * (5 + len(BANDS)) + "|")
     for model in args.models:

@@ -7,7 +7,7 @@ from room_helpers import heard, on_another_clock, room_noise, scene, talker
 
 from lmsenh import load
 from lmsenh.dsp import RATE
-from lmsenh.dsp.channels import Channels, one_channel, room_array
+from lmsenh.dsp.channels import Channels, one_channel
 from lmsenh.dsp.channels.clock import Clock
 from lmsenh.samples import resample
 
@@ -49,7 +49,8 @@ def test_the_echo_of_a_call_moves_neither_side():
 
 
 def test_a_room_keeps_the_recorder_that_started_late(noisy):
-    array, audio = room_array(on_another_clock(noisy, 100, -1))
+    channels = Channels(on_another_clock(noisy, 100, -1), one_room=True).synchronised()
+    array, audio = channels.array(channels.groups[0]), channels.audio
     assert array.working_channels == (0, 1, 2, 3)
     assert np.array_equal(audio[:, :2], noisy[:, :2])
     assert not Channels(audio).clocks

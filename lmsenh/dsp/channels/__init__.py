@@ -211,11 +211,3 @@ def synchronise(
 ) -> np.ndarray:
     """The window of (samples, channels) audio that begins at `start`, on one clock. The rest serves as its context."""
     return np.stack([clocks.get(i, Clock())(channel, rate, start, samples) for i, channel in enumerate(audio.T)], 1)
-
-
-def room_array(audio: np.ndarray, reference: int | None = None, earlier: int | None = None) -> tuple[Array, np.ndarray]:
-    """The largest array in a window of one room's microphones at RATE, and its working channels on one clock."""
-    channels = Channels(audio, RATE, reference, earlier, one_room=True).synchronised()
-    group = max(channels.groups, key=len)
-    array = channels.array(group) or Array(group[:1])
-    return array, array(channels.audio)
