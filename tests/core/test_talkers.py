@@ -22,6 +22,7 @@ LAYOUTS = {  # the channels, and the talkers at their levels
     "5.1": ([*HALL[:2], ONE, SILENCE, *HALL[2:] / 2], [ONE]),
     "5.1, loud music": ([3 * MUSIC, 3 * MUSIC, ONE / 3, SILENCE, MUSIC, MUSIC], [ONE / 3]),
     "5.1, music in the centre too": ([*HALL[:2], ONE + HALL[2] / 2, SILENCE, *HALL[2:] / 2], [ONE]),
+    "5.1, a quiet centre": ([*HALL[:2], (ONE + HALL[2]) / 20, SILENCE, *HALL[2:] / 2], [ONE / 20]),
     "7.1, a voice behind": ([*HALL[:2], ONE, SILENCE, *HALL[2:], TWO, SILENCE], [ONE, TWO]),
     "music on the other side": ([MUSIC, ONE], [ONE]),
     "music on both sides": ([MUSIC, MUSIC + ONE], [ONE]),

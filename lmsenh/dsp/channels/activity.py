@@ -65,9 +65,8 @@ class Activity:
     def _votes(self) -> np.ndarray:
         """Each cell's share of its frame's amplitude, faded where it is not above the background."""
         cells = self.cells
-        votes = np.sqrt(cells) * np.minimum(
-            cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * cells.mean()), 1
-        ) ** (2 / 3)
+        activity = np.minimum(cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * cells.mean()), 1)
+        votes = np.sqrt(cells) * activity ** (2 / 3)
         return votes / (votes.sum(axis=1, keepdims=True) + 1e-30)
 
     def may_be_speech(self, frames: np.ndarray | bool = True) -> bool:
@@ -85,21 +84,26 @@ class Activity:
     def has_own_talker(self, other: "Activity") -> bool:
         """Whether this channel may hold speech that the other hears far more weakly than their gains explain.
 
-        That is a turn of frames in which the cells that are so much louder here have most of the votes.
+        Speech that is merely louder than a weak copy of the other's sound counts only if it does not reach the other.
         """
-        own, others = self.cells, other.cells
-        gain = max(1.0, float(quantile((own.sum(axis=1) / others.sum(axis=1))[other._audible], _QUIET_QUANTILE)))
-        reverberant = others.copy()
-        for lag in (1, 2):
-            np.maximum(reverberant[lag:], _DECAY**lag * others[:-lag], out=reverberant[lag:])
-        shares = (self._votes * (own / gain > _OWN_RATIO * reverberant)).sum(axis=1)
-        turns = binary_opening(self._audible & (shares > 0.5), np.ones(_TURN_FRAMES))
-        return self.may_be_speech(turns)
+        ratios = (self.cells.sum(axis=1) / other.cells.sum(axis=1))[other._audible]
+        gain = float(quantile(ratios, _QUIET_QUANTILE))  # of this channel, for the sound that the other hears best
+        if not self._has_turn(other, gain):
+            return False
+        return gain >= 1 or self._has_turn(other, 1) or not self.reaches(other, gain)
 
-    def reaches(self, other: "Activity") -> bool:
-        """Whether the other channel is coherent with this one in the active bins that are far louder here."""
+    def _has_turn(self, other: "Activity", gain: float) -> bool:
+        """Whether, for a turn of frames, most votes are for cells far above `gain` times the other's power."""
+        reverberant = other.cells.copy()
+        for lag in (1, 2):
+            np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])
+        shares = (self._votes * (self.cells > _OWN_RATIO * np.float64(gain) * reverberant)).sum(axis=1)
+        return self.may_be_speech(binary_opening(self._audible & (shares > 0.5), np.ones(_TURN_FRAMES)))
+
+    def reaches(self, other: "Activity", gain: float = 1) -> bool:
+        """Whether the other is coherent with this channel in the active bins far above `gain` times its power."""
         weights = np.abs(self.active) / (np.abs(self.spectrum) + np.float32(1e-30))
-        weights *= power(self.spectrum) > _OWN_RATIO * power(other.spectrum)
+        weights *= power(self.spectrum) > _OWN_RATIO * gain * power(other.spectrum)
         cross = self.spectrum * other.spectrum.conj()
         sums, bias = (cross * (weights / (np.abs(cross) + np.float32(1e-30)))).sum(axis=0), (weights**2).sum()
         return bool(power(sums).sum() - bias > _REACHING_COHERENCE * ((weights.sum(axis=0) ** 2).sum() - bias))
