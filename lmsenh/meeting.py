@@ -14,7 +14,6 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import Array, Channels, synchronise
 from lmsenh.dsp.channels.downmix import Downmix
 from lmsenh.dsp.transfer import transfer
-from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method, Turn, TurnEnhancer
 from lmsenh.method.settings import Strength
 from lmsenh.pieces import Findings
@@ -28,7 +27,6 @@ _LEVEL_FRAME = RATE // 10  # samples over which the microphones' levels are comp
 _PAUSE_QUANTILE = 0.1  # of those levels
 _LEADING_SHARE = 0.1  # of the talker's power at the loudest microphone: the first with so much is the reference
 _OVERLAP_WEIGHT = 0.01  # in that power, of a frame in which others speak too
-_SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
 
 Read = Callable[[float, float], Iterable[np.ndarray]]
 """A start and an end in seconds -> that part of the recording, in (rate, channels) blocks."""
@@ -68,32 +66,20 @@ class Meeting:
         keep_channels: bool = False,
     ) -> Iterator[np.ndarray]:
         """As `pieces.enhance_seconds`, for one of the `turns`. Those beyond its `reach` may be left out."""
+        rate, seams = self.rate, pieces.Seams(self.rate)
         if not self.method.takes_turns:
-            return pieces.enhance_seconds(self.method, seconds, self.rate, turn.talker, findings, keep_channels)
-        return self._joined(turn, seconds, turns, findings, keep_channels)
-
-    def _joined(
-        self, turn: Turn, seconds: Iterable[np.ndarray], turns: Sequence[Turn], findings: Findings | None, keep: bool
-    ) -> Iterator[np.ndarray]:
-        rate, tail = self.rate, None
-        for start, blocks, span, is_last in pieces._pieces(seconds):
+            yield from pieces.enhance_seconds(self.method, seconds, rate, turn.talker, findings, keep_channels)
+            return
+        for start, blocks, span, is_last in pieces.cut_pieces(seconds):
             recorded, first = np.concatenate(blocks[span]), round(turn.start * rate) + start * rate
             window = self._window_at((first + len(recorded) / 2) / rate, turns)
             made, source = window.enhance(turn, first, len(recorded))
-            own = Findings() if findings else None
-            audio = np.concatenate(list(pieces.enhance_seconds(made, [source[:, None]], rate, None, own)))[:, None]
-            if keep and recorded.shape[1] > 1:
+            audio, result = made.finished(source, rate)
+            if keep_channels and recorded.shape[1] > 1:
                 audio = transfer(recorded - recorded.mean(axis=0), source - source.mean(), audio[:, 0], rate)
-            if findings and own:
-                feats, deltas = (own.features.get(name, [None])[0] for name in ("feats", "deltas"))
-                findings.add(replace(made.result, features=feats, deltas=deltas), start, is_last)
-            fade = pieces.OVERLAP * rate
-            if tail is not None:
-                rise = np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32))[:, None] ** 2
-                audio[:fade] = tail + rise * (audio[:fade] - tail)
-            tail = audio[-fade:]
-            audio = audio if is_last else audio[:-fade]
-            yield audio if keep else audio[:, 0]
+            if findings:
+                findings.add(result, start, is_last)
+            yield seams.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
 
     def _window_at(self, centre: float, turns: Sequence[Turn]) -> "_Window":
         last = max(int((self.seconds - _SHORTEST_LAST) // STEP), 0)
@@ -138,15 +124,13 @@ class _Window:
 
     def __init__(self, method: Method, recorded: np.ndarray, rate: int, start: int, turns: Sequence[Turn]) -> None:
         self.method, self.rate, self.start = method, rate, start
-        reference = pieces._chosen_reference(method)
-        if (reference or 0) >= (count := recorded.shape[1]):
-            raise InputError(f"reference_channel={(reference or 0) + 1}: the audio has only {count} channel(s)")
+        reference = pieces.chosen_reference(method, recorded.shape[1])
         channels = Channels(prepare([recorded], rate), RATE, reference, one_room=True)
         self.recorded = synchronise(recorded, channels.clocks, rate) if channels.clocks else recorded
         channels = channels.synchronised()
         self.audio, self.choices = channels.audio, list(_Microphones.choices(channels))
         self.levels = np.array([_levels(choice.reference(self.audio)) for choice in self.choices])
-        self.turns = {turn: Turn(name, turn.start - start, turn.end - start) for turn, name in _talkers(turns).items()}
+        self.turns = {turn: Turn(turn.talker, turn.start - start, turn.end - start) for turn in sorted(turns)}
         self._heard: tuple[_Microphones, TurnEnhancer] | None = None
 
     def enhance(self, turn: Turn, first: int, samples: int) -> tuple["_Made", np.ndarray]:
@@ -159,7 +143,7 @@ class _Window:
         if not self._heard or self._heard[0] is not microphones:
             self._heard = None
             self._heard = microphones, self.method.hear_turns(microphones(self.audio), [*self.turns.values()])
-        result = self._heard[1](self.turns[turn].talker, span)
+        result = self._heard[1](self.turns[turn], span)
         has_array = microphones.array and len(microphones.array.working_channels) > 1
         strength = self.method.array_strength if has_array else self.method.strength
         source = microphones.reference(self.recorded[first : first + samples], self.rate)
@@ -180,16 +164,6 @@ def _levels(audio: np.ndarray) -> np.ndarray:
     return np.maximum(powers - np.quantile(powers, _PAUSE_QUANTILE), 0)
 
 
-def _talkers(turns: Iterable[Turn]) -> dict[Turn, str]:
-    """Nobody overlaps themselves, so a name that does is no one talker's, and each of its turns gets its own."""
-    turns, ends, shared = sorted(set(turns)), dict[str, float](), set()
-    for turn in turns:
-        if min(ends.get(turn.talker, 0), turn.end) - turn.start > _SELF_OVERLAP:
-            shared.add(turn.talker)
-        ends[turn.talker] = max(ends.get(turn.talker, 0), turn.end)
-    return {turn: f"{turn.talker} {index if turn.talker in shared else ''}" for index, turn in enumerate(turns)}
-
-
 class _Made(Method):
     """Gives a result that is already made, so that `enhance_seconds` brings it to the audio's rate and the strength."""
 
@@ -201,3 +175,10 @@ class _Made(Method):
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         return self.method.plain_features(audio)
+
+    def finished(self, source: np.ndarray, rate: int) -> tuple[np.ndarray, Enhanced]:
+        """The (samples, 1) output for the (samples,) that the result stands for, and the result with its features."""
+        found = Findings()
+        [audio] = pieces.enhance_seconds(self, [source[:, None]], rate, None, found, keep_channels=True)
+        features, deltas = (found.features[name][0] if name in found.features else None for name in ("feats", "deltas"))
+        return audio, replace(self.result, features=features, deltas=deltas)

@@ -63,26 +63,41 @@ def enhance_seconds(
 
     They are (samples,), or (samples, channels) with `keep_channels`.
     """
-    fade = OVERLAP * rate
-    tail, reference = None, _chosen_reference(method)
+    seams = Seams(rate)
     earlier: int | None = None
-    for start, blocks, span, is_last in _pieces(seconds):
+    for start, blocks, span, is_last in cut_pieces(seconds):
+        reference = chosen_reference(method, blocks[0].shape[1])
         piece = _Piece(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier)
         audio = piece.output()
         earlier = next((array.working_channels[0] for array in piece.arrays if array), earlier)
         if findings:
             findings.add(piece.findings(), start, is_last)
-        if tail is not None:
+        yield seams.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
+
+
+@dataclass
+class Seams:
+    """Fades from each piece's output to the next one's."""
+
+    rate: int
+    _tail: np.ndarray | None = None
+
+    def joined(self, audio: np.ndarray, is_last: bool) -> np.ndarray:
+        """The part of a piece's (samples, channels) output that is final."""
+        fade = OVERLAP * self.rate
+        if self._tail is not None:
             rise = np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32))[:, None] ** 2
-            audio[:fade] = tail + rise * (audio[:fade] - tail)
-        tail = audio[-fade:]
-        audio = audio if is_last else audio[:-fade]
-        yield audio if keep_channels else audio[:, 0]
+            audio[:fade] = self._tail + rise * (audio[:fade] - self._tail)
+        self._tail = audio[-fade:]
+        return audio if is_last else audio[:-fade]
 
 
-def _chosen_reference(method: Method) -> int | None:
-    choice = method.array_settings
-    return choice.reference_channel - 1 if choice and choice.reference_channel else None
+def chosen_reference(method: Method, channels: int) -> int | None:
+    """The index of the channel that the user wants an array's output to stand for."""
+    number = method.array_settings.reference_channel if method.array_settings else 0
+    if number > channels:
+        raise InputError(f"reference_channel={number}: the audio has only {channels} channel(s)")
+    return number - 1 if number else None
 
 
 def weakened(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
@@ -114,8 +129,6 @@ class _Piece:
 
     @cached_property
     def _recorded(self) -> Channels:
-        if (self.reference or 0) >= (count := self.context[0].shape[1]):
-            raise InputError(f"reference_channel={(self.reference or 0) + 1}: the audio has only {count} channel(s)")
         return Channels(prepare(self.context[self.span], self.rate), RATE, self.reference, self.earlier)
 
     @cached_property
@@ -271,7 +284,7 @@ class _Piece:
         return [resample(result.audio.astype(np.float32), RATE, self.rate, samples) for result in self._results]
 
 
-def _pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], slice, bool]]:
+def cut_pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], slice, bool]]:
     """Each piece's start, the blocks around it, its place in those, and whether it is the last."""
     start, before, blocks = 0, 0, []
     for block in seconds:

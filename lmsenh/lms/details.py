@@ -46,6 +46,23 @@ def describe(
     }
 
 
+def cropped_details(details: dict[str, Any], first: int, samples: int) -> dict[str, Any]:
+    """With the noise and the matches of so many samples from `first` on, in their own time."""
+    start, seconds, frames = first / RATE, samples / RATE, slice(first // HOP, (first + samples) // HOP + 1)
+    matches = [
+        match
+        | {
+            "start": round(max(match["start"] - start, 0), 2),
+            "end": round(min(match["end"] - start, seconds), 2),
+            "corpus_start": round(match["corpus_start"] + max(start - match["start"], 0), 2),
+        }
+        for match in details["matches"]
+        if match["end"] > start and match["start"] < start + seconds
+    ]
+    iterations = [each | {"noise_db": each["noise_db"][frames]} for each in details["iterations"]]
+    return details | {"iterations": iterations, "matches": matches}
+
+
 def _decibels(log_power: np.ndarray) -> list[float]:
     return np.round(log_power.astype(float) * _DECIBELS, 1).tolist()
 

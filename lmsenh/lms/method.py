@@ -10,8 +10,9 @@ import numpy as np
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
+from lmsenh.lms import context
 from lmsenh.lms.array import masks, steering
-from lmsenh.lms.array.scene import Scene
+from lmsenh.lms.array.scene import Excerpt, Scene
 from lmsenh.lms.array.settings import ArraySettings
 from lmsenh.lms.corpus.features import FrontEnd, level
 from lmsenh.lms.corpus.model import Corpus
@@ -80,27 +81,35 @@ class Lms(Method):
         return self.settings.location
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
-        return self.hear_turns(audio, [Turn("", 0, len(audio) / RATE)])("", slice(0, len(audio)))
+        whole = Turn("", 0, len(audio) / RATE)
+        return self.hear_turns(audio, [whole])(whole, slice(0, len(audio)))
 
     def hear_turns(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
         settings = self.settings
         audio = steering.usable(audio, settings) if self.array_settings else one_channel(audio)[:, None]
-        reference = audio[:, 0].copy()
+        reference, scale = audio[:, 0].copy(), level(audio[:, 0])
         speech_share = partial(masks.coarse_share, corpus=self.corpus, front=self.front, settings=settings)
         scene = Scene(audio, turns, speech_share) if audio.shape[1] > 1 else None
 
-        def enhance(talker: str, samples: slice) -> Enhanced:
+        def enhance(turn: Turn, samples: slice) -> Enhanced:
             if not (mono := reference[samples]).any():
                 silence = self.feats.plain(mono)
                 return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
-            if not scene:
-                return self._outputs(self._search(mono))
-            found = steering.search_array(scene.excerpt(talker, samples), level(reference), settings, self._search)
-            if settings.post_filter:
-                return self._outputs(found)
-            return Enhanced(found.audio, self.plain_features(found.audio), None, self._details(found))
+            heard = context.with_pauses(samples, turn, turns, len(reference))
+            if scene:
+                result = self._beamformed(scene.excerpt(turn, heard), scale)
+            else:
+                result = self._outputs(self._search(reference[heard]))
+            frames = self.feats.kaldi.count(-(-len(mono) * self.feats.kaldi.rate // RATE))
+            return context.cropped(result, samples.start - heard.start, len(mono), frames)
 
         return enhance
+
+    def _beamformed(self, excerpt: Excerpt, scale: float) -> Enhanced:
+        found = steering.search_array(excerpt, scale, self.settings, self._search)
+        if self.settings.post_filter:
+            return self._outputs(found)
+        return Enhanced(found.audio, self.plain_features(found.audio), None, self._details(found))
 
     def _search(self, mono: np.ndarray) -> Searched:
         corpus, front, settings = self.corpus, self.front, self.settings

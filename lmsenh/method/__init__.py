@@ -58,8 +58,8 @@ class Turn(NamedTuple):
     end: float
 
 
-TurnEnhancer = Callable[[str, slice], Enhanced]
-"""A talker, and the samples of up to about 30 s of one of their turns -> that talker alone."""
+TurnEnhancer = Callable[[Turn, slice], Enhanced]
+"""A turn, and the samples of up to about 30 s of it -> its talker alone."""
 
 
 class Trainer(ABC):

@@ -27,7 +27,7 @@ class Halving(Method):
 
     def hear_turns(self, audio, turns):
         self.heard.append((audio.shape, turns))
-        return lambda talker, samples: Enhanced(audio[samples, 0] / 2)
+        return lambda turn, samples: Enhanced(audio[samples, 0] / 2)
 
     def enhance(self, audio, speaker=None):
         raise AssertionError("a turn came without its context")
@@ -72,12 +72,6 @@ def test_memory_does_not_grow_with_the_session():
         return most
 
     assert peak(450) < 1.1 * peak(150)
-
-
-def test_a_name_that_overlaps_itself_is_several_talkers():
-    method, turns = Halving(), [("all", 0, 2), ("all", 1, 3), ("ann", 3, 4.2), ("ann", 4, 5)]
-    Enhancer("", "", method).enhance_turns(tones(5), turns)
-    assert len({turn.talker for turn in method.heard[0][1]}) == 3
 
 
 def test_each_side_of_a_call_is_heard_on_its_own_channel():

@@ -54,7 +54,8 @@ def steer(excerpt: Excerpt, powers: np.ndarray | None = None) -> Beam:
     else:
         share = powers[0] / (powers.sum(axis=0) + TINY)
         speech = excerpt.posterior * np.sqrt(share)
-        weights = 1 / (blurred(powers[0], (0, _POWER_BINS)) + _POWER_FLOOR * powers[1].mean(axis=0) + TINY)
+        likely = powers[0] + excerpt.posterior * powers[1]  # too low a power would let the weights cancel the speech
+        weights = 1 / (blurred(likely, (0, _POWER_BINS)) + _POWER_FLOOR * powers[1].mean(axis=0) + TINY)
     sure = speech * share
     white = spatial.transformed(
         spectra, spatial.inverse_root(spatial.normalised(spatial.covariance(spectra, weights), LOADING))

@@ -19,7 +19,6 @@ from lmsenh.dsp.simd import exp, log
 from lmsenh.dsp.spatial import add_outer_product, split
 
 LOADING = 2e-4  # share of a covariance's mean diagonal that is added to it
-LEAST_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Guide:
     """The last source is the noise. a_k = activity_k · speech_share for a talker, and 1 - speech_share for that."""
 
     activity: np.ndarray  # (talkers, frames) float32 from 0 to 1
-    speech_share: np.ndarray  # (frames, bins) float32
+    speech_share: np.ndarray  # (frames, bins) float32, above 0 and below 1
 
 
 def step(spectra: np.ndarray, guide: Guide, scatters: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -35,11 +34,10 @@ def step(spectra: np.ndarray, guide: Guide, scatters: np.ndarray | None) -> tupl
     _, channels, bins = spectra.shape
     updated = np.zeros((len(guide.activity) + 1, channels, channels, bins), np.float32)
     inverses, volumes = zip(*map(_inverse, updated if scatters is None else scatters), strict=True)
-    share = np.clip(guide.speech_share, LEAST_SHARE, 1 - LEAST_SHARE)
     activity = np.vstack([guide.activity, np.ones(len(spectra))], dtype=np.float32)
-    posterior = np.zeros_like(share)
+    posterior = np.zeros_like(guide.speech_share)
     flat = updated.reshape(len(updated), -1, bins)
-    _step(spectra, activity, share, np.reshape(inverses, flat.shape), np.array(volumes), flat, posterior)
+    _step(spectra, activity, guide.speech_share, np.reshape(inverses, flat.shape), np.array(volumes), flat, posterior)
     return updated, posterior
 
 

@@ -21,6 +21,10 @@ _WPE_TAPS = 3
 _WPE_FRAMES_PER_WEIGHT = 40  # shorter audio gets fewer taps, which would otherwise predict the speech itself
 _WPE_FLOOR = 0.1  # share of a bin's mean power that is added to the power by which WPE divides
 _MIXTURE_STEPS = 3
+_PRIOR_FRAMES = 20  # the weight of a talker's other turns in a turn's covariance
+_LEAST_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
+_LEAST_MEETING_SHARE = 0.25  # the same among several turns: the speech of a talker who has none is noise too
+_SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
 _BEFORE, _AFTER = 0.1, 0.2  # seconds around a turn in which its talker is active too
 
 SpeechShare = Callable[[np.ndarray, Stft], np.ndarray]
@@ -38,17 +42,22 @@ class Excerpt:
     posterior: np.ndarray  # (frames, bins): the talker's, by direction
     speech_share: np.ndarray  # (frames, bins): its prior
 
-    def analyse(self, audio: np.ndarray) -> np.ndarray:
-        """(samples,) -> (frames, bins), with silence around the turn."""
-        spectrum = self.stft.analyse(audio)[: len(self.spectra)]
-        return np.pad(spectrum, [(0, len(self.spectra) - len(spectrum)), (0, 0)])
+    def analyse(self, audio: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """(samples,) -> (frames, bins), with the spectrum `around` in the frames that are centred outside the turn."""
+        inside = slice(-(self.stft.offset // self.stft.hop), -((self.stft.offset - len(audio)) // self.stft.hop))
+        spectrum = around.copy()
+        spectrum[inside] = self.stft.analyse(audio)[inside]
+        return spectrum
 
     def synthesise(self, spectrum: np.ndarray) -> np.ndarray:
         return self.stft.synthesise(spectrum, len(self.audio))
 
 
 class Scene:
-    """(samples, microphones) audio, and who speaks when in it."""
+    """(samples, microphones) audio, and who speaks when in it.
+
+    Each turn is a class of the mixture, so talkers may move, and their names need not be true. Names help a short turn.
+    """
 
     def __init__(self, audio: np.ndarray, turns: Sequence[Turn], speech_share: SpeechShare) -> None:
         samples, microphones = audio.shape
@@ -56,34 +65,45 @@ class Scene:
         hop = np.clip(samples / (_FRAMES_PER_MICROPHONE * microphones), _HOP / 5, _HOP)
         hop = 2 * fft.next_fast_len(int(hop) // 2, real=True)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
-        self.talkers = sorted({turn.talker for turn in turns})
-        self.guide = Guide(self._activity(turns), speech_share(audio, self.stft))
+        self.turns = list(turns)
+        least = _LEAST_SHARE if len(turns) == 1 else _LEAST_MEETING_SHARE
+        self.guide = Guide(self._activity(), np.clip(speech_share(audio, self.stft), least, 1 - least))
         self.spectra = np.empty((self.stft.count(samples), microphones, self.stft.bins), np.complex64)
         for index, channel in enumerate(audio.T):
             self.spectra[:, index] = self.stft.analyse(channel)
         self.late = self._dereverberate()
-        self.scatters, _ = mixture.step(self.spectra, self.guide, None)
+        self.scatters = self._fit(None)
         for _ in range(_MIXTURE_STEPS - 1):
-            self.scatters, _ = mixture.step(self.spectra, self.guide, self.scatters)
+            self.scatters = self._fit(self.scatters)
 
-    def excerpt(self, talker: str, samples: slice) -> Excerpt:
+    def excerpt(self, turn: Turn, samples: slice) -> Excerpt:
+        """Of some of a turn's samples. Its class stands in for its talker's other turns in the frames around them."""
         hop, (count, microphones, _) = self.stft.hop, self.spectra.shape
         first, stop = samples.start // hop, self.stft.count(samples.stop)
         missing = max(_FRAMES_PER_MICROPHONE * microphones - (stop - first), 0)
         frames = slice(max(first - missing // 2, 0), min(stop + missing // 2, count))
-        activity, own = self.guide.activity[:, frames], self.talkers.index(talker)
-        talkers = [own, *(index for index in np.flatnonzero(activity.any(axis=1)) if index != own)]
-        spectra, guide = self.spectra[frames], Guide(activity[talkers], self.guide.speech_share[frames])
-        _, posterior = mixture.step(spectra, guide, self.scatters[[*talkers, -1]])
+        activity = self.guide.activity[:, frames]
+        others = [index for index, other in enumerate(self.turns) if _is_rival(turn, other) and activity[index].any()]
+        classes = [self.turns.index(turn), *others]
+        guide = Guide(activity[classes], self.guide.speech_share[frames])
+        guide.activity[0] = 1
+        spectra = self.spectra[frames]
+        _, posterior = mixture.step(spectra, guide, self.scatters[[*classes, -1]])
         stft = replace(self.stft, offset=frames.start * hop - samples.start)
         return Excerpt(stft, self.reference[samples], spectra, self.late[frames], posterior, guide.speech_share)
 
-    def _activity(self, turns: Sequence[Turn]) -> np.ndarray:
+    def _activity(self) -> np.ndarray:
         seconds = np.arange(self.stft.count(len(self.reference))) * self.stft.hop / RATE
-        activity = np.zeros((len(self.talkers), len(seconds)), np.float32)
-        for talker, start, end in turns:
-            activity[self.talkers.index(talker), (start - _BEFORE <= seconds) & (seconds <= end + _AFTER)] = 1
-        return activity
+        rows = [(start - _BEFORE <= seconds) & (seconds <= end + _AFTER) for _, start, end in self.turns]
+        return np.array(rows, np.float32)
+
+    def _fit(self, scatters: np.ndarray | None) -> np.ndarray:
+        """One step of EM, with the mean of each talker's turns as the prior of each of them."""
+        scatters, _ = mixture.step(self.spectra, self.guide, scatters)
+        for talker in {turn.talker for turn in self.turns}:
+            own = [index for index, turn in enumerate(self.turns) if turn.talker == talker]
+            scatters[own] += scatters[own].sum(axis=0) * (_PRIOR_FRAMES / self.guide.activity[own].sum())
+        return scatters
 
     def _dereverberate(self) -> np.ndarray:
         """One step of WPE (Nakatani et al. 2010), in place. Returns what it takes from the reference."""
@@ -96,6 +116,12 @@ class Scene:
         )
         self.spectra -= late
         return late[:, 0].copy()
+
+
+def _is_rival(turn: Turn, other: Turn) -> bool:
+    """Nobody overlaps themselves, so a name that does is not one talker's."""
+    overlap = min(turn.end, other.end) - max(turn.start, other.start)
+    return other.talker != turn.talker or (other != turn and overlap > _SELF_OVERLAP)
 
 
 def prediction_lags(spectra: np.ndarray, stft: Stft, taps: int, frames_per_weight: float) -> range:

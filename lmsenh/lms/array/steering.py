@@ -31,7 +31,8 @@ def search_array(
     found = search(scale * beam.audio)
     for round_number in range(1, settings.array_turns + 1):
         speech = found.rough_speech() / scale
-        beam = steer(excerpt, np.array([power(excerpt.analyse(part)) for part in (speech, beam.audio - speech)]))
+        parts = (speech, beam.speech), (beam.audio - speech, 1 - beam.speech)
+        beam = steer(excerpt, np.array([power(excerpt.analyse(part, share * beam.spectrum)) for part, share in parts]))
         is_searched = round_number < settings.array_turns or settings.search_again
         found = search(scale * beam.audio) if is_searched else found.moved_to(scale * beam.audio)
     if not (settings.post_filter and beam.benefit):
