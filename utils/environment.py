@@ -4,16 +4,10 @@
 next call sees an interrupted install and repairs it.
 """
 
-import fcntl
-import os
 import shutil
 import subprocess
 import sys
-import threading
-import time
 import venv
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -24,7 +18,6 @@ PYTHON = VENV / "bin" / "python"
 INSTALLED = VENV / "installed"
 PLACE = INSTALLED / "place"  # where the environment was made: its scripts hold absolute paths, so it cannot be moved
 LOG = VENV / "install.log"
-ABANDONED_SECONDS = 10
 
 
 def recorded(stamp: Path) -> bytes | None:
@@ -72,62 +65,22 @@ def install(file: Path, lock: int) -> None:
     stamp.write_bytes(content)
 
 
-@contextmanager
-def locked() -> Iterator[int]:
-    """Install one at a time. No package is there yet to do this."""
-    with (VENV / "install.lock").open("ab") as lock, ExitStack() as stack:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        except OSError:  # Lustre mounted without flock, or NFS without its lock daemon
-            stack.enter_context(claimed(VENV / "install.claim"))
-        yield lock.fileno()
-
-
-@contextmanager
-def claimed(claim: Path) -> Iterator[None]:
-    """A lock on any file system: a directory that its holder touches every second, and that is taken over otherwise."""
-    while True:
-        with suppress(FileExistsError):
-            claim.mkdir()
-            break
-        with suppress(FileNotFoundError):
-            touched = claim.stat().st_mtime_ns
-            for _ in range(ABANDONED_SECONDS):
-                time.sleep(1)
-                if claim.stat().st_mtime_ns != touched:
-                    break
-            else:
-                claim.rmdir()
-    released = threading.Event()
-
-    def keep_touching() -> None:
-        while not released.wait(1):
-            os.utime(claim)
-
-    toucher = threading.Thread(target=keep_touching)
-    toucher.start()
-    try:
-        yield
-    finally:
-        released.set()
-        toucher.join()
-        claim.rmdir()
-
-
 def main(names: list[str]) -> None:
     files = [PINS, PROJECT, *(ROOT / f"requirements-{name}.txt" for name in names)]
     if not all(map(Path.exists, files)):
         sys.exit("usage: utils/make_env.sh [test] [lhotse] [hf]")
     if is_usable() and all(map(is_installed, files)):
         return
+    sys.path.insert(0, str(ROOT))  # the lock needs no installed package
+    from lmsenh.io.lock import locked
+
     try:
-        VENV.mkdir(exist_ok=True)
-        with locked() as lock:
+        with locked(VENV) as lock:
             if not is_usable():
                 create()
             for file in files:
                 if not is_installed(file):
-                    install(file, lock)
+                    install(file, lock.descriptor)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(
             f"make_env.sh: {error}\nThe environment is not ready. It needs the network, a C compiler, and Python's "
