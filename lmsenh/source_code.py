@@ -17,12 +17,14 @@ _PLUMBING = re.compile(
 )
 _PLUMBING_LIBRARIES = {"joblib", "threadpoolctl", "tqdm"}
 _NAMED_IMPORT = re.compile(rb'\b(?:files|import_module)\("([\w.]+)"\)')  # by importlib
+_FIRST_DEFINITION = re.compile(rb"\n\n\n(?:def |class |@)")
 
 
 def code_fingerprints(roots: Iterable[str], verbatim: bool = False) -> dict[str, str]:
     """A digest for each of the modules or scripts, and for all that they import from lmsenh or from beside them.
 
-    Comments, docstrings and layout do not count, unless `verbatim`, which is quicker. Nothing is imported.
+    Comments, docstrings and layout do not count, unless `verbatim`, which is quicker: it parses
+    only what stands above a file's first definition. Nothing is imported.
     """
     return {name: digest for name, digest in _reached(roots, verbatim).items() if digest is not None}
 
@@ -72,6 +74,7 @@ def _home(root: str) -> tuple[Path, str]:
     return folder, top if folder.name.endswith("-packages") else ""
 
 
+@cache
 def _file(module: str, folder: Path, package: str) -> Path | None:
     if not module or package not in ("", module.partition(".")[0]):
         return None
@@ -79,6 +82,7 @@ def _file(module: str, folder: Path, package: str) -> Path | None:
     return next(filter(Path.is_file, [base / "__init__.py", base.with_suffix(".py")]), None)
 
 
+@cache
 def _is_plumbing(path: Path) -> bool:
     return path.is_relative_to(_PACKAGE) and bool(_PLUMBING.fullmatch(str(path.relative_to(_PACKAGE))))
 
@@ -86,8 +90,9 @@ def _is_plumbing(path: Path) -> bool:
 @cache
 def _read(path: Path, verbatim: bool) -> tuple[str, list[str]]:
     """A file's digest, and the names that may be modules which it imports."""
+    text = path.read_bytes()
     try:
-        tree = ast.parse(text := path.read_bytes())
+        tree = ast.parse(_FIRST_DEFINITION.split(text, 1)[0] if verbatim else text)
     except SyntaxError:  # Python reports it when the file is run
         return "", []
     imports = [name.decode() for name in _NAMED_IMPORT.findall(text)]

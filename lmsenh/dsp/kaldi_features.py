@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
+from lmsenh.dsp import fft
 from lmsenh.dsp.mel import dct_matrix, mel_bank
 from lmsenh.dsp.stft import power
 

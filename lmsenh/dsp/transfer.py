@@ -4,10 +4,9 @@ Spectra are (frames, bins) at the audio's own rate. X is the method's input, and
 """
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter
+import scipy  # loads scipy.ndimage only when it is used
 
-from lmsenh.dsp import RATE
+from lmsenh.dsp import RATE, fft
 from lmsenh.dsp.stft import Stft, power
 
 _HOP_SECONDS = 0.016
@@ -32,7 +31,7 @@ def transfer(channels: np.ndarray, source: np.ndarray, enhanced: np.ndarray, rat
     regression of G C on G X in each bin. So a channel that is a multiple of X becomes that multiple of Y.
     Above the crossover it becomes `steady_gain` times `upper_gain` times C. The two parts' weights add up to 1.
     """
-    hop = fft.next_fast_len(round(_HOP_SECONDS * rate), real=True)
+    hop = fft.fast_size(round(_HOP_SECONDS * rate))
     stft, peak = Stft(2 * hop, hop, 2 * hop), np.float32(np.abs(channels).max() or 1)
     hertz = np.linspace(0, rate / 2, stft.bins)
     before, after = stft.analyse(source / peak), stft.analyse(enhanced / peak)
@@ -63,8 +62,8 @@ def steady_noise(powers: np.ndarray, span: int) -> np.ndarray:
     starts = np.arange(0, len(powers), _BLOCK_FRAMES)
     blocks = np.add.reduceat(powers, starts) / np.diff(starts, append=len(powers)).astype(np.float32)[:, None]
     span = max(min(span, len(blocks) - 1) | 1, _SHORT_SPAN)
-    least = minimum_filter1d(uniform_filter(blocks, (1, 3)), span, axis=0, mode="constant")
-    return np.maximum(maximum_filter1d(least, span + 2, axis=0), _FLOOR)
+    least = scipy.ndimage.minimum_filter1d(scipy.ndimage.uniform_filter(blocks, (1, 3)), span, axis=0, mode="constant")
+    return np.maximum(scipy.ndimage.maximum_filter1d(least, span + 2, axis=0), _FLOOR)
 
 
 def steady_gain(powers: np.ndarray, hertz: np.ndarray) -> np.ndarray:
@@ -80,12 +79,13 @@ def steady_gain(powers: np.ndarray, hertz: np.ndarray) -> np.ndarray:
     noise = np.zeros_like(least)
     for span, margin in _MARGINS.items():
         guide, found = np.split(steady_noise(powers[:, first:], span), [band - first], axis=1)
-        hiss = np.array([median_filter(block, width) for block in found])
+        hiss = np.array([scipy.ndimage.median_filter(block, width) for block in found])
         kept = margin * np.minimum(np.median(guide, axis=1, keepdims=True), hiss) / found
         noise = np.maximum(noise, _MINIMUM_BIAS * found * ((kept < 1) | (span == _LONG_SPAN)))
         least, weights = np.minimum(least, np.sqrt(kept)), np.minimum(weights, np.minimum(hiss / found, 1) ** 2)
     excess = weights[blocks] * (powers[:, band:] - _OVER_SUBTRACTION * noise[blocks])
-    speech = np.maximum(uniform_filter(excess, (3, width)) / (uniform_filter(weights, (1, width))[blocks] + _FLOOR), 0)
+    counted = scipy.ndimage.uniform_filter(weights, (1, width))[blocks] + _FLOOR
+    speech = np.maximum(scipy.ndimage.uniform_filter(excess, (3, width)) / counted, 0)
     gain = np.ones_like(powers)
     gain[:, band:] = np.maximum(speech / (speech + noise[blocks]), least[blocks])
     return gain
@@ -103,7 +103,7 @@ def upper_gain(powers: np.ndarray, gain: np.ndarray, hertz: np.ndarray) -> np.nd
     whole, _ = _band_gain(powers, gain, hertz < high)
     pauses = ((1 - guide) * (1 - whole)) ** _PAUSE_EXPONENT + np.float32(1e-12)
     pauses = pauses.T / pauses.sum()
-    smoothed = np.maximum(uniform_filter(powers, (3, round(_SMOOTHING_HERTZ / hertz[1]))), _FLOOR)
+    smoothed = np.maximum(scipy.ndimage.uniform_filter(powers, (3, round(_SMOOTHING_HERTZ / hertz[1]))), _FLOOR)
     removed = (1 - guide) * guide_power + _FLOOR
     noise = (pauses @ smoothed) * np.minimum(removed / (pauses @ removed), 1)
     noise = np.maximum(noise, steady_noise(smoothed, _SHORT_SPAN)[np.arange(len(powers)) // _BLOCK_FRAMES])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from lmsenh.dsp import RATE
 from lmsenh.lms.corpus.features import HOP
@@ -47,7 +47,9 @@ def most_varied(spans: np.ndarray, labels: np.ndarray, frames: float) -> np.ndar
     as a pause, counts for less each time it is taken.
     """
     lengths = spans[:, 1] - spans[:, 0]
-    counts = sparse.csr_array((np.ones(len(labels)), labels.astype(np.int64), np.append(spans[:, 0], len(labels))))
+    counts = scipy.sparse.csr_array(
+        (np.ones(len(labels)), labels.astype(np.int64), np.append(spans[:, 0], len(labels)))
+    )
     counts.sum_duplicates()
     held, taken = np.zeros(counts.shape[1]), np.zeros(len(spans), bool)
     for share in np.arange(1, _ROUNDS + 1) / _ROUNDS:

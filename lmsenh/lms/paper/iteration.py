@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from lmsenh.dsp import RATE
 from lmsenh.lms.corpus.features import FLOOR, FrontEnd
@@ -132,7 +132,7 @@ class PaperSearch:
     def _first_channel(self, observed: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """For the first shortlist alone: the input's mean spectrum, less the noise, over the corpus's."""
         ratio = np.log(self._speech_power(observed, noise) / self.corpus.power)
-        shape = uniform_filter1d(ratio, self.settings.paper_start_bands) * self.settings.channel
+        shape = scipy.ndimage.uniform_filter1d(ratio, self.settings.paper_start_bands) * self.settings.channel
         return shape + self._speech_level(observed, noise, shape)
 
 

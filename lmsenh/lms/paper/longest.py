@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.lms.corpus.model import Corpus
@@ -124,7 +124,12 @@ def longest_matches(
     h, q = np.divmod(chosen, gains[:, None] + 1)
     steps = np.log(levels.speech)
     return Matches(
-        positions, lengths, expit(odds), steps[gains], steps[h], amplified(noises[:, kinds], levels.noise[q])
+        positions,
+        lengths,
+        scipy.special.expit(odds),
+        steps[gains],
+        steps[h],
+        amplified(noises[:, kinds], levels.noise[q]),
     )
 
 

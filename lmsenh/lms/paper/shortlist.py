@@ -8,7 +8,7 @@ guess at the channel and the noise, where eq. 3 fits them to each segment.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from lmsenh.dsp.gmm import Gmm, powers
 from lmsenh.dsp.kernels import kernel
@@ -104,7 +104,8 @@ def centred(listed: np.ndarray, settings: PaperSettings) -> np.ndarray:
 def consensus(corpus: Corpus, pool: np.ndarray, found: np.ndarray, settings: PaperSettings) -> np.ndarray:
     """(frames, bands): the mean of the segments over each frame, weighted by their distances `found`."""
     taper = _taper(settings)
-    weights = softmax(found / (found.min(axis=1, keepdims=True) + 1e-6) * -settings.paper_vote_sharpness, axis=1)
+    relative = found / (found.min(axis=1, keepdims=True) + 1e-6)
+    weights = scipy.special.softmax(relative * -settings.paper_vote_sharpness, axis=1)
     total = _sums(corpus.features.view(np.uint16), pool, weights.astype(np.float32), taper)
     return total[:, :-1] / total[:, -1:]
 
