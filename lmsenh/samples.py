@@ -1,4 +1,4 @@
-"""The limits on audio, and the way from the user's samples to those that a method sees."""
+"""Limits on audio, and its preparation for a method: DC removal and resampling."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 import soxr
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.silence import digital_silence
 from lmsenh.errors import InputError
 
 MAX_SECONDS = 24 * 3600
@@ -15,7 +16,6 @@ MAX_SAMPLES_A_SECOND = 64 * 48000  # over all channels: bounds the memory of one
 MAX_LEVEL = 1e6  # admits floats on the 16-bit scale, and keeps powers far from overflow
 HEADROOM = 0.99  # the peak of an output that had to be scaled down
 _MIRROR_GAIN = 0.4
-_SILENT_RUN = 0.02  # seconds of equal samples that count as digital silence
 
 
 def check_shape(rate: int, channels: int, name: str) -> None:
@@ -50,8 +50,8 @@ def prepare(blocks: Sequence[np.ndarray], rate: int) -> np.ndarray:
 
 
 def centre(audio: np.ndarray, rate: int) -> np.ndarray:
-    """Remove the DC offset of (samples,) audio in place, and set its digital silence to 0. Returns where that is."""
-    silent = _silence(audio, min(round(_SILENT_RUN * rate), len(audio)))
+    """Remove the DC offset of (samples,) audio in place, and set its digital silence to 0. Returns its mask."""
+    silent = digital_silence(audio, rate)
     if not silent.all():
         audio -= np.float32(audio[~silent].mean(dtype=np.float64))
     audio[silent] = 0
@@ -69,17 +69,11 @@ def _prepare_channel(audio: np.ndarray, rate: int) -> np.ndarray:
 
 
 def _upper_band(audio: np.ndarray, rate: int) -> np.ndarray:
-    """A filling for the band that a lower rate lacks: the signal's spectrum, mirrored and tilted.
+    """Bandwidth extension by spectral folding: the mirrored, pre-emphasised spectrum fills the band above rate / 2.
 
-    A model of wide-band speech finds speech with an empty band impossible, and removes it whole. The filling rises and
-    falls with the speech and the noise, and is gone again when the output returns to the input's rate.
+    A model of wide-band speech gives speech with an empty band a likelihood near 0, and would remove all of it. The
+    extension follows the level of the speech and the noise. Resampling the output to the input's rate removes it.
     """
     image = _MIRROR_GAIN * np.diff(audio, prepend=audio[:1])
     image[1::2] *= -1
     return image - resample(resample(image, RATE, rate), rate, RATE, len(image))
-
-
-def _silence(audio: np.ndarray, least: int) -> np.ndarray:
-    """Which samples lie in a run of at least `least` equal values."""
-    lengths = np.diff(np.flatnonzero(np.concatenate([[True], audio[1:] != audio[:-1], [True]])))
-    return np.repeat(lengths >= least, lengths)
