@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 # The smallest extra of pyproject.toml that brings each module.
 EXTRAS = {
-    **dict.fromkeys(["jinja2", "matplotlib", "onnxruntime", "pandas", "pocketsphinx", "pystoi"], "compare"),
+    **dict.fromkeys(["jinja2", "matplotlib", "onnxruntime", "pandas", "pocketsphinx"], "compare"),
     **dict.fromkeys(["speechmos", "whisper_normalizer"], "compare"),
     **dict.fromkeys(["torch", "transformers"], "hf"),
     "lhotse": "lhotse",

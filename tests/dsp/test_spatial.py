@@ -97,7 +97,7 @@ def test_em_raises_the_likelihood_and_finds_the_sources():
 def test_minimum_variance_is_the_textbook_beamformer():
     rng = np.random.default_rng(3)
     steering, noise = gaussian(rng, BINS, 4, 1), random_covariances(rng, 4)
-    speech = spatial.strongest_direction(5 * steering @ steering.conj().mT + noise, noise)
+    speech = 5 * steering @ steering.conj().mT
     weights = spatial.minimum_variance(speech, noise, np.eye(4)[:, [2] * BINS])
     relative = steering / steering[:, 2:3]
     plain = np.linalg.inv(noise) @ relative / (relative.conj().mT @ np.linalg.inv(noise) @ relative)
