@@ -25,7 +25,7 @@ _PRIOR_FRAMES = 20  # the weight of a talker's other turns in a turn's covarianc
 _LEAST_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
 _LEAST_MEETING_SHARE = 0.25  # the same among several turns: the speech of a talker who has none is noise too
 _SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
-_BEFORE, _AFTER = 0.1, 0.2  # seconds around a turn in which its talker is active too
+_BEFORE, _AFTER = 0.3, 0.4  # seconds around a turn in which its talker is active too: boundaries err, and rooms ring
 
 SpeechShare = Callable[[np.ndarray, Stft], np.ndarray]
 """(samples, microphones) audio -> the (frames, bins) share of its power that is speech."""
@@ -65,7 +65,7 @@ class Scene:
         hop = np.clip(samples / (_FRAMES_PER_MICROPHONE * microphones), _HOP / 5, _HOP)
         hop = 2 * fft.next_fast_len(int(hop) // 2, real=True)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
-        self.turns = list(turns)
+        self.turns, self.talkers = list(turns), _talkers(turns)
         least = _LEAST_SHARE if len(turns) == 1 else _LEAST_MEETING_SHARE
         self.guide = Guide(self._activity(), np.clip(speech_share(audio, self.stft), least, 1 - least))
         self.spectra = np.empty((self.stft.count(samples), microphones, self.stft.bins), np.complex64)
@@ -82,9 +82,8 @@ class Scene:
         first, stop = samples.start // hop, self.stft.count(samples.stop)
         missing = max(_FRAMES_PER_MICROPHONE * microphones - (stop - first), 0)
         frames = slice(max(first - missing // 2, 0), min(stop + missing // 2, count))
-        activity = self.guide.activity[:, frames]
-        others = [index for index, other in enumerate(self.turns) if _is_rival(turn, other) and activity[index].any()]
-        classes = [self.turns.index(turn), *others]
+        activity, own = self.guide.activity[:, frames], self.turns.index(turn)
+        classes = [own, *np.flatnonzero((self.talkers != self.talkers[own]) & activity.any(axis=1))]
         guide = Guide(activity[classes], self.guide.speech_share[frames])
         guide.activity[0] = 1
         spectra = self.spectra[frames]
@@ -100,8 +99,7 @@ class Scene:
     def _fit(self, scatters: np.ndarray | None) -> np.ndarray:
         """One step of EM, with the mean of each talker's turns as the prior of each of them."""
         scatters, _ = mixture.step(self.spectra, self.guide, scatters)
-        for talker in {turn.talker for turn in self.turns}:
-            own = [index for index, turn in enumerate(self.turns) if turn.talker == talker]
+        for own in map(np.flatnonzero, self.talkers == np.unique(self.talkers)[:, None]):
             scatters[own] += scatters[own].sum(axis=0) * (_PRIOR_FRAMES / self.guide.activity[own].sum())
         return scatters
 
@@ -118,10 +116,13 @@ class Scene:
         return late[:, 0].copy()
 
 
-def _is_rival(turn: Turn, other: Turn) -> bool:
-    """Nobody overlaps themselves, so a name that does is not one talker's."""
-    overlap = min(turn.end, other.end) - max(turn.start, other.start)
-    return other.talker != turn.talker or (other != turn and overlap > _SELF_OVERLAP)
+def _talkers(turns: Sequence[Turn]) -> np.ndarray:
+    """A number for each turn's talker. Nobody overlaps themselves, so each turn of a name that does has its own."""
+    names, starts, ends = map(np.array, zip(*turns, strict=True))
+    is_same = names == names[:, None]
+    overlaps = np.minimum(ends, ends[:, None]) - np.maximum(starts, starts[:, None]) > _SELF_OVERLAP
+    is_shared = is_same @ (is_same & overlaps & ~np.eye(len(turns), dtype=bool)).any(axis=1)
+    return np.where(is_shared, np.arange(len(turns)), is_same.argmax(axis=1))
 
 
 def prediction_lags(spectra: np.ndarray, stft: Stft, taps: int, frames_per_weight: float) -> range:
