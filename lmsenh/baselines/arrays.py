@@ -61,10 +61,16 @@ class Wpe(_ArrayMethod):
         settings, peak = self.settings, np.abs(audio).max()
         if audio.shape[1] == 1 or not peak:
             return Enhanced(audio[:, 0])
-        stft = Stft(4 * settings.hop, settings.hop, 4 * settings.hop)
-        spectra = stft.analyse(audio[:, : settings.most_microphones] / peak)
-        lags, dry = range(settings.delay, settings.delay + settings.taps), spectra
-        for _ in range(settings.iterations):
-            powers = power(dry).mean(axis=1)
-            dry = spectra - spatial.predicted(spectra, spectra, lags, 1 / np.maximum(powers, _FLOOR * powers.max()))
+        stft, dry = dereverberated(audio / peak, settings)
         return Enhanced(peak * stft.synthesise(dry[:, 0], len(audio)))
+
+
+def dereverberated(audio: np.ndarray, settings: WpeSettings) -> tuple[Stft, np.ndarray]:
+    """The analysis, and the (frames, channels, bins) spectra after WPE."""
+    stft = Stft(4 * settings.hop, settings.hop, 4 * settings.hop)
+    spectra = stft.analyse(audio[:, : settings.most_microphones])
+    lags, powers = range(settings.delay, settings.delay + settings.taps), power(spectra).mean(axis=1)
+    for _ in range(settings.iterations):
+        dry = spatial.predicted(spectra, spectra, lags, 1 / np.maximum(powers, _FLOOR * powers.max()))
+        powers = power(np.subtract(spectra, dry, out=dry)).mean(axis=1)
+    return stft, dry

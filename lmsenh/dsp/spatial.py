@@ -15,7 +15,8 @@ import numpy as np
 from lmsenh.dsp.kernels import inline, kernel
 
 LOADING = 1e-4  # keeps the covariance of identical channels invertible
-_BAND = 260  # bins that are predicted at a time, which bounds the memory
+_STACKED = 1 << 22  # values of earlier frames that are held at a time, for as many bins as that allows
+_LANES = 64  # the fewest bins for which the loops are quick
 _BLOCK = 64  # frames that are summed in single precision
 
 
@@ -243,10 +244,11 @@ def predicted(
     As in WPE (Nakatani et al. 2010), the squared error has (frames, bins) `weights`, the inverse of the speech's power.
     """
     frames, count, bins = targets.shape
-    late = np.empty_like(targets)
-    for first in range(0, bins, _BAND):
-        band = slice(first, first + _BAND)
-        stacked = np.zeros((frames, count + len(lags) * spectra.shape[1], min(_BAND, bins - first)), np.complex64)
+    late, rows = np.empty_like(targets), count + len(lags) * spectra.shape[1]
+    width = int(np.clip(_STACKED // (frames * rows * _LANES), 1, 4)) * _LANES
+    for first in range(0, bins, width):
+        band = slice(first, first + width)
+        stacked = np.zeros((frames, rows, min(width, bins - first)), np.complex64)
         stacked[:, :count] = targets[..., band]
         for past, lag in zip(np.split(stacked[:, count:], len(lags), axis=1), lags, strict=True):
             past[lag:] = spectra[: max(frames - lag, 0), :, band]

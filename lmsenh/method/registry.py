@@ -23,6 +23,7 @@ MODEL_FREE = {
     "mband": "lmsenh.baselines.mband:MultiBand",
     "delay-and-sum": "lmsenh.baselines.arrays:DelayAndSum",
     "wpe": "lmsenh.baselines.arrays:Wpe",
+    "gss": "lmsenh.baselines.gss:Gss",
 }
 METHODS = TRAINED | MODEL_FREE
 DEFAULT = "default"
