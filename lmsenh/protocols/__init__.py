@@ -73,3 +73,36 @@ class Protocol(ABC):
     def is_clean(condition: Condition) -> bool:
         """Whether a condition is the reference itself."""
         return condition.name == CLEAN
+
+
+@dataclass(frozen=True)
+class Session:
+    """One recording, in which several utterances are spoken."""
+
+    room: str  # seeds every random choice, and with the condition names the recording
+    condition: Condition
+    keys: Sequence[str]  # of the utterances, in the order of their turns
+
+
+@dataclass(frozen=True)
+class MixedSession:
+    audio: np.ndarray  # (samples, channels)
+    starts: Sequence[int]  # each turn's first sample
+    references: Sequence[np.ndarray]  # each turn's (samples,)
+
+
+class SessionProtocol(Protocol):
+    """Its sets are whole recordings, with `segments`."""
+
+    @abstractmethod
+    def sessions(self, speakers: Mapping[str, str], role: str) -> list[Session]:
+        """From each utterance's speaker. No utterance is twice in one condition."""
+
+    @abstractmethod
+    def session(self, session: Session, speakers: Sequence[str], speech: Sequence[np.ndarray]) -> MixedSession:
+        """From each turn's speaker and speech."""
+
+    def mixture(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
+        """A session of one turn."""
+        mixed = self.session(Session(key, condition, [key]), [""], [speech])
+        return mixed.audio[mixed.starts[0] :][: len(speech)]

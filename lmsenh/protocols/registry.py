@@ -9,6 +9,7 @@ PROTOCOLS = {
     "changing": "lmsenh.protocols.changing:Changing",
     "chime": "lmsenh.protocols.chime:Chime",
     "rooms": "lmsenh.protocols.rooms:Rooms",
+    "meetings": "lmsenh.protocols.meetings:Meetings",
 }
 DEFAULT = "aurora"
 

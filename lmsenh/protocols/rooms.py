@@ -4,6 +4,7 @@ Each utterance has a simulated room of its own, which is the same for every arra
 microphones are the one array. The reference is the speech at the first microphone, without late reverberation.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -27,9 +28,9 @@ ARRAY_HEIGHT, OFF_CENTRE = 0.9, 0.3  # metres
 ASIDE = 0.5  # radians: the least angle between the talker and a noise
 
 
-@lru_cache(1)  # a mixture and its reference follow each other
-def simulated(key: str, array: str) -> Room:
-    rng, (count, width) = seeded(key, "room"), ARRAYS[array]
+def simulated_room(rng: np.random.Generator, array: str) -> Callable[[float], np.ndarray]:
+    """A source's angle -> its (taps, channels) response. `rng` draws the room, and each distance and height."""
+    count, width = ARRAYS[array]
     box = Shoebox(rng.uniform(*SIZES), rng.uniform(*REVERBERATION_TIMES))
     centre = np.append(box.size[:2] / 2 + rng.uniform(-OFF_CENTRE, OFF_CENTRE, 2), ARRAY_HEIGHT)
 
@@ -37,9 +38,21 @@ def simulated(key: str, array: str) -> Room:
         return centre + np.array([distance * np.cos(angle), distance * np.sin(angle), height])
 
     microphones = np.array([place(2 * np.pi * index / count, width / 2, 0) for index in range(count)])
+    return lambda angle: box.response(place(angle, rng.uniform(*DISTANCES), rng.uniform(*HEIGHTS)), microphones)
+
+
+def early_speech(room: Room, speech: np.ndarray) -> np.ndarray:
+    """(samples,): the first microphone's share of `at_level(room.talker(speech))`, without late reverberation."""
+    early = room.ahead[: np.abs(room.ahead).max(axis=1).argmax() + EARLY]
+    scale = LEVEL / np.sqrt(room.talker(speech).var(axis=0).mean())
+    return scale * through(mono_at_level(speech), early)[:, 0]
+
+
+@lru_cache(1)  # a mixture and its reference follow each other
+def simulated(key: str, array: str) -> Room:
+    response = simulated_room(rng := seeded(key, "room"), array)
     angles = rng.uniform(0, 2 * np.pi) + np.append(0, rng.uniform(ASIDE, 2 * np.pi - ASIDE, AMBIENT_SOURCES))
-    sources = [place(angle, rng.uniform(*DISTANCES), rng.uniform(*HEIGHTS)) for angle in angles]
-    talker, *noises = (box.response(source, microphones) for source in sources)
+    talker, *noises = map(response, angles)
     return Room(talker, np.array(noises))
 
 
@@ -64,7 +77,4 @@ class Rooms(Protocol):
         return at_level(room.talker(speech)) + noise + at_level(rng.normal(size=noise.shape), HISS)
 
     def own_reference(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
-        room = self.room or simulated(key, condition.name)
-        early = room.ahead[: np.abs(room.ahead).max(axis=1).argmax() + EARLY]
-        scale = LEVEL / np.sqrt(room.talker(speech).var(axis=0).mean())
-        return scale * through(mono_at_level(speech), early)[:, 0]
+        return early_speech(self.room or simulated(key, condition.name), speech)

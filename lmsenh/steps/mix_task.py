@@ -1,11 +1,11 @@
-"""Mixing in jobs. Each mixture is an item of its own, so that a noise costs only its own conditions."""
+"""Mixing in jobs. Each mixture or session is an item of its own, so that a noise costs only its own conditions."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,12 +22,13 @@ from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.step import Work
 from lmsenh.jobs.task import Item, Output, Task
 from lmsenh.jobs.utterances import estimated_seconds
-from lmsenh.protocols import Protocol
+from lmsenh.protocols import Protocol, Session, SessionProtocol
 from lmsenh.protocols.conditions import Condition, check_names
 from lmsenh.protocols.registry import protocol_class
 from lmsenh.protocols.signals import headroom, in_16_bits
 
 Settings = Mapping[str, Any]  # as steps/mix.py makes them
+Tables = dict[str, dict[str, object]]
 
 
 def _noises(settings: Settings) -> list[Utterance]:
@@ -97,8 +98,8 @@ def _items(work: Work, settings: Settings, protocol: Protocol, speech: DataDir) 
             yield Item(f"{key} {condition.name}" if condition else key, value, seconds, [identity, depends[condition]])
 
 
-def _tables(speech: DataDir, results: Mapping[str, Any], role: str, out: Path) -> dict[str, dict[str, object]]:
-    tables: dict[str, dict[str, object]] = defaultdict(dict)
+def _tables(speech: DataDir, results: Mapping[str, Any], role: str, out: Path) -> Tables:
+    tables: Tables = defaultdict(dict)
     for item, result in results.items():
         (source, _, condition), (file, *own_reference) = item.partition(" "), result["files"]
         if not file.startswith("wav/"):
@@ -116,10 +117,59 @@ def _tables(speech: DataDir, results: Mapping[str, Any], role: str, out: Path) -
     return tables
 
 
+class SessionTask(Task):
+    """An item is a session: its room and condition, and each turn's key, source and speaker."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.protocol = cast(SessionProtocol, open_protocol(settings))
+
+    def run(self, item: Any, output: Output) -> list[tuple[float, float]]:
+        """Returns each turn's start and length in seconds."""
+        room, condition, (keys, sources, speakers) = item[0], Condition(*item[1]), zip(*item[2], strict=True)
+        speech = [_speech(Source(*source)) for source in sources]
+        mixed = self.protocol.session(Session(room, condition, keys), speakers, speech)
+        files = [_file("wav", room, condition), *(_file("spk1", key, condition) for key in keys)]
+        gain = headroom(*(signals := [mixed.audio, *mixed.references]))
+        for file, signal in zip(files, signals, strict=True):
+            write_audio(output(file), in_16_bits(gain * signal), RATE)
+        return [(start / RATE, len(each) / RATE) for start, each in zip(mixed.starts, speech, strict=True)]
+
+
+def _file(folder: str, key: str, condition: Condition) -> str:
+    return f"{folder}/{file_name(f'{key}-{condition.name}')}.wav"
+
+
+def _mix_sessions(work: Work, settings: Settings, protocol: SessionProtocol, speech: DataDir, out: Path) -> Tables:
+    utterances = {one.key: one for one in speech.utterances}
+    noises = {one.key: work.identity(one.source) for one in _noises(settings)}
+    planned = protocol.sessions(speech.tables["utt2spk"], settings["role"])
+    sessions, items = {f"{one.room}-{one.condition.name}": one for one in planned}, []
+    for name, one in sessions.items():
+        turns = [utterances[key] for key in one.keys]
+        value = [one.room, astuple(one.condition), list(map(astuple, turns))]
+        items.append(Item(name, value, len(turns), [noises, [work.identity(turn.source) for turn in turns]]))
+    tables: Tables = defaultdict(dict)
+    for name, times in work.map(SessionTask, settings, items, "mix", "session").items():
+        condition = sessions[name].condition
+        tables["wav.scp"][name] = out / _file("wav", sessions[name].room, condition)
+        for source, (start, seconds) in zip(sessions[name].keys, times, strict=True):
+            key = f"{source}-{condition.name}"
+            tables["segments"][key], tables["utt2dur"][key] = f"{name} {start} {round(start + seconds, 7)}", seconds
+            tables["spk1.scp"][key] = out / _file("spk1", source, condition)
+            tables["utt2condition"][key] = condition.name
+            for table in {"utt2spk", "text"} & speech.tables.keys():
+                tables[table][key] = speech.tables[table][source]
+    return tables
+
+
 def mix_set(work: Work, settings: Settings, speech: Path, out: Path, conditions: Path | None) -> None:
     clean, protocol = read_data(speech), open_protocol(settings)
     check_names(protocol.conditions())
-    results = work.map(MixTask, settings, list(_items(work, settings, protocol, clean)), "mix", "file")
-    work.write_data(_tables(clean, results, settings["role"], out.resolve()))
+    if isinstance(protocol, SessionProtocol):
+        work.write_data(_mix_sessions(work, settings, protocol, clean, out.resolve()))
+    else:
+        results = work.map(MixTask, settings, list(_items(work, settings, protocol, clean)), "mix", "file")
+        work.write_data(_tables(clean, results, settings["role"], out.resolve()))
     if conditions:
         write_conditions(conditions, protocol.conditions())

@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+exec "$(dirname -- "$0")/../../run.sh" --egs "$(dirname -- "$0")/." "$@"
