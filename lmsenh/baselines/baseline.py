@@ -1,14 +1,14 @@
-"""What the baselines have in common: one channel, one level, and a pause from which to learn the noise."""
+"""The steps that the baselines share: downmix, peak normalisation, and the search for a pause."""
 
 from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
 
-from lmsenh.baselines import noise
-from lmsenh.baselines.frames import cover
+from lmsenh.baselines.noise import find_pause, reference_stft
 from lmsenh.baselines.settings import BaselineSettings
 from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.silence import digital_silence
 from lmsenh.dsp.sparing import spared
 from lmsenh.method import Enhanced, Method
 
@@ -20,16 +20,16 @@ class Baseline(Method):
     def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
         """(samples,) with a peak of 1 -> (samples,).
 
-        `pause` is at least a frame of noise alone. `tracked` says which frames of `cover` may update the noise.
+        `pause` is at least a frame of noise alone. `tracked` says which STFT frames may update the noise.
         """
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         mono, settings = one_channel(audio), self.settings
-        sounding = noise.sounding(mono)
+        sounding = ~digital_silence(mono)
         if not sounding.any():
             return Enhanced(mono)
         peak = np.abs(mono).max()
         scaled = mono.astype(np.float64) / peak
-        tracked = cover(sounding, settings.hop).all(axis=1) & settings.track_noise
-        output = peak * self.denoise(scaled, noise.find_pause(scaled[sounding], settings), tracked)
+        tracked = reference_stft(settings.hop, np.ones).frames(sounding).all(axis=1) & settings.track_noise
+        output = peak * self.denoise(scaled, find_pause(scaled[sounding], settings), tracked)
         return Enhanced(spared(mono, np.where(sounding, output, mono).astype(np.float32), settings.spared_seconds))

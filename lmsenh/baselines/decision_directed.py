@@ -1,11 +1,10 @@
-"""The recursion that `wiener` and `logmmse` share."""
+"""The decision-directed recursion that `wiener` and `logmmse` share."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from lmsenh.baselines.frames import spectrum_mean
-from lmsenh.baselines.noise import FLOOR
+from lmsenh.baselines.noise import FLOOR, spectrum_mean
 from lmsenh.baselines.settings import DecisionDirectedSettings
 from lmsenh.dsp.stft import power
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from lmsenh.baselines.baseline import Baseline
-from lmsenh.baselines.frames import cover, join, overlap_add, split
-from lmsenh.baselines.noise import FLOOR
+from lmsenh.baselines.noise import FLOOR, reference_stft, track_noise
 from lmsenh.baselines.settings import KltSettings
+from lmsenh.dsp.stft import overlap_add, split_frames
 
 _LOADING = 1e-9  # of the variance: band-limited noise has a singular covariance
 _LEAST_MU = 1e-6
@@ -56,30 +56,28 @@ class Klt(Baseline):
 
     def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
         hop, half = self.settings.hop, self.settings.half_order
-        frames = cover(audio, hop)
+        stft = reference_stft(hop, np.hamming)
+        frames = stft.frames(audio)
         lags = _autocorrelations(frames, 2 * half, self.settings.tapers)
-        noises = self._noises(lags, _autocorrelations(pause[None], 2 * half, self.settings.tapers)[0], tracked)
-        vectors = split(np.pad(frames, ((0, 0), (0, -2 * hop % half))), half)
-        inner, outer = np.hamming(2 * half), np.hamming(2 * hop)
+        noise = _autocorrelations(pause[None], 2 * half, self.settings.tapers)[0]
+        noises = track_noise(lags, noise, tracked, self.settings.noise_memory, self._is_noise)
+        vectors = split_frames(np.pad(frames, ((0, 0), (0, -2 * hop % half))), 2 * half, half)
+        inner, outer = np.hamming(2 * half), stft.window
         output = np.empty(frames.shape)
         for start in range(0, len(frames), _BATCH):
             batch = slice(start, start + _BATCH)
             estimates = _apply(self._estimators(lags[batch], noises[batch]), vectors[batch])
-            output[batch] = outer * overlap_add(inner * estimates)[:, : 2 * hop]
-        return join(output, outer * overlap_add(np.broadcast_to(inner, vectors.shape[1:]))[: 2 * hop], len(audio))
+            output[batch] = outer * overlap_add(inner * estimates, half)[:, : 2 * hop]
+        weights = outer * overlap_add(np.broadcast_to(inner, vectors.shape[1:]), half)[: 2 * hop]
+        return stft.join(output, weights, len(audio))
 
-    def _noises(self, lags: np.ndarray, noise: np.ndarray, tracked: np.ndarray) -> np.ndarray:
-        """The noise's autocorrelation in each frame. A frame updates it if its power is little above the noise's."""
-        noises = np.empty_like(lags)
-        for frame, noisy in enumerate(lags):
-            if tracked[frame] and noisy[0] / noise[0] < self.settings.speech_threshold:
-                noise = noise + (1 - self.settings.noise_memory) * (noisy - noise)
-            noises[frame] = noise
-        return noises
+    def _is_noise(self, noisy: np.ndarray, noise: np.ndarray) -> bool:
+        """The VAD on two autocorrelations: whether the ratio of their powers is below the threshold."""
+        return noisy[0] / noise[0] < self.settings.speech_threshold
 
     def _estimators(self, lags: np.ndarray, noises: np.ndarray) -> np.ndarray:
         settings = self.settings
-        # The noise stands still during speech, so each of its values is factorised once.
+        # The noise estimate is constant during speech, so each of its values is factorised once.
         distinct, places = np.unique(noises, axis=0, return_inverse=True)
         factors = np.linalg.cholesky(_covariances(distinct))
         colouring, whitening = factors[places], np.linalg.inv(factors)[places]

@@ -5,8 +5,9 @@ from scipy.special import exp1
 
 from lmsenh.baselines.baseline import Baseline
 from lmsenh.baselines.decision_directed import decision_directed
-from lmsenh.baselines.frames import Analysis, cover, split
+from lmsenh.baselines.noise import reference_stft
 from lmsenh.baselines.settings import LogMmseSettings
+from lmsenh.dsp.stft import split_frames
 
 # The exponential integral would be most of the cost, so E1(v) / 2 is read from a table over ln v.
 _LOG_V = np.linspace(-30, 3, 2048)
@@ -28,7 +29,7 @@ class LogMmse(Baseline):
 
     def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
         hop, most_snr = self.settings.hop, 10 ** (self.settings.most_snr_db / 10)
-        analysis = Analysis(np.hanning(2 * hop + 2)[1:-1], 4 * hop)
-        noise = np.abs(analysis.spectra(split(pause, hop)[::2])).mean(axis=0) ** 2
-        spectra = decision_directed(analysis.spectra(cover(audio, hop)), noise, tracked, self.settings, _gain, most_snr)
-        return analysis.audio(spectra, len(audio))
+        stft = reference_stft(hop, lambda length: np.hanning(length + 2)[1:-1], 4 * hop)
+        noise = np.abs(stft.transform(split_frames(pause, 2 * hop, 2 * hop))).mean(axis=0) ** 2
+        spectra = decision_directed(stft.analyse(audio), noise, tracked, self.settings, _gain, most_snr)
+        return stft.synthesise(spectra, len(audio))

@@ -3,10 +3,9 @@
 import numpy as np
 
 from lmsenh.baselines.baseline import Baseline
-from lmsenh.baselines.frames import Analysis, cover, spectrum_mean, split
-from lmsenh.baselines.noise import FLOOR
+from lmsenh.baselines.noise import FLOOR, reference_stft, spectrum_mean, track_noise
 from lmsenh.baselines.settings import MultiBandSettings
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import power, split_frames
 
 
 class MultiBand(Baseline):
@@ -20,13 +19,14 @@ class MultiBand(Baseline):
 
     def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
         hop = self.settings.hop
-        analysis = Analysis(np.sqrt(np.hamming(2 * hop)), 1 << (2 * hop - 1).bit_length())
-        spectra = analysis.spectra(cover(audio, hop))
+        stft = reference_stft(hop, lambda length: np.sqrt(np.hamming(length)), 1 << (2 * hop - 1).bit_length())
+        spectra = stft.analyse(audio)
         amplitudes = np.sqrt(power(spectra) + FLOOR)
         smoothed = self._smoothed(amplitudes) ** 2
-        noise = power(analysis.spectra(split(pause, hop)[::2])).mean(axis=0) + FLOOR
-        speech = self._subtracted(smoothed, self._noises(smoothed, noise, tracked))
-        return analysis.audio(spectra * (np.sqrt(speech) / amplitudes), len(audio))
+        noise = power(stft.transform(split_frames(pause, 2 * hop, 2 * hop))).mean(axis=0) + FLOOR
+        noises = track_noise(smoothed, noise, tracked, self.settings.noise_memory, self._is_noise)
+        speech = self._subtracted(smoothed, noises)
+        return stft.synthesise(spectra * (np.sqrt(speech) / amplitudes), len(audio))
 
     def _smoothed(self, amplitudes: np.ndarray) -> np.ndarray:
         """Each bin takes a share of the one below. Then five frames are averaged, the first two already smoothed."""
@@ -38,15 +38,10 @@ class MultiBand(Baseline):
             padded[frame + 2] = taps @ padded[frame : frame + 5]
         return padded[2:-2]
 
-    def _noises(self, smoothed: np.ndarray, noise: np.ndarray, tracked: np.ndarray) -> np.ndarray:
-        """The noise in each frame. A frame updates it if the mean of snr - log10(snr) - 1 is below the threshold."""
-        noises = np.empty_like(smoothed)
-        for frame, noisy in enumerate(smoothed):
-            snr = noisy / noise
-            if tracked[frame] and spectrum_mean(snr - np.log10(snr) - 1) < self.settings.speech_threshold:
-                noise = noise + (1 - self.settings.noise_memory) * (noisy - noise)
-            noises[frame] = noise
-        return noises
+    def _is_noise(self, noisy: np.ndarray, noise: np.ndarray) -> bool:
+        """The VAD: whether the mean of snr - log10(snr) - 1 is below the threshold."""
+        snr = noisy / noise
+        return spectrum_mean(snr - np.log10(snr) - 1) < self.settings.speech_threshold
 
     def _subtracted(self, smoothed: np.ndarray, noises: np.ndarray) -> np.ndarray:
         settings, bins = self.settings, smoothed.shape[1]

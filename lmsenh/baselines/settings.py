@@ -6,8 +6,8 @@ from lmsenh.method.settings import Between, setting
 
 _SHARE, _DECIBELS, _FACTOR, _HOPS = Between(0, 1), Between(-60, 60), Between(0, 100), Between(64, 2048)
 _HOP = "samples from one frame to the next; a frame is twice as long"
-_NOISE_MEMORY = "the share of the noise estimate that a frame of noise keeps"
-_LIKELIHOOD = "a frame is noise if its mean log likelihood ratio of speech is below this"
+_NOISE_MEMORY = "the smoothing factor of the noise estimate: the old estimate's weight in each update"
+_LIKELIHOOD = "VAD threshold: a frame is noise if its mean log likelihood ratio of speech is lower"
 _LEAST_PRIOR = "the floor on the a priori SNR"
 
 
@@ -17,25 +17,25 @@ class BaselineSettings:
 
     track_noise: bool = setting(True, "update the noise in pauses; false keeps its first estimate", main=True)
     hop: int = setting(160, _HOP, _HOPS)
-    pause_seconds: float = setting(0.12, "the length of the pause that gives the first estimate", Between(0, 10))
+    pause_seconds: float = setting(0.12, "the length of the pause that gives the first noise estimate", Between(0, 10))
     pause_margin_db: float = setting(
-        9.0, "the opening is that pause if it is this close to a quiet stretch; 0 always takes the stretch", _FACTOR
+        9.0, "the audio's start serves as the pause if its level is within so many dB of a quiet stretch", _FACTOR
     )
-    quiet_share: float = setting(0.1, "the share of all stretches that are quieter than that stretch", _SHARE)
+    quiet_share: float = setting(0.1, "the quantile of level at which a stretch is taken as the quiet one", _SHARE)
     noise_memory: float = setting(0.98, _NOISE_MEMORY, Between(0.01, 1))
-    spared_seconds: float = setting(0.3, "audio up to this long is left as it is; 0 spares none", Between(0, 10))
+    spared_seconds: float = setting(0.3, "shorter audio is not enhanced; 0 enhances all audio", Between(0, 10))
 
 
 @dataclass(frozen=True)
 class DecisionDirectedSettings(BaselineSettings):
-    snr_memory: float = setting(0.98, "the previous frame's share in the a priori SNR", _SHARE, main=True)
+    snr_memory: float = setting(0.98, "the previous frame's weight in the a priori SNR", _SHARE, main=True)
     least_snr_db: float = setting(-60.0, _LEAST_PRIOR, _DECIBELS, main=True)
     speech_threshold: float = setting(0.15, _LIKELIHOOD, _FACTOR)
 
 
 @dataclass(frozen=True)
 class WienerSettings(DecisionDirectedSettings):
-    gain_exponent: float = setting(0.5, "the power of the gain; 1 is the textbook's filter", Between(0, 4), main=True)
+    gain_exponent: float = setting(0.5, "the exponent of the gain; 1 is the textbook filter", Between(0, 4), main=True)
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ class LogMmseSettings(DecisionDirectedSettings):
 class FrameSnrSettings(BaselineSettings):
     """For a rule that subtracts less as a frame's SNR rises."""
 
-    least_snr_db: float = setting(-5.0, "a lower SNR counts as this", _DECIBELS)
-    most_snr_db: float = setting(20.0, "a higher SNR counts as this", _DECIBELS)
+    least_snr_db: float = setting(-5.0, "the floor on a frame's SNR", _DECIBELS)
+    most_snr_db: float = setting(20.0, "the ceiling on a frame's SNR", _DECIBELS)
 
 
 @dataclass(frozen=True)
 class KltSettings(FrameSnrSettings):
     hop: int = setting(256, _HOP, _HOPS)
     mu: float = setting(4.2, "the weight of residual noise against distortion, at 0 dB SNR", _FACTOR, main=True)
-    mu_slope: float = setting(0.16, "what mu falls by for each dB of SNR", Between(0, 10))
+    mu_slope: float = setting(0.16, "the decrease of mu per dB of SNR", Between(0, 10))
     half_order: int = setting(32, "half the samples in a signal vector", Between(1, 64))
     tapers: int = setting(16, "sine tapers in the estimate of a covariance", Between(1, 64))
     speech_threshold: float = setting(1.2, "a frame is noise if its power over the noise's is below this", _FACTOR)
@@ -66,17 +66,17 @@ class KltSettings(FrameSnrSettings):
 
 @dataclass(frozen=True)
 class MultiBandSettings(FrameSnrSettings):
-    over_subtraction: float = setting(4.0, "alpha at 0 dB SNR", _FACTOR, main=True)
+    over_subtraction: float = setting(4.0, "the over-subtraction factor alpha at 0 dB SNR", _FACTOR, main=True)
     add_back: float = setting(0.05, "the share of the smoothed power that is added back", _SHARE, main=True)
-    high_add_back: float = setting(0.01, "the same in the highest band", _SHARE)
+    high_add_back: float = setting(0.01, "add_back for the highest band", _SHARE)
     gain_floor_db: float = setting(-27.0, "the gain where the subtraction leaves nothing", Between(-100, 0), main=True)
-    over_subtraction_slope: float = setting(0.15, "what alpha falls by for each dB of SNR", Between(0, 10))
+    over_subtraction_slope: float = setting(0.15, "the decrease of alpha per dB of SNR", Between(0, 10))
     bands: int = setting(6, "bands of equal width, each with its own alpha", Between(2, 32))
     low_weight: float = setting(1.0, "a factor on alpha in the lowest band", _FACTOR)
-    middle_weight: float = setting(2.5, "the same in the bands between", _FACTOR)
-    high_weight: float = setting(1.5, "the same in the highest band", _FACTOR)
-    smoothing: float = setting(0.25, "the share of each neighbouring frame in an amplitude", Between(0, 0.35))
-    far_smoothing: float = setting(0.09, "the same for the two frames beyond those", Between(0, 0.15))
-    bin_smoothing: float = setting(0.1, "the same for the bin below", _SHARE)
+    middle_weight: float = setting(2.5, "a factor on alpha in the middle bands", _FACTOR)
+    high_weight: float = setting(1.5, "a factor on alpha in the highest band", _FACTOR)
+    smoothing: float = setting(0.25, "the weight of each adjacent frame in a smoothed amplitude", Between(0, 0.35))
+    far_smoothing: float = setting(0.09, "the weight of each frame at a distance of two hops", Between(0, 0.15))
+    bin_smoothing: float = setting(0.1, "the weight of the next lower bin in a smoothed amplitude", _SHARE)
     noise_memory: float = setting(0.9, _NOISE_MEMORY, Between(0.01, 1))
     speech_threshold: float = setting(0.45, "a frame is noise if its mean snr - log10(snr) - 1 is below this", _FACTOR)

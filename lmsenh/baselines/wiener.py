@@ -4,9 +4,9 @@ import numpy as np
 
 from lmsenh.baselines.baseline import Baseline
 from lmsenh.baselines.decision_directed import decision_directed
-from lmsenh.baselines.frames import Analysis, cover, split
+from lmsenh.baselines.noise import reference_stft
 from lmsenh.baselines.settings import WienerSettings
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import power, split_frames
 
 
 class Wiener(Baseline):
@@ -16,10 +16,10 @@ class Wiener(Baseline):
 
     def denoise(self, audio: np.ndarray, pause: np.ndarray, tracked: np.ndarray) -> np.ndarray:
         hop = self.settings.hop
-        analysis = Analysis(np.hamming(2 * hop), 2 * hop)
-        noise = power(analysis.spectra(split(pause, hop))).mean(axis=0)
-        spectra = decision_directed(analysis.spectra(cover(audio, hop)), noise, tracked, self.settings, self._gain)
-        return analysis.audio(spectra, len(audio))
+        stft = reference_stft(hop, np.hamming)
+        noise = power(stft.transform(split_frames(pause, 2 * hop, hop))).mean(axis=0)
+        spectra = decision_directed(stft.analyse(audio), noise, tracked, self.settings, self._gain)
+        return stft.synthesise(spectra, len(audio))
 
     def _gain(self, prior: np.ndarray, _: np.ndarray) -> np.ndarray:
         return (prior / (1 + prior)) ** self.settings.gain_exponent

@@ -1,5 +1,6 @@
 """Short-time Fourier analysis, and overlap-add synthesis that inverts it exactly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,14 +10,36 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lmsenh.dsp import fft
 
 
+def hann(length: int) -> np.ndarray:
+    return (np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2).astype(np.float32)
+
+
+def split_frames(audio: np.ndarray, length: int, hop: int) -> np.ndarray:
+    """(..., samples) -> (..., frames, length): a view of the frames that lie wholly within the audio."""
+    return sliding_window_view(audio, length, axis=-1)[..., ::hop, :]
+
+
+def overlap_add(frames: np.ndarray, hop: int) -> np.ndarray:
+    """(..., frames, length) -> (..., samples), with zeros after the last frame."""
+    *outer, count, length = frames.shape
+    parts = -(-length // hop)
+    total = np.zeros((*outer, count + parts, hop), frames.dtype)
+    for part in range(parts):
+        piece = frames[..., part * hop : (part + 1) * hop]
+        total[..., part : part + count, : piece.shape[-1]] += piece
+    return total.reshape(*outer, -1)
+
+
 @dataclass(frozen=True)
 class Stft:
-    """Hann-windowed frames. Frame t is centred on sample `t * hop + offset`."""
+    """Frame t is centred on sample `t * hop + offset`. Frames and spectra have the precision of the window."""
 
     length: int
     hop: int
     size: int  # of the FFT, at least `length`
     offset: int = 0
+    make_window: Callable[[int], np.ndarray] = hann
+    synthesis_window: bool = True  # weighted overlap-add, which is the least-squares inverse
 
     @property
     def bins(self) -> int:
@@ -24,7 +47,7 @@ class Stft:
 
     @cached_property
     def window(self) -> np.ndarray:
-        return (np.sin(np.pi * (np.arange(self.length) + 0.5) / self.length) ** 2).astype(np.float32)
+        return self.make_window(self.length)
 
     def count(self, samples: int) -> int:
         """The number of frames for a signal: its last sample lies at or before the last frame's centre."""
@@ -34,32 +57,30 @@ class Stft:
         """(samples, ...) -> (frames, ..., length), not yet windowed, with zeros beyond both ends."""
         before = self.length // 2 - self.offset
         after = (self.count(len(audio)) - 1) * self.hop + self.length - before - len(audio)
-        padded = np.zeros((*audio.shape[1:], before + len(audio) + after), np.float32)  # each channel in one run
+        padded = np.zeros((*audio.shape[1:], before + len(audio) + after), self.window.dtype)  # channels first
         padded[..., before : before + len(audio)] = np.moveaxis(audio, 0, -1)
-        return np.moveaxis(sliding_window_view(padded, self.length, axis=-1)[..., :: self.hop, :], -2, 0)
+        return np.moveaxis(split_frames(padded, self.length, self.hop), -2, 0)
 
     def transform(self, frames: np.ndarray) -> np.ndarray:
-        """(..., length) -> (..., bins) complex64."""
+        """(..., length) -> (..., bins)."""
         return fft.rfft(np.multiply(frames, self.window, order="C"), self.size)
 
     def analyse(self, audio: np.ndarray) -> np.ndarray:
-        """(samples, ...) -> (frames, ..., bins) complex64."""
+        """(samples, ...) -> (frames, ..., bins)."""
         return self.transform(self.frames(audio))
 
     def synthesise(self, spectrum: np.ndarray, samples: int) -> np.ndarray:
-        """(frames, bins) -> (samples,): the signal whose analysis is closest in least squares."""
-        frames = fft.irfft(spectrum, self.size)[:, : self.length] * self.window
-        weights = np.broadcast_to(self.window**2, frames.shape)
-        kept = slice(self.length // 2 - self.offset, self.length // 2 - self.offset + samples)
-        return self._overlap_add(frames)[kept] / self._overlap_add(weights)[kept]
+        """(frames, bins) -> (samples,)."""
+        frames = fft.irfft(spectrum, self.size)[:, : self.length]
+        if self.synthesis_window:
+            return self.join(frames * self.window, self.window**2, samples)
+        return self.join(frames, self.window, samples)
 
-    def _overlap_add(self, frames: np.ndarray) -> np.ndarray:
-        parts = -(-self.length // self.hop)
-        total = np.zeros((len(frames) + parts, self.hop), np.float32)
-        for part in range(parts):
-            piece = frames[:, part * self.hop : (part + 1) * self.hop]
-            total[part : part + len(frames), : piece.shape[1]] += piece
-        return total.ravel()
+    def join(self, frames: np.ndarray, weights: np.ndarray, samples: int) -> np.ndarray:
+        """(frames, length) -> (samples,): the inverse of `frames`, for frames that were multiplied by `weights`."""
+        kept = slice(self.length // 2 - self.offset, self.length // 2 - self.offset + samples)
+        total, norm = (overlap_add(each, self.hop)[kept] for each in (frames, np.broadcast_to(weights, frames.shape)))
+        return total / norm
 
 
 def power(spectrum: np.ndarray) -> np.ndarray:
