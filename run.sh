@@ -16,7 +16,7 @@ set -euo pipefail
 # shellcheck source=utils/recipe/stages.sh
 . "$LMSENH_ROOT/utils/recipe/stages.sh"
 
-# Each piece of work is `make_result RESULT STEP ARGUMENT...`. Before --stage, the step is only asked if it is current.
+# Each piece of work is `make_result RESULT STEP ARGUMENT...`. In stages before --stage, it only checks the result.
 
 begin_stage 0 "prepare the corpora"
 make_result "$corpus" prepare.sh --downloads "$downloads" "$corpus" "$data" "$prepare" "${corpus_options[@]}"

@@ -30,10 +30,10 @@ _REOPENED = 8  # enhancers that a process keeps open for its unpickled copies
 class _Origin:
     """What another process needs to open the same enhancer."""
 
-    model: str | Path  # the name of a method that needs none, or an absolute path
+    model: str | Path  # the name of a method that needs no model, or an absolute path
     preset: str
     settings: tuple[tuple[str, Any], ...]
-    manifest: int | None = None  # a checksum of it
+    manifest: int | None = None  # a checksum of the model's manifest
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Enhancer:
     def enhance_turns(
         self, audio: ArrayLike, turns: Iterable[tuple[str, float, float]], rate: int = RATE
     ) -> list[np.ndarray]:
-        """A meeting and its turns, as (talker, start, end) in seconds -> each turn's talker, as `enhance` gives one."""
+        """Enhance each turn of a meeting, given as (talker, start, end) in seconds. Returns one array for each turn."""
         given = _Given(_as_floats(audio), int(rate))
         wanted = [Turn(str(talker), float(start), float(end)) for talker, start, end in turns]
         for turn in wanted:
@@ -116,7 +116,7 @@ class _Given:
         return (part[first : first + self.rate] for first in range(0, len(part), self.rate))
 
     def result(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
-        """Draws the blocks, and gives them the caller's layout and range."""
+        """Join the enhanced blocks, in the caller's layout and range."""
         with threadpool_limits(1):  # sums split over threads would round differently from the command's
             enhanced = np.concatenate(list(blocks))
         if self.peak <= 1 < (peak := np.abs(enhanced).max()):
@@ -168,7 +168,7 @@ def open_enhancer(model: str | os.PathLike[str], preset: str | None, settings: M
 
 @lru_cache(maxsize=_REOPENED)
 def _reopened(origin: _Origin) -> Method:
-    """A pool unpickles the enhancer anew with each task."""
+    """Cached, because a process pool unpickles the enhancer again for each task."""
     enhancer = open_enhancer(origin.model, origin.preset, dict(origin.settings))
     if enhancer._origin != origin:
         raise InputError(f"{origin.model}: was trained again since this enhancer was loaded from it")

@@ -17,7 +17,7 @@ _DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE
 
 
 def cache_root() -> str:
-    """For this kind of processor. It never depends on a writable install, and is empty if nothing can be written."""
+    """The cache directory for this kind of processor, outside the installation. Empty if no place is writable."""
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     choices = (os.environ.get("NUMBA_CACHE_DIR", ""), os.path.join(caches, "lmsenh", "numba"))
     base = next(filter(_is_writable, choices), None) or _private_temporary()
@@ -26,7 +26,7 @@ def cache_root() -> str:
 
 @cache
 def cache_folder(file: str) -> str:
-    """For the loops in a file. Empty if nothing can be written, which leaves the place to numba."""
+    """The cache directory for the kernels of one source file. If it is empty, numba chooses the place."""
     version = repr(code_fingerprints([os.path.abspath(file)], verbatim=True)).encode()
     return f"{root}/{hashlib.sha256(version).hexdigest()[:16]}" if (root := cache_root()) else ""
 

@@ -71,7 +71,7 @@ def save_cuts(cuts: CutSet, folder: Path, process: Callable[[Cut, np.ndarray], n
 
 
 def _moved(cut: Cut, path: Path, samples: int, channels: int) -> Cut:
-    """The cut with all of a file as its audio, and without features, which described the old audio."""
+    """The cut with a whole file as its audio, and without the features of the old audio."""
     source = AudioSource(type="file", channels=list(range(channels)), source=str(path))
     whole = Recording(cut.id, [source], cut.sampling_rate, samples, samples / cut.sampling_rate).to_cut()
     supervisions = [replace(each, recording_id=cut.id, channel=whole.channel) for each in cut.supervisions]

@@ -27,9 +27,10 @@ def guard(action: str) -> Iterator[IO[str]]:
 
 @contextmanager
 def guarded(command: Sequence[str], grace_seconds: int = 3, **streams: Any) -> Iterator[Popen[bytes]]:
-    """Start a command whose process group a guard ends: by SIGTERM, and by SIGKILL after the grace.
+    """Start a command under a guard, which ends its process group with SIGTERM, and with SIGKILL after the grace.
 
-    It names itself to the guard, so it is never unguarded. It has no terminal, so a prompt fails instead of hanging.
+    The command reports its own id, so it never runs unguarded. It has no terminal, so a prompt fails instead of
+    hanging.
     """
     command = ["bash", "-c", 'echo $$ >&0; exec "$@" </dev/null', "bash", *command]
     with (
@@ -44,7 +45,7 @@ def guarded(command: Sequence[str], grace_seconds: int = 3, **streams: Any) -> I
 
 
 def wait(process: Popen[bytes], poll: Callable[[], None]) -> int:
-    """The exit status as a shell gives it. Until then `poll` is called now and then, and may raise."""
+    """Wait for the exit status, in the shell's convention. Meanwhile `poll` is called regularly, and may raise."""
     while True:
         with suppress(TimeoutExpired):
             status = process.wait(0.25)

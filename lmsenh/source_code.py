@@ -1,4 +1,4 @@
-"""Fingerprints of source code and its libraries, so that no result and no compiled loop outlives an edit."""
+"""Fingerprints of source code and its libraries, so that an edit invalidates results and compiled kernels."""
 
 import ast
 import hashlib
@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-# These decide where and when work runs, or list what there is to run. They shape no result.
+# These modules schedule work or list what can be run. They affect no result.
 _PLUMBING = re.compile(
     r"__init__\.py|(jobs|cli)/.*|(.*/)?registry\.py|(compile_cache|extras|processes|program|source_code)\.py"
 )
@@ -41,7 +41,7 @@ def library_versions(roots: Iterable[str]) -> dict[str, str]:
 @cache
 def _version(package: str) -> str:
     """Empty for a package that is not installed."""
-    from importlib import metadata  # not above: enhancing one file does without it
+    from importlib import metadata  # imported late: enhancing one file does not need it
 
     try:
         return metadata.version(package)
@@ -51,7 +51,7 @@ def _version(package: str) -> str:
 
 
 def _reached(roots: Iterable[str], verbatim: bool) -> dict[str, str | None]:
-    """Every name that is imported, with its digest if it is a module that counts."""
+    """Every name that is imported, directly or not, with a digest for those modules that count as code."""
     digests: dict[str, str | None] = {}
     waiting = [(root, _home(root)) for root in roots]
     while waiting:

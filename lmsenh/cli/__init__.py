@@ -59,9 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.version:
         print("lmsenh", import_module("importlib.metadata").version("lmsenh"))
         return 0
-    if args.command != "launch":  # whose jobs may be anyone's programs
+    if args.command != "launch":  # a launcher's jobs may be any program, so their threads are not limited
         os.environ.update(ONE_THREAD)  # before numpy is loaded
-    # The libraries' many objects last as long as the command. Searching them for cycles only slows a short run.
+    # The libraries' objects live as long as the command, so collecting garbage would only slow a short run.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
     try:

@@ -1,4 +1,6 @@
-"""Enhance your recordings in several ways, recognise and measure each, and say which is best. A stopped run resumes."""
+"""Enhance your recordings with several methods, recognise and measure each output, and rank the methods. A stopped run
+resumes.
+"""
 
 import argparse
 import itertools
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
 DEFAULT_RECOGNISER = "pocketsphinx"  # the one that needs neither a download nor training
 _OPTIONS = {"speaker": None, "output_channels": None}
-# The options that the report's command gives as they are. Any other has a placeholder there, or is left out.
+# Options that the report prints verbatim. Any other is replaced by a placeholder, or left out.
 _PUBLIC = ("preset", "strengths", "measures", "baseline", "normaliser", "language", "keywords", "beam", "max_active")
 _PLACEHOLDERS = {"clean": ["CLEAN"], "dev": ["DEV"], "train_asr": ["TRAIN", "LANGUAGE"], "word_filter": ["FILTER"]}
 
@@ -98,7 +100,7 @@ def _recogniser(spec: str | None, training: Training | None) -> str:
 
 
 class _Asked(NamedTuple):
-    """A word of --methods."""
+    """One entry of --methods."""
 
     model: str
     method: str
@@ -125,7 +127,7 @@ class _Asked(NamedTuple):
         return Enhancement.by_method(self.model, presets[-1] if presets else None, shared | own, _OPTIONS)
 
     def name(self, taken: set[str]) -> str:
-        """A model goes by its directory's own name, with a number if that is taken."""
+        """The system's name: for a model, that of its directory, with a number if it is taken."""
         parts = "-".join([Path(os.path.normpath(self.model)).name, *self.variant])
         name = re.sub(r"[^\w.+-]+", "", parts, flags=re.ASCII).lstrip("_.+-") or self.method
         numbered = (f"{name}-{number}" for number in itertools.count(2))
@@ -155,7 +157,7 @@ def _systems(args: argparse.Namespace) -> dict[str, Enhancement]:
     for one in asked:
         reserved = {other.model for other in asked if other != one and not other.variant}
         systems[one.name({*systems, *reserved})] = one.enhancement(args.preset, changes)
-    names = Systems()  # which refuses a name that is unfit for a directory
+    names = Systems()  # refuses a name that cannot be a directory's
     for line in (line for text in args.external for line in text.splitlines() if line):
         name, _, command = line.partition("=")
         if not command or name in systems or name.endswith(TUNED):
@@ -179,7 +181,7 @@ def _finished(options: list[str], taken: Collection[str]) -> dict[str, Path]:
 
 
 def _public_command(args: argparse.Namespace) -> list[str]:
-    """The call for the report, with placeholders for the user's paths and commands, and without their launcher."""
+    """The command line for the report, with placeholders for the user's paths and commands, and no launcher."""
     add_arguments(parser := argparse.ArgumentParser())
     defaults, command = parser.parse_args(["DATA", "OUT"]), ["lmsenh", "compare"]
     if asked := _asked(args):

@@ -1,4 +1,4 @@
-"""Tools for data directories. Wherever one is only read, a folder of audio will do."""
+"""Tools for data directories. A folder of audio can replace any data directory that is only read."""
 
 import argparse
 from pathlib import Path
@@ -21,10 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             command.add_argument(path, type=Path, metavar=path.upper())
         return command
 
-    tool(_validate, "validate", "data").add_argument("--audio", action="store_true", help="read all the audio too")
+    tool(_validate, "validate", "data").add_argument(
+        "--audio", action="store_true", help="also read and check all audio"
+    )
     tool(_fix, "fix", "data")
     choice = tool(_subset, "subset", "data", "out").add_mutually_exclusive_group(required=True)
-    choice.add_argument("--count", type=positive, metavar="N", help="N utterances, drawn by their ids alone")
+    choice.add_argument("--count", type=positive, metavar="N", help="N utterances, chosen by a hash of their ids")
     choice.add_argument("--utt-list", type=Path, metavar="FILE", help="the utterances in a file's first column")
     choice.add_argument("--spk-list", type=Path, metavar="FILE", help="the speakers in a file's first column")
     tool(_split, "split", "data").add_argument("parts", type=positive, metavar="N")
@@ -54,7 +56,7 @@ def _validate(args: argparse.Namespace) -> None:
 
 
 def _fix(args: argparse.Namespace) -> None:
-    """sort and clean the tables in place, and drop the utterances that one lacks; the old tables are kept"""
+    """sort and clean the tables in place, and drop utterances that any table lacks; the old tables are backed up"""
     if not args.data.is_dir():
         raise InputError(f"{args.data}: no such directory")
     with locked(args.data):

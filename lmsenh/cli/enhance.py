@@ -14,34 +14,42 @@ from lmsenh.method.settings import parse_changes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     models = f"a model directory, lms (the built-in model), or one of {', '.join(MODEL_FREE)}"
     parser.add_argument("model", metavar="MODEL", help=models)
-    parser.add_argument("inputs", type=Path, nargs="+", metavar="IN", help="several files are one recording's channels")
+    parser.add_argument(
+        "inputs", type=Path, nargs="+", metavar="IN", help="several files are the channels of one recording"
+    )
     parser.add_argument("output", metavar="OUT")
     add_setting_arguments(parser, "the one that the model was trained with")
-    parser.add_argument("--location", type="location={}".format, action="append", dest="set", help="as --set location=")
+    parser.add_argument(
+        "--location", type="location={}".format, action="append", dest="set", help="the same as --set location=..."
+    )
     parser.add_argument(
         "--reference-channel",
         type="reference_channel={}".format,
         action="append",
         dest="set",
         metavar="N",
-        help="the microphone of an array whose speech is wanted, from 1",
+        help="the array's reference channel, counted from 1",
     )
     parser.add_argument(
         "--without-channel",
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="more changes, for the utterances of a data directory whose condition has no channel",
+        help="more settings, for utterances whose condition has no channel distortion",
     )
-    parser.add_argument("--conditions", type=Path, help="the table that says which; by default IN/../conditions.tsv")
+    parser.add_argument("--conditions", type=Path, help="the table of conditions (default: IN/../conditions.tsv)")
     parser.add_argument(
         "--rttm",
         type=optional_path,
         metavar="FILE",
-        help="who speaks when: OUT is a data directory with a file for each turn",
+        help="a diarisation; OUT is then a data directory with a file for each turn",
     )
-    parser.add_argument("--speaker", help="who speaks, for a model with priors for each speaker (default: utt2spk's)")
-    parser.add_argument("--output-channels", choices=["same", "one"], help="by default, only stereo files stay stereo")
+    parser.add_argument(
+        "--speaker", help="the speaker, for a model with speaker-dependent priors (default: from utt2spk)"
+    )
+    parser.add_argument(
+        "--output-channels", choices=["same", "one"], help="by default, stereo stays stereo, and all else becomes mono"
+    )
     for kind in ("mfcc", "fbank"):
         about = f"LMS's feats.scp follows these options of Kaldi's compute-{kind}-feats"
         parser.add_argument(f"--{kind}-config", type=optional_path, metavar="FILE", help=about)

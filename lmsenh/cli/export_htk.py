@@ -12,7 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a data directory")
     parser.add_argument("out", type=Path, help="a new directory")
     parser.add_argument(
-        "--input", choices=["auto", "audio", "feats"], default="auto", help="auto is feats.scp where there is one"
+        "--input",
+        choices=["auto", "audio", "feats"],
+        default="auto",
+        help="auto takes feats.scp if there is one, or else the audio",
     )
     add_job_arguments(parser)
 

@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     owners = {utterance.key: data.owner("wav.scp", utterance.key) for utterance in data.utterances}
     recordings = {key: _recording(key, data.tables["wav.scp"][key]) for key in dict.fromkeys(owners.values())}
     supervisions = [_supervision(data, each, recordings[owners[each.key]]) for each in data.utterances]
-    # The recordings come last: supervisions alone are refused when read, but recordings alone pass for a whole set.
+    # The recordings are written last. Supervisions alone are refused when read, but recordings alone look complete.
     files = {
         args.out / f"{kind}.jsonl.gz": gzip.compress("".join(f"{json.dumps(one)}\n" for one in items).encode(), mtime=0)
         for kind, items in (("supervisions", supervisions), ("recordings", recordings.values()))

@@ -1,4 +1,4 @@
-"""Say what a model is and check its files, or list the settings of a method."""
+"""Describe a model and verify its files, or list the settings of a method."""
 
 import argparse
 import dataclasses

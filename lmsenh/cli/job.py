@@ -1,4 +1,4 @@
-"""Do one job of a step. The steps call this themselves, under their launcher."""
+"""Run one job of a step. Steps call this through their launcher."""
 
 import argparse
 from pathlib import Path

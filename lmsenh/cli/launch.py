@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"usage: run.py|slurm.py {USAGE}\n\n{__doc__}")
         return 0
     options, jobs = _parse(list(args.call), args.only)
-    # A process group's leader was typed at a prompt, and may outlive that shell under nohup.
+    # A process group's leader was started at a prompt, and may outlive that shell under nohup.
     caller = None if os.getpgrp() == os.getpid() else os.getppid()
     received: list[int] = []
     for number in _SIGNALS:
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
             signal.signal(number, lambda number, _: received.append(number))
 
     def poll() -> None:
-        """The only place of interruption, so that none falls between starting a job and noting it."""
+        """Handle signals only here, so that none arrives between starting a job and recording it."""
         if received or caller not in (None, os.getppid()):
             raise InputError("interrupted; the jobs are cancelled")
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
             failures = local.run_jobs(jobs, int(options.get("max-jobs-run", 0)) or None, poll)
         local.check(jobs, failures)
     finally:
-        if received:  # dying of the signal, unlike any exit status, makes a calling shell stop as well
+        if received:  # dying of the signal makes a calling shell stop as well, which no exit status does
             print("lmsenh launch: interrupted; the jobs are cancelled", file=sys.stderr)
             signal.signal(received[0], signal.SIG_DFL)
             signal.raise_signal(received[0])
@@ -95,7 +95,7 @@ def _quoted(word: str) -> str:
 
 
 def _task(args: argparse.Namespace) -> str:
-    """The line that makes the same call on a node, for one job."""
+    """The command line that runs one of the jobs on a node."""
     here, path_sh, python = map(shlex.quote, (os.getcwd(), str(args.root.absolute() / "path.sh"), sys.executable))
     launch = f"{python} -P -m lmsenh launch --only $SLURM_ARRAY_TASK_ID local {shlex.join(args.call)}"
     return f"cd {here} && . {path_sh} && {launch}"

@@ -1,4 +1,4 @@
-"""Run a command, unless another holds the folder's lock. All that the command starts ends with this process."""
+"""Run a command while holding a folder's lock, or fail if it is locked. All its child processes end with this one."""
 
 import argparse
 from pathlib import Path

@@ -11,12 +11,14 @@ from lmsenh.steps.measure import measure
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a data directory, with any references in spk1.scp")
     parser.add_argument("table", type=Path, help="the .csv file to write")
-    parser.add_argument("--measures", type=words, default=[], help=f"only these, of {', '.join(ALL_MEASURES)}")
+    parser.add_argument(
+        "--measures", type=words, default=[], help=f"the measures to compute, of {', '.join(ALL_MEASURES)}"
+    )
     parser.add_argument(
         "--align",
         type=boolean,
         default=True,
-        help="false: keep the delay and polarity of audio that lmsenh did not make",
+        help="false: do not correct the delay and polarity of other programs' output",
     )
     add_job_arguments(parser)
 

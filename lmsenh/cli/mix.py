@@ -9,7 +9,7 @@ from lmsenh.protocols.registry import DEFAULT, PROTOCOLS
 from lmsenh.steps.mix import NOISE_PARTS, mix
 
 CHANNELS = "300-3400:3 500-7000:1 120-2200:2"
-SNR_LIMIT = 60  # dB: beyond it, 16 bits lose the weaker signal
+SNR_LIMIT = 60  # dB: beyond it, the weaker signal is lost in 16-bit rounding
 
 
 def parse_snrs(text: str) -> list[float]:
@@ -27,12 +27,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("speech", type=Path, help="a data directory of clean speech")
     parser.add_argument("noise", type=Path, help="as local/noise.py writes it; see docs/mixing.md")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--protocol", choices=PROTOCOLS, default=DEFAULT, help="how to mix")
-    parser.add_argument("--role", choices=NOISE_PARTS, default="test", help="corpus: talker alone; noise: room alone")
-    parser.add_argument("--snr", default="5 15", help="dB: least and greatest; additive with 3 or more, chime: each")
-    parser.add_argument("--channels", default=CHANNELS, help="aurora: LOW-HIGH:ORDER, or a file or folder of responses")
-    parser.add_argument("--room", default="", help="chime, rooms: a SOFA file of measured responses")
-    parser.add_argument("--split-noise", type=boolean, default="false", help="keep training, dev and test noise apart")
+    parser.add_argument("--protocol", choices=PROTOCOLS, default=DEFAULT, help="the mixing protocol")
+    parser.add_argument(
+        "--role",
+        choices=NOISE_PARTS,
+        default="test",
+        help="the set to make; corpus has no noise, and noise has no speech",
+    )
+    parser.add_argument(
+        "--snr", default="5 15", help="SNRs in dB: a range, or for chime, and additive with 3 or more, a list"
+    )
+    parser.add_argument(
+        "--channels",
+        default=CHANNELS,
+        help="for aurora: band-passes as LOW-HIGH:ORDER, or a file or folder of impulse responses",
+    )
+    parser.add_argument("--room", default="", help="for chime and rooms: a SOFA file of room impulse responses")
+    parser.add_argument(
+        "--split-noise", type=boolean, default="false", help="use disjoint parts of each noise for train, dev and test"
+    )
     parser.add_argument("--conditions", type=optional_path, help="where to write the table of conditions")
     add_job_arguments(parser)
 

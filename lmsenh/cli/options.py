@@ -31,7 +31,7 @@ def boolean(text: str) -> bool:
 
 
 def optional_path(text: str) -> Path | None:
-    """As in Kaldi's scripts, an empty value is none."""
+    """As in Kaldi's scripts, an empty value means no path."""
     return Path(text) if text else None
 
 
@@ -50,7 +50,7 @@ def add_strength_argument(parser: argparse.ArgumentParser) -> None:
         "--strengths",
         type=strengths,
         default="0 0.3 0.5 0.7 0.85 1",
-        help="to try on the dev set (default: %(default)s)",
+        help="the strengths to try on the dev set (default: %(default)s)",
     )
 
 
@@ -63,11 +63,13 @@ def add_setting_arguments(parser: argparse.ArgumentParser, preset: str) -> None:
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     """The options for `run_steps`."""
-    parser.add_argument("--jobs", "--nj", type=positive, metavar="N", help="parallel jobs; no result depends on it")
+    parser.add_argument(
+        "--jobs", "--nj", type=positive, metavar="N", help="the number of parallel jobs; results do not depend on it"
+    )
     parser.add_argument("--cmd", help="run the jobs under this Kaldi-style launcher")
     parser.add_argument("--site-cmd", help=argparse.SUPPRESS)  # cmd.sh's launcher, from the scripts in steps/
-    parser.add_argument("--check", action="store_true", help="do nothing, but say so if the result is not current")
-    parser.add_argument("--rebuild", action="store_true", help="keep no result of an input that has been replaced")
+    parser.add_argument("--check", action="store_true", help="only check whether the result is up to date")
+    parser.add_argument("--rebuild", action="store_true", help="do not back up results whose input has been replaced")
     parser.add_argument("--config", dest="option_file", type=Path, help="a file of name=value lines, for any option")
 
 

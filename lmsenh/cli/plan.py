@@ -1,4 +1,4 @@
-"""Check a recipe's settings, and print as shell variables the lists that run.sh's stages go through."""
+"""Check a recipe's settings, and print the lists that run.sh's stages loop over, as shell variables."""
 
 import argparse
 import shlex
@@ -85,7 +85,7 @@ def _sets(args: argparse.Namespace) -> dict[str, Collection[str]]:
         registry.check(recogniser)
     elif args.strengths:
         raise InputError("--strengths needs a recogniser")
-    # The request decides the test sets, so that they are the same whichever recogniser is installed.
+    # The sets follow the requested trainings, so that they do not depend on which recogniser is installed.
     split_noise = "multi" in trainings or protocol_class(args.protocol).keeps_noise_apart
     multi = "multi" in trainings and recogniser != "none" and registry.is_trainable(recogniser)
     if "multi" in trainings and not multi:

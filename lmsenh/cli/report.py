@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     recipe = parser.add_argument_group("the recipe", f"With --name these are written to {FILE}; without, it is read.")
     recipe.add_argument("--name")
     recipe.add_argument("--protocol")
-    recipe.add_argument("--command", help="the command that makes the results again")
+    recipe.add_argument("--command", help="the command that reproduces the results")
     recipe.add_argument("--synthetic", type=boolean, help="true: mark the results as coming from synthetic data")
     recipe.add_argument("--paper", type=boolean, help="true: put the paper's figures beside the results")
     recipe.add_argument("--note", action="append", dest="notes", help="a paragraph for the top; may be repeated")
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.summary:
         print(f"\n{for_terminal(results)}")
     else:
-        from lmsenh.steps.report import report  # the summary does without matplotlib
+        from lmsenh.steps.report import report  # imported late: --summary needs no matplotlib
 
         report(results, records_recipe=bool(args.name)).run()
         print(*warnings(results), f"Wrote the report in {args.root / 'exp/report'}", sep="\n", file=sys.stderr)

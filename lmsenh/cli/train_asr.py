@@ -1,4 +1,6 @@
-"""Stage 5: train a recogniser, or give one that cannot be trained the recipe's language. A stopped run resumes."""
+"""Stage 5: train a recogniser, or set up a pretrained one with the recipe's lexicon and language model. A stopped run
+resumes.
+"""
 
 import argparse
 from pathlib import Path

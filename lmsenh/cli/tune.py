@@ -14,8 +14,10 @@ from lmsenh.steps.tune import Tuning, tune
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a recogniser's directory, from stage 5")
     parser.add_argument("root", type=Path, help="a recipe's directory, which holds data/ and exp/")
-    parser.add_argument("system", help="its name below exp/enhanced")
-    parser.add_argument("--after", default=UNPROCESSED, help="the system whose output it took (default: %(default)s)")
+    parser.add_argument("system", help="the system's name in exp/enhanced")
+    parser.add_argument(
+        "--after", default=UNPROCESSED, help="the system whose output was its input (default: %(default)s)"
+    )
     add_strength_argument(parser)
     add_scoring_arguments(parser)
     add_job_arguments(parser)

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="basic drops case and punctuation; english is Whisper's; auto goes by the language (default: none)",
     )
     parser.add_argument("--normalise", action="store_const", const="auto", dest="normaliser", help="--normaliser auto")
-    parser.add_argument("--language", default="", help="such as en or de; by default, what the references look like")
+    parser.add_argument("--language", default="", help="such as en or de (default: detected from the references)")
     parser.add_argument(
         "--unit", choices=UNITS, default="auto", help="auto counts the characters of scripts that have no spaces"
     )
@@ -109,7 +109,7 @@ def _texts(labels: Words, ignored: set[str]) -> dict[str, str]:
 
 
 def _warn_of_hresults(scores: dict[str, scoring.Score], said: Words, heard: Words) -> None:
-    """HResults leaves out an utterance in which nothing was heard, which flatters a system that gives up."""
+    """HResults skips an utterance with an empty hypothesis, which lowers the WER of a system that outputs nothing."""
     if empty := [key for key in scores if key in heard and not said[key]]:
         _warn(f"{len(empty)} reference(s), such as {empty[0]}, are empty. They count here, but HResults stops at one")
     if skipped := [key for key in scores if not heard.get(key)]:

@@ -1,4 +1,4 @@
-"""Short filters along any axis of a float32 array. scipy.ndimage's work a line at a time, and are far slower."""
+"""Short FIR filters along any axis of a float32 array, far faster than scipy.ndimage's."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -28,7 +28,7 @@ def filtered(values: np.ndarray, taps: np.ndarray, axis: int, mirrored: bool = T
 
 
 def blurred(values: np.ndarray, widths: Sequence[float], reach: float = 4) -> np.ndarray:
-    """Under a Gaussian of one standard deviation for each axis, which is cut off at `reach` of them."""
+    """Gaussian smoothing, with one standard deviation for each axis. The kernel is cut off at `reach` deviations."""
     for axis, width in enumerate(widths):
         if radius := int(reach * width + 0.5):
             values = filtered(values, _gaussian(width, radius), axis)

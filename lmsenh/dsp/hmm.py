@@ -31,7 +31,7 @@ def state_posteriors(likelihoods: np.ndarray, initial: np.ndarray, transitions: 
 
 
 def _messages(likelihoods: np.ndarray, first: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """What the frames before each one say of its state."""
+    """The forward messages: each frame's state distribution given the frames before it."""
     likelihoods = in_lanes(likelihoods, LANES)
     messages = aligned(likelihoods.shape)
     messages[:1] = in_lanes(first, LANES)

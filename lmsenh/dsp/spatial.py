@@ -1,4 +1,4 @@
-"""Spatial covariances, the mixture of directions that they define, and the beamformers that they allow.
+"""Spatial covariance matrices, the complex angular central Gaussian, MVDR beamforming and WPE.
 
 Spectra are (frames, channels, bins) complex64, covariances are (bins, channels, channels), and a beamformer's weights
 are (channels, bins). A Gaussian source with covariance R gives the direction z = x / |x| of a bin's vector of channels
@@ -22,7 +22,7 @@ _BLOCK = 64  # frames that are summed in single precision
 
 @kernel
 def split(frame: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
-    """Loops over separate real and imaginary parts are vectorised, and those over complex numbers are not."""
+    """Split a frame into real and imaginary parts, since loops over complex numbers are not vectorised."""
     for m in range(frame.shape[0]):
         for k in range(frame.shape[1]):
             real[m, k], imag[m, k] = frame[m, k].real, frame[m, k].imag
@@ -77,7 +77,7 @@ def unpacked(parts: np.ndarray) -> np.ndarray:
 
 
 def normalised(covariances: np.ndarray, loading: float = LOADING) -> np.ndarray:
-    """Invertible covariances whose diagonal has a mean of about 1."""
+    """Covariances scaled to a mean diagonal of 1, with diagonal loading."""
     channels = covariances.shape[-1]
     scale = np.einsum("kmm->k", covariances).real[:, None, None] / channels
     scaled = covariances * (1 / (scale + 1e-30))
@@ -119,7 +119,7 @@ def _scale(row: np.ndarray, scale: np.ndarray) -> None:
 
 
 def _factored(covariances: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The Cholesky factors L and L^-1 right, with the bins last. LAPACK would be called for each bin."""
+    """The Cholesky factors L and L^-1 right, with the bins last. Faster than one LAPACK call for each bin."""
     root, right = (np.array(each.transpose(1, 2, 0), complex, order="C") for each in (covariances, right))
     _eliminate(root, right)
     return root, right
@@ -183,7 +183,7 @@ def _whitened_power(spectra: np.ndarray, whitening_real: np.ndarray, whitening_i
 
 @dataclass(frozen=True)
 class Fit:
-    """How the directions of `spectra` fit one source's covariances."""
+    """The complex angular central Gaussian of one source, evaluated on `spectra`."""
 
     spectra: np.ndarray
     distances: np.ndarray  # (frames, bins): x^H R^-1 x
@@ -195,7 +195,7 @@ class Fit:
         return cls(spectra, _whitened_power(spectra, *_parts(whitening)), log_volume(whitening))
 
     def log_density(self) -> np.ndarray:
-        """(frames, bins): ln p(z), but for a term that is the same for every source."""
+        """(frames, bins): ln p(z), up to a term that is the same for every source."""
         return -self.volume - self.spectra.shape[1] * np.log(self.distances)
 
     def scatter(self, share: np.ndarray) -> np.ndarray:
@@ -217,10 +217,10 @@ def strongest_direction(mixed: np.ndarray, noise: np.ndarray) -> np.ndarray:
 def minimum_variance(
     speech: np.ndarray, noise: np.ndarray, reference: np.ndarray, distortion_weight: float = 0
 ) -> np.ndarray:
-    """MVDR: the weights that pass the speech as the `reference` weights do, with the least noise.
+    """MVDR weights: the least noise, with the same response to the speech as the `reference` weights.
 
-    What they pass unchanged is the part of the speech that is coherent with the reference's output. With a
-    `distortion_weight`, they also keep the rest of it low.
+    The part of the speech that is coherent with the reference's output passes undistorted. A `distortion_weight` also
+    penalises the rest of the speech.
     """
     response = np.einsum("kmn,nk->km", speech, reference.conj())
     response /= np.einsum("mk,km->k", reference, response)[:, None]
@@ -239,7 +239,7 @@ def beamform(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def predicted(
     targets: np.ndarray, spectra: np.ndarray, lags: Sequence[int], weights: np.ndarray, loading: float = LOADING
 ) -> np.ndarray:
-    """What the frames of `spectra` that are `lags` earlier predict of the spectra `targets`: their late reverberation.
+    """The late reverberation of `targets`, linearly predicted from the frames of `spectra` that are `lags` earlier.
 
     As in WPE (Nakatani et al. 2010), the squared error has (frames, bins) `weights`, the inverse of the speech's power.
     """

@@ -1,4 +1,4 @@
-"""What a method did to one channel at RATE, carried over to several channels and to the band above RATE / 2.
+"""Applying a method's one-channel enhancement at RATE to several channels, and to the band above RATE / 2.
 
 Spectra are (frames, bins) at the audio's own rate. X is the method's input, and Y its output.
 """
@@ -11,20 +11,20 @@ from lmsenh.dsp.stft import Stft, power
 
 _HOP_SECONDS = 0.016
 _CROSSOVER = 7000, 7300  # Hz: the resampler to RATE is flat up to the second
-_GUIDE_BAND = 4000, 7000  # Hz: the gain here guides the upper band's
+_GUIDE_BAND = 4000, 7000  # Hz: the method's gain in this band controls the upper band's
 _SMOOTHING_HERTZ = 1000
-_PAUSE_EXPONENT = 4  # a frame counts as a pause by this power of what the method took from it
+_PAUSE_EXPONENT = 4  # a frame's weight as a pause is the method's attenuation to this power
 _OVER_SUBTRACTION = 1.5
 _HEADROOM = 2  # the upper band's gain is at most this many times the method's
 _BLOCK_FRAMES = 8
 _SHORT_SPAN, _LONG_SPAN = 9, 23  # blocks: 1.2 s is longer than a fricative, and in 3 s speech has a pause
 _MARGINS = {_SHORT_SPAN: 8, _LONG_SPAN: 2}  # ratios of power: speech without a pause can pass for a weak noise
-_MINIMUM_BIAS = 1.8  # the mean power of Gaussian noise over the least of so many blocks
+_MINIMUM_BIAS = 1.8  # minimum statistics' bias: the mean power of Gaussian noise over its minimum
 _FLOOR = np.float32(1e-20)  # on powers, at a peak of 1
 
 
 def transfer(channels: np.ndarray, source: np.ndarray, enhanced: np.ndarray, rate: int) -> np.ndarray:
-    """(samples, channels), enhanced as their downmix `source` was into `enhanced`. Both of those are (samples,).
+    """Enhance (samples, channels) in the way that their downmix `source` became `enhanced`. Both are (samples,).
 
     Below the crossover, a channel C becomes G C + H (Y - G X), with G = min(|Y| / |X|, 1). One gain for all channels
     keeps their image. The second term is what the method did beyond that gain, placed where the talker is: H is the
@@ -55,7 +55,7 @@ def transfer(channels: np.ndarray, source: np.ndarray, enhanced: np.ndarray, rat
 
 
 def steady_noise(powers: np.ndarray, span: int) -> np.ndarray:
-    """(blocks, bins): the least power that each bin holds for `span` blocks on end, or throughout shorter audio.
+    """(blocks, bins): the stationary noise, as each bin's minimum power over `span` blocks, or all of shorter audio.
 
     These are minimum statistics. A running maximum of the running minimum follows a step in the background with no lag.
     """
@@ -67,7 +67,7 @@ def steady_noise(powers: np.ndarray, span: int) -> np.ndarray:
 
 
 def steady_gain(powers: np.ndarray, hertz: np.ndarray) -> np.ndarray:
-    """(frames, bins): removes the upper band's steady noise N, as far as the method could not know of it.
+    """(frames, bins): the gain that removes stationary noise N from the upper band, which the method did not see.
 
     It is the Wiener gain S / (S + N), but leaves a tone a margin above the hiss around it, and hiss a margin above the
     guide band's. The speech's power S is the mean of power - over-subtraction · N over the neighbouring bins, among

@@ -1,4 +1,4 @@
-"""Who may read a file stays as it was when the file is replaced."""
+"""Keeping a file's owner and permissions when it is replaced."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ _ACLS = ("system.posix_acl_access", "system.posix_acl_default") if hasattr(os, "
 
 
 def start_replacement(old: Path, new: Path) -> None:
-    """If there is an old file, make the new one, which only its owner can read until `keep_access`."""
+    """If there is an old file, create the new one readable by its owner alone, until `keep_access` is called."""
     if old.is_file():
         new.unlink(missing_ok=True)
         new.touch(0o600)
@@ -26,18 +26,18 @@ def keep_access(old: Path, new: Path) -> None:
             os.chown(new, owner, status.st_gid)
     for name in _ACLS:
         with suppress(OSError):
-            os.removexattr(new, name)  # one that it has from its directory
+            os.removexattr(new, name)  # an ACL inherited from the directory
         with suppress(OSError):
             os.setxattr(new, name, os.getxattr(old, name))
     mode = stat.S_IMODE(status.st_mode)
-    if new.stat().st_gid != status.st_gid:  # another group gets no more than everyone had
+    if new.stat().st_gid != status.st_gid:  # a different group gets no more rights than others had
         mode &= ~stat.S_IRWXG | mode << 3
     with suppress(PermissionError):  # FAT has no modes
         new.chmod(mode)
 
 
 def close_like(paths: Iterable[Path], folders: Iterable[Path]) -> None:
-    """Close the folders to the group, and to others, if these cannot read one of the paths."""
+    """Remove the folders' permissions for the group, and for others, if these cannot read one of the paths."""
     closed = 0
     for path in paths:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Channels and rooms, read from the user's settings and files."""
+"""Reading channel and room impulse responses from the user's options and files."""
 
 import os
 import re

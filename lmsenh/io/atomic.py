@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, under names that are safe whatever the user's ids hold."""
+"""Atomic writing of files, and safe file names for any utterance id."""
 
 import hashlib
 import itertools
@@ -44,16 +44,16 @@ def atomic(path: Path) -> Iterator[Path]:
 def publish(
     folder: Path, new: Mapping[str, Path], gone: Iterable[str], is_disposable: Callable[[str], bool]
 ) -> list[Path]:
-    """Give finished files their names below a folder, and take the names in `gone` away, by renaming alone.
+    """Rename finished files to their names below a folder, and remove the names in `gone`. Nothing is copied.
 
-    The last new file is the sign of a whole result, so its old version leaves first. An old file that is not
-    disposable moves to .backup/N/, into directories as closed as its own. Returns where those files are.
+    The last new file marks a complete result, so its old version is removed first. An old file that is not disposable
+    moves to .backup/N/, with its directories' permissions. Returns the paths of those backups.
     """
     old = [name for name in dict.fromkeys([*list(new)[-1:], *new, *gone]) if os.path.lexists(folder / name)]
     backup = next(path for number in itertools.count(1) if not (path := folder / ".backup" / str(number)).exists())
     aside = {name: backup / _below(folder, name) for name in old if not is_disposable(name)}
     for parent in {path.parent for path in (*aside.values(), *(folder / name for name in new))}:
-        parent.mkdir(parents=True, exist_ok=True)  # the last thing that needs space
+        parent.mkdir(parents=True, exist_ok=True)  # the last operation that needs disk space
     for parent in {parent for path in aside.values() for parent in path.relative_to(backup).parents[:-1]}:
         keep_access(folder / parent, backup / parent)
     for name, path in new.items():

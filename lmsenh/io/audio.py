@@ -29,7 +29,7 @@ class Reader:
     def __init__(self, source: Source, recording: Recording) -> None:
         self._source, self.recording = source, recording
         self.rate: int = recording.rate
-        self.subtype: str = recording.subtype  # in soundfile's words; PCM_16 for a lossy codec
+        self.subtype: str = recording.subtype  # soundfile's name; PCM_16 for a lossy codec
         self.channels: int = recording.channels if source.channel < 0 else 1
         self.peak = 0.0  # of the samples read so far
         length, seconds = recording.length, recording.length / self.rate
@@ -70,7 +70,7 @@ def open_audio(source: Source | Path | str) -> Iterator[Reader]:
 
 @lru_cache(maxsize=_SHARED_RECORDINGS)
 def _shared(location: str, identities: object) -> Recording | str:
-    """A recording's segments follow each other, and share one run of its command, or the message of its failure."""
+    """Cached, so that a recording's consecutive segments share one run of its command, or its error message."""
     try:
         return open_recording(location)
     except InputError as error:
@@ -78,12 +78,12 @@ def _shared(location: str, identities: object) -> Recording | str:
 
 
 def forget_recordings() -> None:
-    """For the end of a job: frees TMPDIR, and lets the next job run each command afresh."""
+    """Clear the cache at the end of a job. This frees TMPDIR, and makes the next job run each command again."""
     _shared.cache_clear()
 
 
 def validate_audio(source: Source) -> None:
-    """Read all of a source. Stricter than reading it for use: one that only may be cut short is refused too."""
+    """Read all of a source. Unlike normal reading, this also refuses one that is only suspected to be truncated."""
     with open_audio(source) as reader:
         if reader.recording.doubt:
             raise InputError(f"{source.location}: {reader.recording.doubt}")
@@ -104,7 +104,7 @@ def duration(source: Source | Path | str) -> float:
 
 
 def estimated_seconds(source: Source) -> float:
-    """Good enough for balancing jobs: no command is run, and bad files are left for their job to report."""
+    """A duration for balancing jobs. No command is run, and bad files are left for their job to report."""
     if source.end >= 0:
         return source.end - source.start
     if source.is_command:

@@ -20,13 +20,13 @@ def joined(paths: Iterable[str | Path]) -> str:
 
 
 def members(location: str) -> list[str]:
-    """The files of such a location, and none for any other."""
+    """The files of a multi-file location; empty for any other location."""
     words = [] if location.endswith("|") or os.path.exists(location) else _words(location)
     return words if len(words) > 1 and all(map(os.path.isabs, words)) else []
 
 
 def absolute(entry: str) -> str:
-    """An entry of wav.scp that is no command, as a location. It may list files, or have a * for a channel's number."""
+    """Make a wav.scp entry, other than a command, absolute. It may list files, or have * for the channel number."""
     path = os.path.join(os.getcwd(), entry)  # as in Kaldi, and not from the data directory
     if not any(sign in entry for sign in " \t*") or os.path.exists(path):
         return path
@@ -36,7 +36,7 @@ def absolute(entry: str) -> str:
 
 
 def grouped(paths: Iterable[Path]) -> list[tuple[Path, list[Path]]]:
-    """The recordings among files: each one's name, which is a path without the channel, and its files in order."""
+    """Group files into recordings: each one's name, which is its path without the channel, and its files in order."""
     groups: dict[tuple[Path, bool], list[tuple[int, Path]]] = defaultdict(list)
     for path in paths:
         match = next(filter(None, (name.fullmatch(path.stem) for name in _NAMES)), None)

@@ -20,7 +20,7 @@ def write_conditions(path: Path, conditions: Sequence[Condition]) -> None:
 
 
 def conditions_of(path: Path, names: Iterable[str]) -> list[Condition]:
-    """Those of the table. Without one, `names` are the conditions, in their natural order."""
+    """The conditions in the table. Without a table they are `names`, in natural order."""
     if path.exists():
         return read_conditions(path)
     ordered = sorted(set(names), key=lambda name: [part.zfill(20) for part in re.split("([0-9]+)", name)])

@@ -1,11 +1,11 @@
-"""Tables that may be opened in a spreadsheet. Every one is written here, so that no cell is run as a formula."""
+"""CSV files that are safe to open in a spreadsheet: no cell is run as a formula."""
 
 import csv
 import math
 import re
 from collections.abc import Iterable, Sequence
 
-# Text that only looks guarded is guarded too, so that every cell reads back as it was. A plain number is no formula.
+# Text that already looks escaped is escaped too, so that every cell reads back unchanged. A number is no formula.
 _FORMULA = r"(?![-+]?[0-9]+(?:\.[0-9]*)?\Z)'*(?:\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r\n])"
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # also the separators of other locales
 

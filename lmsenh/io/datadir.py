@@ -162,7 +162,7 @@ def _check_coverage(tables: dict[str, Table]) -> None:
 
 
 def speakers_out_of_order(speakers: Mapping[str, str]) -> str | None:
-    """Kaldi wants utterances and speakers to sort alike. Says where they do not."""
+    """Where utterances and speakers sort differently, which Kaldi refuses; None if they sort alike."""
     for first, second in pairwise(sorted(speakers)):
         if speakers[first] > speakers[second]:
             return (
@@ -173,7 +173,7 @@ def speakers_out_of_order(speakers: Mapping[str, str]) -> str | None:
 
 
 def stage_data(output: Output, tables: Mapping[str, Mapping[str, object]]) -> None:
-    """Write sorted tables and spk2utt. wav.scp comes last, so a directory that has one is whole."""
+    """Write sorted tables and spk2utt. wav.scp comes last, so a directory that has one is complete."""
     utterances: dict[str, list[str]] = {}
     for key, speaker in sorted(tables["utt2spk"].items()):
         utterances.setdefault(str(speaker), []).append(key)
@@ -183,7 +183,7 @@ def stage_data(output: Output, tables: Mapping[str, Mapping[str, object]]) -> No
 
 
 def write_data(path: Path, tables: Mapping[str, Mapping[str, object]]) -> Path | None:
-    """Replace a directory's tables once all new ones are written. Returns where the old ones are, if they differ."""
+    """Replace a directory's tables once all new ones are written. Returns the old ones' backup, if they differ."""
     path.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=path) as scratch:
         new: dict[str, Path] = {}

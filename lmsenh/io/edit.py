@@ -1,4 +1,4 @@
-"""Check, mend and join data directories."""
+"""Validating, fixing and combining data directories."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ _FIX = "; utils/fix_data_dir.sh mends that"
 
 
 def validate(path: Path) -> DataDir:
-    """Hold a directory to what Kaldi asks, which is more than lmsenh needs to read it."""
+    """Check a directory against Kaldi's rules, which are stricter than lmsenh's own reader."""
     data = read_data(path)
     for name in ("wav.scp", "utt2spk", "spk2utt"):
         if not (path / name).exists():

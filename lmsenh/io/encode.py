@@ -1,4 +1,4 @@
-"""Writing samples with libsndfile: within full scale, whole or not at all, and with the same bytes on every run."""
+"""Writing audio with libsndfile: within full scale, atomically, and with the same bytes on every run."""
 
 import errno
 import os
@@ -29,7 +29,7 @@ _DISK_FULL = "cannot be written: is the disk full?"
 
 @dataclass
 class Spool:
-    """Samples that wait until their peak is known."""
+    """Samples that are buffered until their peak is known."""
 
     file: IO[bytes]
     channels: int
@@ -44,9 +44,9 @@ class Spool:
 
 @contextmanager
 def spool(blocks: Iterable[np.ndarray], channels: int, path: Path) -> Iterator[Spool]:
-    """Take all the blocks, outside `atomic`, which would put the output's name on the errors of their source.
+    """Buffer all the blocks. This runs outside `atomic`, which would blame the output file for errors of the input.
 
-    A long recording waits beside `path`, in a file without a name: TMPDIR may be small, or be memory.
+    A long recording is buffered in an unnamed file beside `path`, since TMPDIR may be small, or in memory.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     file = tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY, prefix=TEMPORARY, dir=str(path.parent))  # noqa: SIM115
@@ -67,7 +67,7 @@ def spool(blocks: Iterable[np.ndarray], channels: int, path: Path) -> Iterator[S
 
 
 def encode(path: Path, audio: Spool, rate: int, kind: str, subtype: str, tags: Tags, may_pass_full_scale: bool) -> None:
-    """`kind` and `subtype` are in soundfile's words. A format that lacks the subtype gets its nearest."""
+    """`kind` and `subtype` are soundfile's names. A format that lacks the subtype gets its nearest one."""
     if not soundfile.check_format(kind, subtype):
         subtype = "PCM_24" if soundfile.check_format(kind, "PCM_24") else soundfile.default_subtype(kind)
     if kind == "WAV" and audio.samples * audio.channels * _SAMPLE_BYTES.get(subtype, 4) > _LONGEST_WAV:
@@ -86,7 +86,7 @@ def encode(path: Path, audio: Spool, rate: int, kind: str, subtype: str, tags: T
 
 
 def _check_format(path: Path, channels: int, rate: int, kind: str, subtype: str) -> None:
-    """In memory, since libsndfile has the same words for a full disk and for audio that FLAC cannot hold."""
+    """Try the format in memory, since libsndfile gives the same error for a full disk and an unsupported shape."""
     try:
         soundfile.write(BytesIO(), np.zeros((1, channels)), rate, subtype, format=kind)
     except soundfile.LibsndfileError as error:
@@ -108,7 +108,7 @@ def _write(path: Path, audio: Spool, gain: float, rate: int, kind: str, subtype:
 
 
 def _blank_peak_chunk(path: Path, order: Literal["big", "little"]) -> None:
-    """That chunk of float files holds the time of day. It becomes the padding that libsndfile writes in its place."""
+    """Replace a float file's PEAK chunk, which holds a timestamp, by libsndfile's own padding chunk."""
     with path.open("r+b") as file:
         if (start := (head := file.read(128)).find(b"PEAK")) > 0:
             size = head[start + 4 : start + 8]

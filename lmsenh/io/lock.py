@@ -25,7 +25,7 @@ class Held(NamedTuple):
 
 @contextmanager
 def locked(folder: Path, name: str = "", wait: bool = True) -> Iterator[Held]:
-    """Hold a folder, or the one `name` in it. Another holder is waited for, or else is an error.
+    """Lock a folder, or one `name` in it. If another run holds the lock, wait for it or raise an error.
 
     The lock is a hidden file in the folder, which is there only while it is held.
     """
@@ -73,13 +73,13 @@ def _acquire(path: Path, holding: ExitStack, if_held: Callable[..., None]) -> in
 
 @contextmanager
 def _named_holder(path: Path, if_held: Callable[..., None]) -> Iterator[None]:
-    """A link that names its holder's host and process. A dead process of this host loses it."""
+    """A lock without flock: a link that names its holder's host and process. It is broken if that process is dead."""
     while True:
         with suppress(FileExistsError):
             path.symlink_to(f"{os.uname().nodename}:{os.getpid()}")
             break
         if _is_abandoned(path):
-            with _named_holder(path.with_name(f"{path.name}~"), if_held):  # two must not both remove it
+            with _named_holder(path.with_name(f"{path.name}~"), if_held):  # so that only one process removes it
                 if _is_abandoned(path):
                     path.unlink()
         else:

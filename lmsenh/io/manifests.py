@@ -204,7 +204,7 @@ def _part(cut: Item) -> _Part:
     if not (start >= 0 and 0 < duration < math.inf and math.isfinite(start)):
         raise InputError(f"expected start >= 0 and duration > 0, but found {start} and {duration}")
     supervisions = sorted(cut.get("supervisions", []), key=lambda item: item["start"])
-    # The transcript of a supervision that the cut's edge passes through holds words that the cut does not.
+    # If the cut's edge falls within a supervision, its transcript has words that the cut's audio lacks.
     is_transcribed = supervisions and all(
         item.get("text") is not None and -_TOLERANCE <= item["start"] <= duration + _TOLERANCE - item["duration"]
         for item in supervisions

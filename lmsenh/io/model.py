@@ -34,7 +34,7 @@ class Manifest:
 
 
 def find_model(model: str | os.PathLike[str]) -> Path:
-    """The directory that a user means. A built-in model's name gives way to a directory of that name with a model.
+    """The model's directory. A directory that holds a model takes precedence over a built-in model of the same name.
 
     An unfinished or damaged model counts too, so that it is reported and not passed over. A folder of audio does not.
     """
@@ -51,7 +51,7 @@ def array_file(name: str) -> str:
 
 
 def write_model(output: Output, method: str, preset: str, settings: dict[str, Any], trained: Trained) -> None:
-    """The manifest comes last, so a directory that has one is whole."""
+    """Write the manifest last, so that a directory that has one is complete."""
     arrays = {name: _write_array(output(array_file(name)), parts) for name, parts in sorted(trained.arrays.items())}
     write_json(output(MANIFEST), asdict(Manifest(FORMAT_VERSION, method, preset, RATE, settings, arrays, trained.info)))
 
@@ -116,7 +116,7 @@ def read_arrays(model: Path, manifest: Manifest) -> dict[str, np.ndarray]:
 
 
 def verify_arrays(model: Path, manifest: Manifest) -> None:
-    """Read every value, and hold it against the manifest's checksum."""
+    """Read every value, and compare it with the manifest's checksum."""
     for name, array in read_arrays(model, manifest).items():
         if hashlib.sha256(array.reshape(-1).view(np.uint8).data).hexdigest() != manifest.arrays[name].get("sha256"):
             raise InputError(f"{model / array_file(name)}: damaged: its checksum differs from the manifest's")

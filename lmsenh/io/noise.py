@@ -1,4 +1,4 @@
-"""The noise that mixing draws on."""
+"""Reading the noise for mixing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ def open_noise(source: Source, part: str = "all") -> np.ndarray:
         raise InputError(f"{source.location}: not a noise as local/noise.py writes it")
     start, end = (int(share * len(noise)) for share in PARTS[part])
     noise = noise[start:end]
-    if not any((stretch != noise[:1]).any() for stretch in (noise[:RATE], noise)):  # the first second mostly decides
+    if not any((stretch != noise[:1]).any() for stretch in (noise[:RATE], noise)):  # the first second usually decides
         where = f" from {start / RATE:.1f} to {end / RATE:.1f} s, the part for {part}" if part != "all" else ""
         raise InputError(f"{source.location}: the noise is silent{where}")
     return noise

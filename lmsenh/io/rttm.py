@@ -1,4 +1,4 @@
-"""RTTM, in which diarisers write who speaks when."""
+"""Reading RTTM, the format of speaker diarisation."""
 
 import logging
 import os
@@ -74,7 +74,7 @@ def _names(key: str, location: str) -> list[str]:
 
 
 def _name_among(names: Collection[str], candidates: list[str]) -> str:
-    """The first that is among the names, or else the first without its ending, as AMI's ES2002a.Array1 is ES2002a."""
+    """The first candidate in `names`. Failing that, endings are dropped: AMI's ES2002a.Array1 matches ES2002a."""
     stems = [name[: part.start()] for name in candidates for part in [*re.finditer(r"\.|_U[0-9]{2}\b", name)][::-1]]
     return next((name for name in [*candidates, *stems] if name in names), "")
 

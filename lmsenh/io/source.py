@@ -147,7 +147,7 @@ def _limited(pipe: IO[bytes], location: str) -> Iterator[bytes]:
 
 
 def spooled(blocks: Iterable[bytes], name: str) -> Span:
-    """The blocks in a file without a name, which goes when its last span does."""
+    """Write the blocks to an unnamed file, which is deleted with its last span."""
     with _temporary_file(name) as file:
         file.writelines(blocks)
         return Span.of(file)

@@ -1,4 +1,4 @@
-"""What a file says about its audio, carried over to an output as far as the output's format allows."""
+"""An input's metadata, carried over to the output as far as its format allows."""
 
 import os
 import re

@@ -1,1 +1,1 @@
-"""Work that is split over jobs, resumes after a crash, and is never answered with a stale result."""
+"""Parallel jobs that resume after a crash, and the records that tell whether a result is up to date."""

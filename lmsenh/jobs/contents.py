@@ -16,14 +16,14 @@ from lmsenh.io.model import MANIFEST, read_manifest
 from lmsenh.io.source import Source
 from lmsenh.io.tables import read_table
 
-MAX_HASHED_BYTES = 1 << 30  # a larger file is known by its size and times
+MAX_HASHED_BYTES = 1 << 30  # a larger file is identified by its size and times
 # Kaldi's scripts add these to a directory that they only read.
 _DERIVED = ("feats.scp", "cmvn.scp", "vad.scp", "utt2dur", "reco2dur", "utt2num_frames")
 _FEATURE_TABLES = ("feats.scp", "deltas.scp")
 
 
 def fingerprint(value: Any) -> str:
-    """Of anything that JSON can hold, and paths."""
+    """A hash of any JSON value, which may hold paths."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=os.fspath).encode()).hexdigest()[:32]
 
 
@@ -33,7 +33,7 @@ def digest(path: str | Path) -> str:
 
 
 class Contents:
-    """Reads a file only if its size or times differ from those in `earlier`, the record of an earlier run."""
+    """Fingerprints of files. One is read only if its size or times differ from those in `earlier`, a run's record."""
 
     def __init__(self, earlier: Mapping[str, Any] = {}) -> None:
         self._known, self._known_places = earlier.get("seen", {}), earlier.get("places", {})
@@ -42,18 +42,18 @@ class Contents:
 
     @property
     def memory(self) -> dict[str, Any]:
-        """What a record holds for the next run."""
+        """The digests and program paths to record for the next run."""
         return {"seen": self.seen, "places": {word: place for word, place in self._places.items() if place}}
 
     def has_lost_files(self) -> bool:
-        """Whether the content of a file that the earlier run read is in none of those read since."""
+        """Whether the earlier run read a file whose content none of the files read since has."""
         return not {state[3] for state in self._known.values()} <= {state[3] for state in self.seen.values()}
 
     def of_path(self, path: Path) -> str:
-        """Of a data directory, a model, a table of features with its archives, or any other folder or file."""
+        """The fingerprint of a data directory, model, feature table with its archives, or other folder or file."""
         if not path.exists():
             return "missing"
-        with suppress(InputError):  # a file of other JSON lines, or tables whose reader will say what is wrong
+        with suppress(InputError):  # not a manifest, or bad tables that their reader will report
             if is_data_dir(path):
                 tables = {name: table for name, table in read_data(path).tables.items() if name not in _DERIVED}
                 locations = sorted([*tables["wav.scp"].values(), *tables.get("spk1.scp", {}).values()])
@@ -73,12 +73,12 @@ class Contents:
         return fingerprint([(file, self.of_file(file)) for file in files])
 
     def of_source(self, source: Source) -> list[Any]:
-        """A command is known by its text, and by the files and programs that it names."""
+        """A source's fingerprint. For a command, it covers the text and the files and programs that it names."""
         files = [*map(self.of_file, source.files()), *self.of_programs(source.words()).values()]
         return [source.location, source.start, source.end, source.channel, *files]
 
     def of_programs(self, words: Iterable[str]) -> dict[str, str]:
-        """Of the words that are absolute paths, or programs on PATH. One that has left PATH is where it last was."""
+        """Digests of the words that are absolute paths or programs on PATH. One that left PATH keeps its last path."""
         found = {}
         for word in words:
             if word not in self._places:

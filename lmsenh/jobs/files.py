@@ -1,4 +1,4 @@
-"""The files of a step's result. An old result stays until its replacement is whole."""
+"""The files of a step's result. An old result stays until its replacement is complete."""
 
 import filecmp
 import shutil
@@ -20,7 +20,7 @@ SCRATCH = f"{PRIVATE}/work"
 
 
 class Keep(IntEnum):
-    """Which replaced files are set aside. Each level includes those before it."""
+    """Which replaced files are backed up. Each level includes those before it."""
 
     EDITED = 0  # what someone else wrote or edited, and the files of an item that is gone
     IRREPLACEABLE = 1  # what was made from an input that has since been replaced
@@ -28,12 +28,12 @@ class Keep(IntEnum):
 
 
 class ResultFiles:
-    """Files go by their names below `out`. Those below .lmsenh/ are working files in `home`, and no result."""
+    """Files are named by their paths below `out`. Names below .lmsenh/ are working files, which lie in `home`."""
 
     def __init__(self, out: Path, home: Path, earlier: Record, keep: Keep) -> None:
         self.out, self.home, self.earlier, self.keep = out, home, earlier, keep
-        self.scratch = home / SCRATCH  # outlives a failed run, but not a finished one
-        self.superseded: set[str] = set()  # files that must not outlive the old result, whoever wrote them
+        self.scratch = home / SCRATCH  # kept after a failed run, removed after a finished one
+        self.superseded: set[str] = set()  # files to remove with the old result, whoever wrote them
         self.kept: set[str] = set()  # files of earlier items that stay, unless a new one takes their name
         self._new: dict[str, Path] = {}  # where each file of the new result is now
         self._states: dict[str, list[Any]] = {}
@@ -45,7 +45,7 @@ class ResultFiles:
         close_like((out / place for place in places), filter(Path.is_dir, [home / "log", *(home / PRIVATE).iterdir()]))
 
     def output(self, name: str) -> Path:
-        """Where to write a file of the result. The last one is the sign that the result is whole."""
+        """Where to write a file of the result. The last file requested marks the result as complete."""
         if name not in self._new:
             self._new[name] = staged_path(self.home, name)
             start_replacement(self.out / name, self._new[name])
@@ -56,7 +56,7 @@ class ResultFiles:
         return self._new.get(name) or self._place(name)
 
     def adopt(self, path: Path) -> Record:
-        """An item's record, whose files join the result. Empty if one of them is gone or has changed."""
+        """Read an item's record, and add its files to the result. Empty if one of them is missing or has changed."""
         record, found = read_json(path), {}
         for name, state in record.get("files", {}).items():
             places = (place for place in (self._place(name), staged_path(self.home, name)) if is_intact(place, state))
@@ -91,7 +91,7 @@ class ResultFiles:
             self._tidy(items, dropped)
 
     def _disposable(self, waiting: Mapping[str, Path], gone: list[str], items: Iterable[Record]) -> set[str]:
-        """The old files that need not be kept: those that come back as they are, or that `keep` lets go."""
+        """The old files that need no backup: those rewritten unchanged, and those that `keep` does not cover."""
         makers = defaultdict(list)
         for item in items:
             for name, state in item.get("files", {}).items():

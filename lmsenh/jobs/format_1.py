@@ -1,4 +1,4 @@
-"""Reading the stamps of format 1, which say nothing of code and know audio by its size and times."""
+"""Reading the stamps of format 1, which record no code, and identify audio by its size and times."""
 
 import json
 import os
@@ -16,7 +16,7 @@ _MAX_HASHED_BYTES = 1 << 26
 
 
 def read_record(result: Path) -> dict[str, Any]:
-    """A stamp lists inputs and outputs together. The files beside it that are no newer than it are the step's own."""
+    """A stamp as a record. It lists inputs and outputs together: outputs lie beside it, and are no newer than it."""
     path = (result if result.is_dir() else result.with_suffix("")) / STAMP
     if not path.is_file():
         return _stage_0(result)
@@ -30,7 +30,7 @@ def read_record(result: Path) -> dict[str, Any]:
 
 
 def _stage_0(result: Path) -> dict[str, Any]:
-    """Stage 0 left no stamp, but its command. The files that this names count as changed if they are newer."""
+    """Stage 0 recorded only its command. Files that the command names count as changed if they are newer than it."""
     path = result.parent.parent / "exp/records/data" / result.name
     if not path.is_file():
         return {}
@@ -43,7 +43,7 @@ def _stage_0(result: Path) -> dict[str, Any]:
 
 
 def as_known(new: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Any]:
-    """A call's settings, as far as a stamp knew them."""
+    """A call's settings, restricted to those that the stamp recorded."""
     return {
         name: old[name] | as_known(value, old[name]) if isinstance(old[name], dict) and value else value
         for name, value in new.items()

@@ -15,7 +15,7 @@ from lmsenh.jobs.local import Job, check, log_ending, run_jobs
 from lmsenh.processes import guarded, wait
 
 _PRINT_THEIR_LOGS = ("run.py", "slurm.py")
-GRACE_SECONDS = 120  # for a launcher to cancel its jobs and see them end
+GRACE_SECONDS = 120  # for a launcher to cancel its jobs and wait for them
 _PROLOGUE = """set -e -o pipefail; trap '[[ $? -ne 0 ]] || : >"$0.ok"' EXIT"""
 
 

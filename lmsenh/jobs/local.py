@@ -19,7 +19,7 @@ class Job(NamedTuple):
 
 
 def run_jobs(jobs: Mapping[int, Job], limit: int | None, poll: Callable[[], None]) -> dict[int, str]:
-    """Run `limit` jobs at a time, or else fill the cores, and say how each failed one ended. None outlives the call."""
+    """Run `limit` jobs at a time (default: fill the cores), and return how each failed one ended. None outlives it."""
     cancelled, polling, running = threading.Event(), threading.Lock(), threading.Semaphore(len(jobs))
 
     def poll_in_turn() -> None:
@@ -33,7 +33,7 @@ def run_jobs(jobs: Mapping[int, Job], limit: int | None, poll: Callable[[], None
             poll_in_turn()
             return _run(job, poll_in_turn)
 
-    if len(jobs) < 2:  # as in each task of a Slurm array, which is spared the import of joblib and numpy
+    if len(jobs) < 2:  # as in each task of a Slurm array, which then need not import joblib and numpy
         codes = [run(job) for job in jobs.values()]
     else:
         from joblib import Parallel, cpu_count, delayed

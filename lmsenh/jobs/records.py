@@ -20,7 +20,7 @@ Record = dict[str, Any]
 
 
 class Stale(NamedTuple):
-    cause: str  # follows the result's name
+    cause: str  # a clause that follows the result's name
     detail: str  # a sentence with paths
 
 
@@ -56,7 +56,7 @@ def is_intact(path: Path, state: list[Any]) -> bool:
 
 
 def tools(modules: Iterable[str], programs: Iterable[str], contents: Contents) -> Record:
-    """What makes a result besides lmsenh: the versions of the modules' libraries, and the digests of the programs."""
+    """The versions of the libraries that the modules import, and the digests of the programs."""
     return {"libraries": library_versions(modules), "programs": contents.of_programs(programs)}
 
 
@@ -70,7 +70,7 @@ def changed(
 ) -> Stale | None:
     """What differs from a record: the `call`'s settings, paths or modules, the inputs, the code, or the result.
 
-    A library or program counts too, unless it is no longer installed, or the record is older than that rule.
+    A changed library or program counts too, unless it is no longer installed, or the record lists none.
     """
     if not record or not result.exists():
         return Stale(f"has not been {'finished' if result.exists() else 'made'}", f"{result} has not been finished")

@@ -1,4 +1,4 @@
-"""Handing an array to Slurm, once."""
+"""Submitting an array to Slurm exactly once."""
 
 import argparse
 import os
@@ -32,7 +32,7 @@ def site_options(config: Path) -> list[str]:
 
 
 def submit(options: Sequence[str], script: str, folder: Path, poll: Callable[[], None]) -> list[str]:
-    """The array's id and its --clusters option, if any. Empty if the controller is back and has no such array.
+    """Submit, and return the array's id and any --clusters option. Empty if sbatch timed out and nothing was queued.
 
     An sbatch that timed out may have submitted. The array is then known by its working directory, the new `folder`.
     """
@@ -68,7 +68,7 @@ def _on(clusters: str | None) -> list[str]:
 
 
 def squeue(*options: str) -> list[str] | None:
-    """Its lines, or None while the controller does not answer. It needs no accounting database."""
+    """squeue's output lines, or None if the controller does not answer. It needs no accounting database."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}  # these are filters
     done = subprocess.run(["squeue", "--all", "--states=all", *options], env=env, capture_output=True)
     return None if done.returncode and b"Invalid job id" not in done.stderr else os.fsdecode(done.stdout).splitlines()

@@ -21,11 +21,11 @@ _ENDED_BADLY = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OU
 _ENDED = _ENDED_BADLY | {"COMPLETED", "FORGOTTEN"}
 _WAITING = {"PENDING", "REQUEUE_HOLD", "SPECIAL_EXIT"}
 _WAITS_ITS_TURN = {"None", "Priority", "Resources", "JobArrayTaskLimit", "Prolog", "Cleaning"}
-# The request breaks a limit, whatever else is queued. PartitionConfig may also stand for a reason that passes.
+# Reasons that mean the request itself breaks a limit. PartitionConfig is not listed, as it may be temporary.
 _CANNOT_START = re.compile(
     "PartitionTimeLimit|BadConstraints|NeverSatisfied|NotAllowed|permitted to use|QOSMin|PerJob|PerNode|MaxMemPerLimit"
 )
-# Cancels the array and sees it end, so that a new run does not meet its tasks. Slurm allows them 30 s by default.
+# Cancels the array and waits for its end, so that a new run does not overlap it. Slurm allows tasks 30 s by default.
 _CANCEL = """unset "${!SQUEUE_@}" "${!SCANCEL_@}"; for _ in {1..180}; do
   [[ $target ]] || break
   if scancel --quiet $target; then squeue --all --format=%i --jobs=$target | grep -q '^[0-9]' || break; fi
@@ -37,7 +37,7 @@ def run_jobs(jobs: Mapping[int, Job], task: str, options: Sequence[str], poll: C
     """Run the bash line `task` as each job, under sbatch's `options`, and say how each failed one ended."""
     if not shutil.which("sbatch"):
         raise InputError("sbatch is not on PATH. To run on this machine, use --cmd run.py")
-    for job in jobs.values():  # an earlier run's log must not pass for that of a task that never starts
+    for job in jobs.values():  # an old log must not be mistaken for that of a task that never starts
         job.log.unlink(missing_ok=True)
     logs = jobs[min(jobs)].log.absolute().parent
     logs.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def run_jobs(jobs: Mapping[int, Job], task: str, options: Sequence[str], poll: C
 def _batch_script(task: str, folder: Path) -> str:
     """A task leaves an empty file named for its status, unless it was signalled.
 
-    Without its folder it does nothing, so an attempt that Slurm accepts after it was given up runs no job twice.
+    A task does nothing if its folder is gone, so an abandoned attempt that Slurm accepts late runs no job twice.
     """
     status = f"{shlex.quote(str(folder))}/$SLURM_ARRAY_TASK_ID"
     return f"""#!/usr/bin/env bash
@@ -98,7 +98,7 @@ def _wait(array: list[str], jobs: Collection[int], folder: Path, poll: Callable[
 
 
 def _states(array: list[str], jobs: Collection[int], told: set[str]) -> dict[int, str]:
-    """Each task's state. A reason to wait that is not in `told` is told, or raised if it will not pass."""
+    """Each task's state. A pending reason that is not yet in `told` is printed, or raised if it is permanent."""
     listing = squeue("--noheader", "--array", "--format=%K %T %P %r", f"--jobs={array[0]}", *array[1:])
     rows = [line.split(" ", 3) for line in listing or [] if line.count(" ") >= 3]  # not "CLUSTER: name"
     reasons = {reason: partitions for _, state, partitions, reason in rows if state in _WAITING}

@@ -26,15 +26,15 @@ class Step:
     kind: str  # "data" for a data directory. A directory only ever holds one kind of result
     settings: Mapping[str, Any]  # JSON
     inputs: Sequence[Path]
-    make: Callable[[Work], None]  # reads the inputs, which nothing may do before the lock is held
-    code: Sequence[Any] = ()  # what `make`'s module does not import: classes, or names of modules or scripts
+    make: Callable[[Work], None]  # makes the result; inputs may be read only here, under the lock
+    code: Sequence[Any] = ()  # code that `make`'s module does not import: classes, or names of modules or scripts
     is_file: bool = False  # the result is a file, perhaps with others beside it
     always: bool = False  # `make` runs every time
     home: Path | None = None  # for the records, if another program writes the result
     programs: Sequence[str] = ()  # what it may run: names on PATH, or absolute paths
 
     def check(self) -> str | None:
-        """Why later steps may not build on the result, or None. The user's edits of it stand."""
+        """Why the result is out of date, or None. The user's edits of the result do not count."""
         record = records.read_record(self.result, self._home)
         stale = records.changed(self.result, record, Contents(record), self._call(), self.programs, edits_stand=True)
         if not stale and "code" not in record:
@@ -44,7 +44,7 @@ class Step:
     def run(self, jobs: int = 1, cmd: str | None = None, keep: Keep = Keep.IRREPLACEABLE) -> bool:
         """Make the result unless it is current, and return whether there was work to do.
 
-        The result of a run that this one had to wait for is kept whole, as nobody has seen it yet.
+        If this run had to wait for another, all of that run's result is backed up, as nobody has seen it yet.
         """
         call = self._call()
         code = code_fingerprints(call["modules"])
@@ -56,7 +56,7 @@ class Step:
             may_stand = not self.always and "code" in earlier
             if may_stand and not records.changed(self.result, earlier, contents, call, self.programs):
                 known = {kind: earlier.get(kind, {}) | found for kind, found in (tools | contents.memory).items()}
-                if earlier | known != earlier:  # spares the next run from reading the inputs again
+                if earlier | known != earlier:  # so that the next run need not read the inputs again
                     write_json(self._home / records.RECORD, earlier | known, indent=None)
                 return False
             inputs = {path: contents.of_path(Path(path)) for path in call["paths"]}
@@ -85,7 +85,7 @@ class Step:
 
     @contextmanager
     def _claimed(self) -> Iterator[bool]:
-        """Lock a home that is new, empty, or has a result of the same kind. Yields whether that took a wait."""
+        """Lock a directory that is new, empty, or holds a result of the same kind. Yields whether it had to wait."""
         home, private = self._home, self._home / PRIVATE
         if home.exists() and not home.is_dir():
             raise InputError(f"{home}: is a file; name a new directory for the output")

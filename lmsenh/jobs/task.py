@@ -29,7 +29,7 @@ class Item:
     key: str
     value: Any  # JSON, for Task.run
     weight: float = 1.0  # for balancing the jobs
-    depends: Any = None  # JSON: whatever else, when it changes, means that the item must be done again
+    depends: Any = None  # JSON: anything else whose change means that the item must be redone
     batch: str | None = None  # items of one batch share work, so one job does them all
 
 
@@ -45,7 +45,7 @@ class Task(ABC):
 
 
 def staged_path(home: Path, name: str) -> Path:
-    """Where a new file waits while an older result holds its name."""
+    """Where a new file is written while an older result still has its name."""
     return home / PRIVATE / "new" / f"{fingerprint(name)[:16]}-{Path(name).name[-40:]}"
 
 
@@ -64,7 +64,7 @@ def run_job(path: Path) -> None:
 
 
 def run_items(scratch: Path, plan: Record, entries: Iterable[Record]) -> Iterator[str]:
-    """Yields each item's key when it is done. The run that made `scratch` removes it, which stops a job left over."""
+    """Yield each item's key when it is done. A job left over from an ended run stops, as its `scratch` is gone."""
     task = imported(plan["task"])(plan["settings"])
     out, home = Path(plan["out"]), Path(plan["home"])
     with threadpool_limits(1), ExitStack() as ending:
@@ -74,7 +74,7 @@ def run_items(scratch: Path, plan: Record, entries: Iterable[Record]) -> Iterato
             if not scratch.exists():
                 raise InputError("the run that started this job has ended")
             write_json(Path(entry["record"]), record, indent=None)
-            for name in record["files"]:  # after the record, so that no file is there without a known owner
+            for name in record["files"]:  # after the record, so that every file in place has a record
                 place = home / name if name.startswith(PRIVATE) else out / name
                 keep_access(place, written[name])
                 if os.path.lexists(place) and not name.startswith(PRIVATE):

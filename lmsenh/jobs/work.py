@@ -1,4 +1,4 @@
-"""A step at work: the resumable map of a task over items, in this process or as an array of jobs."""
+"""Mapping a task over items, resumably, in this process or as an array of jobs."""
 
 import heapq
 import logging
@@ -36,7 +36,7 @@ def balance(weights: Sequence[float], parts: int) -> list[list[int]]:
 
 
 def _dealt(entries: list[Record], jobs: int) -> list[list[Record]]:
-    """Each job's entries. A batch stays whole, unless there are fewer batches than jobs."""
+    """Each job's entries. A batch is not split, unless there are fewer batches than jobs."""
     by_name: dict[str | int, list[Record]] = {}
     for index, entry in enumerate(entries):
         by_name.setdefault(entry["batch"] or index, []).append(entry)
@@ -46,7 +46,7 @@ def _dealt(entries: list[Record], jobs: int) -> list[list[Record]]:
 
 
 def progress_bar(name: str, total: int | None, unit: str, shown: bool = True, **options: Any) -> tqdm:
-    """Shown on a terminal alone."""
+    """A progress bar that is shown only on a terminal."""
     return tqdm(desc=name, total=total, unit=unit, disable=None if shown else True, miniters=1, **options)
 
 
@@ -58,7 +58,7 @@ class Work:
     contents: Contents
     fingerprint: str  # of the step's settings, inputs and code
     modules: list[str]  # the code that its tasks depend on, besides their own
-    programs: dict[str, str]  # the digests of those that it may run
+    programs: dict[str, str]  # the digests of the programs that the step may run
     jobs: int
     cmd: str | None  # None: the jobs run on this machine
 
@@ -68,7 +68,7 @@ class Work:
         self._private, self._notes = self.files.home / PRIVATE, set[str]()
 
     def write_data(self, tables: Mapping[str, Mapping[str, object]]) -> None:
-        """The result is a data directory. Every table that it had goes, also one that the user added."""
+        """Write the result as a data directory. All its old tables are removed, including any that the user added."""
         self.files.superseded.update(table_names(self.files.out))
         stage_data(self.output, tables)
 
@@ -79,7 +79,7 @@ class Work:
     def map(
         self, task: type[Task], settings: Any, items: Sequence[Item], name: str, unit: str | None = "item"
     ) -> dict[str, Any]:
-        """Each item's result by key, doing only those that have no current one.
+        """Each item's result by key. Only items without an up-to-date result are run.
 
         Items that fail are named in an InputError once all others are done. Without a `unit`, no progress is shown.
         """
@@ -92,7 +92,8 @@ class Work:
         if todo := [item for item in items if "value" not in results[item.key]]:
             plan |= {"modules": modules, "out": str(self.files.out), "home": str(self.files.home)}
             entries = [{**vars(item), "record": str(records[item.key])} for item in todo]
-            from tqdm.contrib.logging import logging_redirect_tqdm  # it brings asyncio, which --check does without
+            # imported late: it loads asyncio, which --check does not need
+            from tqdm.contrib.logging import logging_redirect_tqdm
 
             bar = progress_bar(name, len(items), unit or "", bool(unit), initial=len(items) - len(todo))
             with bar, logging_redirect_tqdm():

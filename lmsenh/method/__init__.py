@@ -1,4 +1,4 @@
-"""The interface behind which every enhancement method sits. Methods see arrays, never paths."""
+"""The interface of every enhancement method. Methods take and return arrays, and never see paths."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Trained:
-    """What training leaves to be stored."""
+    """The result of training, to be stored as a model."""
 
     arrays: Mapping[str, np.ndarray | Sequence[np.ndarray]]  # a sequence is joined along axis 0 as it is written
     info: dict[str, Any]  # JSON: facts for the manifest, such as the speakers and the corpus's length
@@ -42,12 +42,12 @@ class Trained:
 
 @dataclass(frozen=True)
 class Enhanced:
-    """What a method makes of one piece of audio."""
+    """A method's output for one piece of audio."""
 
     audio: np.ndarray  # (samples,) with the input's length, timing and level
     features: np.ndarray | None = None  # (Kaldi frames, 13): MFCCs for feats.scp
     deltas: np.ndarray | None = None  # (Kaldi frames, 26): dynamic features that do not follow from `features`
-    details: dict[str, Any] = field(default_factory=dict)  # JSON, small: what the method found
+    details: dict[str, Any] = field(default_factory=dict)  # small JSON: what the method estimated
 
 
 class Turn(NamedTuple):
@@ -83,7 +83,7 @@ class Trainer(ABC):
         return {}
 
     def parts(self, state: Arrays, shards: Sequence[Arrays]) -> Sequence[str]:
-        """The names of this round's independent fits, if it consists of such."""
+        """The names of this round's independent fits. If there are none, the round accumulates statistics."""
         return ()
 
     def fit(self, part: str, state: Arrays, shards: Sequence[Arrays]) -> Arrays:
@@ -117,12 +117,12 @@ class Method(ABC):
 
     @property
     def strength(self) -> float:
-        """`enhance` always works in full. Its caller mixes in 1 - strength of the input."""
+        """The enhanced signal's weight in the output. The caller of `enhance` mixes in 1 - strength of the input."""
         return getattr(self.settings, "strength", 1.0)
 
     @property
     def array_settings(self) -> ArrayChoice | None:
-        """Not None for a method that takes any array, and gives the speech as its first channel hears it.
+        """Not None for a method that takes any microphone array, and estimates the speech at its first channel.
 
         Such a method is given an array's working channels with the reference first, and anything else as one channel.
         """
@@ -143,21 +143,21 @@ class Method(ABC):
         raise NotImplementedError(f"{type(self).__name__} takes turns, and has no `hear_turns`")
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
-        """The features of (samples,) audio as it is, of the kind that `enhance` gives."""
+        """The features of unprocessed (samples,) audio, of the same kind that `enhance` returns."""
         from lmsenh.dsp.kaldi_mfcc import mfcc
 
         return mfcc(audio)
 
     def beamforms(self, channels: int) -> bool:
-        """Whether the method uses the differences between so many channels.
+        """Whether the method uses spatial information when there are so many channels.
 
         It is then given them all, unless they hold different talkers, and a stereo file comes back as one channel. Any
-        other method is given their combination.
+        other method is given their downmix.
         """
         return False
 
     def enhance_channels(self, judged: Channels, speaker: str | None = None) -> Enhanced:
-        """`enhance` for channels of one group. A method that needs their judgement takes it from here."""
+        """`enhance` for the channels of one group. A method that needs their analysis overrides this."""
         beamforms = self.beamforms(judged.audio.shape[1])
         return self.enhance(judged.audio if beamforms else judged.combined[:, None], speaker)
 

@@ -27,7 +27,8 @@ from lmsenh.steps.score import Scoring, score
 from lmsenh.steps.train_asr import train_asr
 from lmsenh.steps.tune import Tuning, tune
 
-_FEATURE_TABLES = ("feats.scp", "deltas.scp", "cmvn.scp", "vad.scp", "utt2num_frames")  # of the user's own front end
+# from the user's own front end, so not carried over
+_FEATURE_TABLES = ("feats.scp", "deltas.scp", "cmvn.scp", "vad.scp", "utt2num_frames")
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,18 @@ class Comparison:
     out: Path
     systems: Mapping[str, Enhancement]
     finished: Mapping[str, Path]  # folders of other systems' output for the test set
-    clean: Path | None  # a folder of its references
+    clean: Path | None  # a folder of the test set's clean references
     recogniser: str  # empty for none
-    insists: bool  # on recognising: then a test set without transcripts is an error
-    training: Training | None  # for a recogniser that learns
+    insists: bool  # if true, a test set without transcripts is an error
+    training: Training | None  # for a trainable recogniser
     scoring: Scoring
     strengths: Sequence[float]
-    measures: Sequence[str]  # empty: the usual ones, as far as they are installed
+    measures: Sequence[str]  # empty: the default measures that are installed
     baseline: str
     command: Sequence[str]  # for the report
 
     def step(self, make: Callable[[Work], None]) -> Step:
-        """Holds the directory for `make`, which does the other steps."""
+        """The step that locks the output directory while `make` runs the other steps."""
         return Step(
             self.out,
             "comparison",
@@ -58,7 +59,7 @@ class Comparison:
         )
 
     def steps(self, shown: Callable[[Results], None]) -> Iterator[Step]:
-        """Each must be done before the next is asked for. `shown` gets the results once their report is written."""
+        """The steps, each of which must be run before the next is requested. `shown` gets the final results."""
         out, notes = self.out, list[str]()
         for name, path in self.sets.items():
             yield _listed(
@@ -76,7 +77,7 @@ class Comparison:
         if self.baseline not in (UNPROCESSED, *systems):
             raise InputError(f"--baseline {self.baseline} is not one of the systems: {', '.join(systems)}")
         model, scoring = out / "exp/asr/clean", self._scoring() if recognises else self.scoring
-        if recognises:  # first, as it is the likeliest to be wrongly named
+        if recognises:  # first, so that a misspelt recogniser fails early
             yield train_asr(self.recogniser, self.training or Training(out / "data/train", out / "data/local"), model)
         for name, enhancement in self.systems.items():
             for set_name in sets:
@@ -112,7 +113,7 @@ class Comparison:
         return not bare
 
     def _scoring(self) -> Scoring:
-        """A recogniser that is trained here spells as its lexicon does, which the user's transcripts need not."""
+        """Normalise the text for a recogniser trained here: its lexicon may spell differently from the transcripts."""
         if not self.training or self.scoring.normaliser != "auto":
             return self.scoring
         texts = read_data(audio_of(self.out, UNPROCESSED, "test")).tables["text"].values()
@@ -120,7 +121,7 @@ class Comparison:
         return replace(self.scoring, normaliser=wanted.normaliser)
 
     def _measures(self, notes: list[str]) -> list[str]:
-        """Those that were asked for must be installed. The usual ones are left out with a note if they are not."""
+        """The measures to compute. A missing package is an error for a requested one, and a note for a default one."""
         has_references = "spk1.scp" in read_data(audio_of(self.out, UNPROCESSED, "test")).tables
         names, left_out = [], dict[tuple[str, ...], list[str]]()
         for name, one in signal_measures(self.measures or usual_measures(has_references)).items():

@@ -33,7 +33,7 @@ Tables = dict[str, Mapping[str, object]]
 
 @dataclass(frozen=True)
 class Enhancement:
-    """A method with its model, or an outside program, as the task that runs it."""
+    """A method with its model, or an external program, and the task that runs it."""
 
     task: type[UtteranceTask]
     settings: dict[str, Any]
@@ -54,7 +54,7 @@ class Enhancement:
         return cls(EnhanceByMethod, {**settings, **options}, stored, code, takes_turns=method.takes_turns)
 
     def told(self, other: "Enhancement", conditions: Path) -> Self:
-        """With the other's settings for the utterances whose condition, in the table `conditions`, has no channel."""
+        """Use `other`'s settings for the utterances whose condition, in `conditions`, has no channel distortion."""
         names = [condition.name for condition in read_conditions(conditions) if not condition.channel]
         told = {"conditions": names, "settings": other.settings["settings"]}
         return replace(self, settings={**self.settings, "without_channel": told})
@@ -84,7 +84,7 @@ def enhance_data(enhancement: Enhancement, path: Path, out: Path) -> Step:
 
 
 def enhance_rttm(enhancement: Enhancement, paths: Sequence[Path], rttm: Path, out: Path) -> Step:
-    """The turns of an RTTM in a folder, a data directory, or the files of one recording."""
+    """Enhance the turns of an RTTM, in a folder, a data directory, or the channel files of one recording."""
 
     def read() -> DataDir:
         if paths[0].is_dir() or is_data_dir(paths[0]):
@@ -121,7 +121,7 @@ def _data_step(enhancement: Enhancement, paths: Sequence[Path], read: Callable[[
 
 
 def _turns(utterances: Sequence[Utterance]) -> Iterator[tuple[str, Turn, list[Turn]]]:
-    """Each segment's key, its turn, and the turns of its recording that may bear on it."""
+    """Each segment's key, its turn, and the turns of its recording that lie within its context."""
     recordings: dict[tuple[str, int], dict[str, Turn]] = {}
     for one in utterances:
         source = one.source
@@ -144,7 +144,7 @@ def _extra(work: Work, data: DataDir, key: str) -> dict[str, Any]:
 
 
 def _audio_tables(data: DataDir, extras: Mapping[str, Any], results: Mapping[str, Any], out: Path) -> Tables:
-    """What is true of the utterances is carried over; what describes the old audio or features is not."""
+    """The output's tables. Text and speakers are carried over, but nothing about the old audio or features."""
     tables: Tables = {
         name: table
         for name, table in data.subset(results).tables.items()

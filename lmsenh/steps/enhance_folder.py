@@ -29,7 +29,7 @@ def enhance_folder(enhancement: Enhancement, folder: Path, out: Path, overwrite:
 
 
 def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:
-    """Each key becomes the name of the output."""
+    """The utterances, keyed by the names of their output files."""
     recordings = [grouped(map(Path, one.source.files()))[0] for one in utterances]
     taken = Counter(name for name, _ in recordings)  # utt.wav may lie beside utt.CH1.wav and utt.CH2.wav
     paths = [(files[0] if taken[name] > 1 else name).relative_to(folder.absolute()) for name, files in recordings]
@@ -39,7 +39,7 @@ def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:
 
 
 def _guard_other_files(work: Work, utterances: list[Utterance], folder: Path, overwrite: bool) -> None:
-    """The results of other folders stay, and so do the user's own files."""
+    """Keep the results of other input folders, and refuse to overwrite them or the user's own files."""
     files, origins = work.files, {}  # name -> the identity of the input that it was made from; empty in format 1
     for record in files.item_records().values():
         for name, state in record.get("files", {}).items():

@@ -1,4 +1,4 @@
-"""The work on one utterance: a method of ours, or an outside program."""
+"""The tasks that enhance one utterance: with a built-in method, or with an external program."""
 
 import json
 import re
@@ -34,11 +34,11 @@ from lmsenh.processes import end_of, guarded, shell
 from lmsenh.samples import resample
 
 _DEEPER = {"FLOAT": "FLOAT", "DOUBLE": "FLOAT", "PCM_24": "PCM_24", "PCM_32": "PCM_24"}
-_LENGTH_SLACK = 0.1  # seconds by which an outside program's output may differ from its input
+_LENGTH_SLACK = 0.1  # seconds by which an external program's output may differ from its input
 
 
 def findings_path(key: str, suffix: str) -> str:
-    """Where an utterance's features and details wait, below the output directory, to be merged."""
+    """The path, below the output directory, of an utterance's features or details until they are merged."""
     return f"{PRIVATE}/findings/{file_name(key)}.{suffix}"
 
 
@@ -70,9 +70,9 @@ def _cut_reference(extra: dict[str, Any], output: Output) -> None:
 
 
 class EnhanceByMethod(UtteranceTask):
-    """An utterance's extra holds the `name` of its output and whether that is `for_kaldi`.
+    """An utterance's `extra` holds the `name` of its output, and `for_kaldi` if it goes into a data directory.
 
-    That of a segment may also hold its `turn`, and the `turns` around it.
+    For a segment it may also hold its `turn`, and the `turns` around it.
     """
 
     def __init__(self, settings: Any) -> None:
@@ -110,7 +110,7 @@ class EnhanceByMethod(UtteranceTask):
         return result
 
     def _meeting_of(self, method: Method, source: Source, reader: Reader) -> Meeting:
-        """The last one is kept, as the segments of a recording follow each other."""
+        """The recording's `Meeting`. The last one is cached, as the segments of a recording are consecutive."""
 
         def read(start: float, end: float) -> Iterator[np.ndarray]:
             with open_audio(replace(source, start=start, end=end)) as part:
@@ -122,7 +122,7 @@ class EnhanceByMethod(UtteranceTask):
 
 
 class EnhanceByCommand(UtteranceTask):
-    """The program reads a 16-bit WAV copy of the utterance, so it can neither meet a pipe nor harm the original."""
+    """The program reads a 16-bit WAV copy of the utterance, so it never gets a pipe and cannot alter the original."""
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, Any]:
         command = self.settings["command"]

@@ -1,4 +1,4 @@
-"""Stage 4: measure each utterance of a data directory against its reference in spk1.scp, or else by itself."""
+"""Stage 4: measure each utterance of a data directory against its reference in spk1.scp, or without a reference."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -30,8 +30,8 @@ LENGTH_SLACK = RATE // 100  # samples: resampling and cutting round differently
 
 
 class MeasureTask(UtteranceTask):
-    """Its settings are the names of the measures. An utterance's extra names its `reference`, if one of them needs it,
-    and its `original` if it is to be aligned.
+    """The settings are the measures' names. An utterance's `extra` names its `reference` if a measure needs one, and
+    its `original` if it must be aligned.
     """
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, float | None]:
@@ -56,12 +56,12 @@ class MeasureTask(UtteranceTask):
 
 
 def _read(source: Source) -> np.ndarray:
-    """The channels are combined as they are for a method, so that the unprocessed input loses nothing by it."""
+    """One channel, by the same downmix that methods get, so that the unprocessed input is measured fairly."""
     return one_channel(read_audio(source, RATE)[0]).astype(np.float64)
 
 
 def _outside_input(data: Path) -> Path | None:
-    """What the outside program was given that made this data directory, or one that our methods made it from."""
+    """The input of the external program that made this data directory or one of its ancestors, if there was one."""
     record = read_record(data, data)
     if "method" in (settings := record["settings"] if "paths" in record else {}):  # format 1 has no paths
         return _outside_input(Path(record["paths"][0]))
@@ -69,7 +69,10 @@ def _outside_input(data: Path) -> Path | None:
 
 
 def _extras(work: Work, path: Path, data: DataDir, align: bool) -> dict[str, Any]:
-    """Our own steps keep the timing. Where nothing is known of the audio's origin, the reference is its original."""
+    """Each utterance's reference, and the `original` to align it with.
+
+    lmsenh's methods keep the timing, and need no alignment. Audio of unknown origin is aligned with its reference.
+    """
     if "spk1.scp" not in data.tables:
         raise InputError(f"{path}: has no spk1.scp, the list of clean references")
     roles: dict[str, Callable[[str], Source]] = {"reference": partial(data.source, table="spk1.scp")}
@@ -84,7 +87,7 @@ def _extras(work: Work, path: Path, data: DataDir, align: bool) -> dict[str, Any
 
 
 def measure(data: Path, table: Path, names: Sequence[str] = (), align: bool = True) -> Step:
-    """Without `names`, the measures that take a reference, or where there is none those that do without."""
+    """Without `names`, use the intrusive measures if there are references, and the non-intrusive ones otherwise."""
     if table.suffix != ".csv":
         raise InputError(f"{table}: name a file that ends in .csv")
     signal_measures(names)

@@ -39,7 +39,7 @@ def mix(
         "role": role,
         "part": NOISE_PARTS[role] if split_noise and not is_recorded else "all",  # recordings are not split
         "snr": [0] if role in UNMIXED else snrs,
-        # The corpus holds no noise, so other noise leaves it, and the models trained on it, as they are.
+        # The corpus holds no noise, so a change of noise must not make it and its models out of date.
         **({"noise": str(noise.absolute())} if role != "corpus" else {}),
         **{name: str(files.get(name, value)) for name, value in used.items()},
     }

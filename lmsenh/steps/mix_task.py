@@ -52,7 +52,7 @@ def _speech(source: Source) -> np.ndarray:
 
 
 class MixTask(Task):
-    """An item is an utterance's mixture in a condition. Without one, it is the reference or the unmixed audio."""
+    """An item is one utterance in one condition. An item without a condition is the reference, or unmixed audio."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -72,7 +72,7 @@ class MixTask(Task):
             signals = {f"wav/{name}": self.protocol.mixture(key, speech, condition)}
             own = self.protocol.own_reference(key, speech, condition)
             reference = self.protocol.reference(speech) if own is None else own
-            if own is not None or headroom(*signals.values(), reference) < 1:  # or turned down with its reference
+            if own is not None or headroom(*signals.values(), reference) < 1:  # or is scaled down with its reference
                 signals[f"spk1/scaled/{name}"] = reference
         gain = headroom(*signals.values())
         for file, signal in signals.items():

@@ -11,7 +11,7 @@ from lmsenh.processes import guarded
 
 
 def prepare(script: Path, options: Sequence[str], downloads: Path, target: Path, result: Path) -> Step:
-    """The values of `options` that are absolute paths are the inputs. What the script writes is the user's to edit."""
+    """Run a preparation script. Options with absolute paths are its inputs. The user may edit its output."""
     values = [option.partition("=")[2] for option in options]
     home = result.absolute().parents[1] / "exp/prepared" / result.name
 

@@ -34,7 +34,7 @@ class Scoring:
     max_active: int | None
     word_filter: Path | None = None
     normaliser: str = "auto"
-    language: str = ""  # of the speech; empty for what the references look like
+    language: str = ""  # of the speech; if empty, it is detected from the references
 
 
 def score(model: Path, dev: Path | None, test: Path, out: Path, options: Scoring) -> list[Step]:
@@ -66,11 +66,12 @@ def _open(model: Path, options: Scoring) -> Recogniser:
 
 
 def _inputs(recogniser: Recogniser, test: Path, options: Scoring) -> list[str]:
-    """Audio, feats or both. An outside model gets features of unknown options only if they are asked for by name."""
+    """Which of audio and feats to decode. An external model gets features of unknown options only on request."""
     speech = Speech.of(test, "auto" if options.input == "both" else options.input)
     if speech.kind == "audio" or not recogniser.takes_features:
         return ["audio"]
-    if options.training == "clean" and (misfit := speech.misfit(recogniser.front_end)):  # or it learnt these very ones
+    # a multi-condition model was trained on these features
+    if options.training == "clean" and (misfit := speech.misfit(recogniser.front_end)):
         if options.input == "feats":
             raise InputError(misfit)
         logging.getLogger("lmsenh").warning(f"{misfit}. Its audio is decoded")
@@ -90,13 +91,13 @@ def _normalisation(recogniser: Recogniser, references: Collection[str], options:
 def _score_set(
     planned: Recogniser, speech: Speech, table: Path, options: Scoring, tuning: Step | Literal["itself"] | None
 ) -> Step:
-    """Score with the weights that `tuning` chose, with those that suit this very set, or else with the first."""
+    """Score a set with the weights that `tuning` chose, with the best weights for this set, or with the first ones."""
 
     def make(work: Work) -> None:
         rules = read_word_filter(options.word_filter) if options.word_filter else []
         texts = {key: filtered(" ".join(words), rules) for key, words in speech.texts.items()}
         language = {"language": options.language or language_of(texts.values())} if planned.takes_language else {}
-        recogniser = type(planned)(planned.settings | language)  # it may have been trained again before the lock
+        recogniser = type(planned)(planned.settings | language)  # it may have been retrained before the lock was taken
         normalised = _normalisation(recogniser, texts.values(), options)
         references = {key: normalised(text) for key, text in texts.items()}
         if not any(references.values()):
@@ -136,7 +137,7 @@ def _each(normalised: Normalisation, sentences: Sequence[str]) -> list[str]:
 
 
 def _left_by_others(recogniser: Recogniser, speech: Speech, training: str, is_tuned: bool) -> list[str]:
-    """The tables that this recogniser never makes. Another's figures must not stand beside its own."""
+    """The tables that this recogniser never writes. They are removed, so that no other's figures remain."""
     sets = ["dev", "test"] if is_tuned else ["test"]
     fits = speech.kind == "feats" or not speech.misfit(recogniser.front_end)
     kinds = ["audio", "feats"] if recogniser.takes_features and fits else ["audio"]

@@ -1,4 +1,4 @@
-"""Drive a Trainer: extract each shard once, then rounds of jobs with an update here between them."""
+"""Run a Trainer: extract each shard's features once, then alternate rounds of jobs with an update in this process."""
 
 import resource
 import sys
@@ -115,7 +115,7 @@ def _mapped(folder: Path, names: Sequence[str]) -> list[Arrays]:
 
 
 def _rounds(work: Work, chosen: Mapping[str, Any], shards: list[str]) -> Trained:
-    """Each round's state is kept under the fingerprint of this training, and the last one is where a run resumes."""
+    """Run the rounds. Each saves its state under the training's fingerprint, and a run resumes from the last one."""
     trainer, features, prefix = _trainer(chosen), _mapped(work.scratch, shards), f"state-{work.fingerprint}"
     number = max((int(path.suffix[1:]) for path in work.scratch.glob(f"{prefix}.*")), default=0)
     if not number:

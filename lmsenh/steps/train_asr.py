@@ -15,7 +15,7 @@ from lmsenh.source_code import code_fingerprints, library_versions
 
 
 def train_asr(spec: str, training: Training, out: Path) -> Step:
-    """`spec` is in the table of recognisers, or auto. An outside recogniser reads nothing that `training` names."""
+    """`spec` names an entry of the recognisers' table, or is `auto`. An external recogniser ignores `training`."""
     name, argument = split(spec := resolve(spec))
     recogniser = recogniser_class(name)
     speech = Speech.of(training.data, training.input if recogniser.is_trainable else "audio")

@@ -33,19 +33,19 @@ _FEATURE_TABLES = ("feats.scp", "deltas.scp", "utt2num_frames")
 
 
 class Tuning(NamedTuple):
-    """One system of a recipe's directory, whose stage 3 is done."""
+    """One system in a recipe's directory, after stage 3."""
 
     root: Path
     system: str
-    after: str = UNPROCESSED  # the system whose output it took
+    after: str = UNPROCESSED  # the system whose output was its input
 
     def pair(self, set_name: str) -> tuple[Path, Path]:
-        """Its input and its output."""
+        """The system's input and output directories for a set."""
         return audio_of(self.root, self.after, set_name), audio_of(self.root, self.system, set_name)
 
 
 def tune(model: Path, tuning: Tuning, strengths: Sequence[float], options: Scoring) -> Iterator[Step]:
-    """The steps that make the system SYSTEM-tuned. Each must be done before the next is asked for."""
+    """The steps that make the system SYSTEM-tuned. Each must be run before the next is requested."""
     root, system, _ = tuning
     choice, tables = root / TUNING.format(system), {}
     for strength in sorted(set(strengths)):
@@ -61,7 +61,7 @@ def tune(model: Path, tuning: Tuning, strengths: Sequence[float], options: Scori
 
 
 def _choose(tables: dict[float, Path], enhanced: Path, choice: Path) -> Step:
-    """The fewest errors win, and of equals the weakest."""
+    """Choose the strength with the fewest errors, and the lowest one in a tie."""
 
     def make(work: Work) -> None:
         rates = {share: summaries.error_rate(table) for share, table in tables.items()}
@@ -97,11 +97,11 @@ def weaken(original: Path, enhanced: Path, out: Path, strength: float) -> Step:
 
 
 class Weaken(UtteranceTask):
-    """An utterance is the original, and its extra the enhancement, which can be made again and so needs no backup."""
+    """Mix an input utterance with its enhanced version, which `extra` names. The result needs no backup."""
 
     @cached_property
     def _idle(self) -> Method | None:
-        """The method at a strength of 0, which alone knows the microphone that its output stands for."""
+        """The method at strength 0, which returns the reference channel that its enhanced output estimates."""
         made_with = self.settings["enhancement"]
         if "method" not in made_with:
             return None

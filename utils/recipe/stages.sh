@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# Sourced by run.sh: takes the recipe's lock, gets its lists, and gives the words in which the stages are written.
+# Sourced by run.sh: takes the recipe's lock, gets its lists, and defines the functions that the stages use.
 
 "$LMSENH_ROOT/utils/make_env.sh"
 # shellcheck source=path.sh
@@ -34,7 +34,7 @@ audio_of() { if [[ $1 == unprocessed ]]; then echo "$data/$2"; else echo "$exp/e
 # Succeeds unless the corpus comes mixed and lacks this set.
 has_set() { $mix || [[ -e $(in_data "$1") ]]; }
 
-# Succeeds unless the model $1 has nothing to be trained on or with, so that the method's built-in one must serve.
+# Succeeds if the model $1 is to be trained. With no training data and no settings, the built-in model is used.
 is_trained() { has_set train || [[ ${data_of[$1]} != train || -n ${train_settings_of[$1]} ]]; }
 
 # Prints where a result of make_or_reuse is.
