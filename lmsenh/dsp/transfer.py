@@ -101,7 +101,9 @@ def upper_gain(powers: np.ndarray, gain: np.ndarray, hertz: np.ndarray) -> np.nd
     low, high = _GUIDE_BAND
     guide, guide_power = _band_gain(powers, gain, (low <= hertz) & (hertz < high))
     whole, _ = _band_gain(powers, gain, hertz < high)
-    pauses = ((1 - guide) * (1 - whole)) ** _PAUSE_EXPONENT + np.float32(1e-12)
+    pauses = ((1 - guide) * (1 - whole)) ** _PAUSE_EXPONENT
+    pauses[[0, -1]] = 0  # the end frames: if the audio is cut within speech, the method attenuates the click there
+    pauses += np.float32(1e-12)
     pauses = pauses.T / pauses.sum()
     smoothed = np.maximum(scipy.ndimage.uniform_filter(powers, (3, round(_SMOOTHING_HERTZ / hertz[1]))), _FLOOR)
     removed = (1 - guide) * guide_power + _FLOOR

@@ -57,7 +57,7 @@ def test_the_band_above_8_khz_is_kept(enhance):
     high = signal.butter(8, 9000, "high", fs=48000, output="sos")
     breath = signal.sosfiltfilt(high, rng.normal(0, 0.02, 72000)) * np.sin(5 * time) ** 4
     output = enhance(voice(1.5, 48000) + breath + rng.normal(0, 0.003, 72000), 48000)
-    assert snr(breath, signal.sosfiltfilt(high, output)) > 4
+    assert snr(breath, signal.sosfiltfilt(high, output)) > 10
 
 
 def test_a_tenth_of_a_second_of_clean_speech_is_spared(enhance):
