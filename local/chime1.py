@@ -101,7 +101,9 @@ def read_background(root: Path, given: str | None) -> DataDir | None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_licensed_arguments(parser, "CHiME-1")
-    parser.add_argument("--background", help="a folder or data directory of training noise, or none; else it is sought")
+    parser.add_argument(
+        "--background", help="a folder or data directory of training noise, or none; by default it is searched for"
+    )
     parser.add_argument("--trainings", default="clean", help="multi-condition training needs the background noise")
 
 

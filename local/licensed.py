@@ -95,7 +95,7 @@ def _reference(folder: Path, key: str, mixture: Path, clean: Path | None, omissi
 
 
 def write_mixed(folder: Path, conditions: Conditions, references: Mapping[str, Path], omissions: Omissions) -> None:
-    """Write one set of all conditions. An utterance without a sound reference stays, as recognition needs none."""
+    """Write one set of all conditions. An utterance without a usable reference stays, as recognition needs none."""
     mixed = {key_in(entry.key, name): (name, entry) for name, entries in conditions.items() for entry in entries}
     tables: dict[str, dict[str, object]] = {
         "wav.scp": {key: entry.audio for key, (_, entry) in mixed.items()},
@@ -113,6 +113,6 @@ def write_mixed(folder: Path, conditions: Conditions, references: Mapping[str, P
 
 
 def set_aside(folder: Path) -> None:
-    """For a set that these options do not make: the later stages would use one that an earlier run has left."""
+    """Back up a set that these options do not make, since later stages would use the one that an earlier run left."""
     for place in publish(folder.parent, {}, [folder.name], lambda _: False):
         print(f"{folder.name} is not wanted with these options, and has moved to {place}")

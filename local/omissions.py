@@ -43,7 +43,7 @@ class Omissions:
                 )
 
     def tell(self, data: Path) -> None:
-        """On the terminal, in full in LIST, and for dev and test in the report's warnings, which hold no path."""
+        """Report the omissions on the terminal, in full in LIST, and for dev and test in the report, without paths."""
         rows = []
         warnings = []
         for (set_name, kind), causes in self._causes.items():

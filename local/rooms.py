@@ -13,7 +13,9 @@ from lmsenh.program import run_main
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     mini_librispeech.add_arguments(parser)
-    parser.add_argument("--rir", type=Path, help="an array's measured responses as a SOFA file; or rooms are simulated")
+    parser.add_argument(
+        "--rir", type=Path, help="an array's measured responses as a SOFA file (default: simulated rooms)"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ RESAMPLES = 2000
 
 
 def interval(counts: ArrayLike, statistic: Callable[[np.ndarray], np.ndarray]) -> tuple[float, float]:
-    """The 95% percentile interval of a statistic of column sums. The same counts give the same interval.
+    """The 95% percentile interval of a statistic of column sums. It is deterministic.
 
     `counts` is (units, columns), and whole rows are drawn with replacement. Put what is not independent in one row:
     all noise conditions of one sentence, or the errors of two systems on it. `statistic` maps (draws, columns) sums

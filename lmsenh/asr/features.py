@@ -1,4 +1,4 @@
-"""What the recognisers hear: audio at one level, and 39 features a frame."""
+"""The recognisers' input: audio at one level, and 39 features per frame."""
 
 import struct
 from pathlib import Path
@@ -24,7 +24,7 @@ def levelled(audio: np.ndarray) -> np.ndarray:
 
 
 def with_dynamics(cepstra: np.ndarray, deltas: np.ndarray | None = None) -> np.ndarray:
-    """(frames, 13) -> (frames, 39): the cepstra less their mean, and their differences unless these are given."""
+    """(frames, 13) -> (frames, 39): the cepstra after CMN, and their deltas, computed unless given."""
     if not len(cepstra):
         return np.empty((0, DIMENSION), np.float32)
     dynamic = kaldi_mfcc.deltas(cepstra) if deltas is None else deltas
@@ -37,7 +37,7 @@ def columns(c0: bool) -> np.ndarray:
 
 
 def read_matrix(path: str, offset: int, columns: int | None = None) -> np.ndarray:
-    """Not `kaldiio.load_mat`, which would also run commands and load pickles."""
+    """Read one matrix. `kaldiio.load_mat` is not used, as it would also run commands and load pickles."""
     try:
         with Path(path).open("rb") as file:
             file.seek(offset)

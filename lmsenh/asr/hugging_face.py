@@ -50,7 +50,7 @@ class HuggingFace(Recogniser):
         if not os.path.isabs(model):
             from huggingface_hub import try_to_load_from_cache
 
-            # The jobs read this very revision, whatever the hub holds by then.
+            # The jobs read this revision, even if the hub changes meanwhile.
             model = str(Path(str(try_to_load_from_cache(model, "config.json"))).parent)
             name += f" ({Path(model).name[:7]})"
         return Summary(f"{name}, greedy search", source={"folder": model, "is_multilingual": is_multilingual})
@@ -93,7 +93,7 @@ class HuggingFace(Recogniser):
 
 @lru_cache(maxsize=1)
 def _pipeline(model: str) -> Any:
-    """No code of the model's own is run. A GPU is used where there is one."""
+    """The transformers pipeline, on a GPU if there is one. No code that comes with the model is run."""
     import torch
     import transformers
 

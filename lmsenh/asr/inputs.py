@@ -57,7 +57,7 @@ class Spoken:
         return with_dynamics(cepstra, *deltas)
 
     def identity(self, work: Work) -> object:
-        """JSON that follows the content. A matrix is the same wherever in an archive it lies."""
+        """A JSON fingerprint of the content. A matrix's does not depend on its offset in the archive."""
         if not self.locations:
             return work.identity(self.source)
         try:
@@ -72,7 +72,7 @@ class Spoken:
 
 @dataclass(frozen=True)
 class Speech:
-    """Nothing is read before it is asked for."""
+    """A data directory's audio or features, read on demand."""
 
     path: Path
     kind: str  # audio or feats
@@ -117,7 +117,7 @@ class Speech:
         return read_record(self.path, self.path).get("settings", {}).get("settings", {}).get(SETTING, "")
 
     def misfit(self, front_end: str) -> str | None:
-        """Why the features are not those of a recogniser's `front_end`, as far as is known. Dither does not count."""
+        """Why the features do not match a recogniser's `front_end`, if that is known. Dither is ignored."""
         if not self.front_end:
             return None
         if not front_end:

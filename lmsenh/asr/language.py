@@ -1,4 +1,4 @@
-"""What a recogniser may hear: a lexicon, and an n-gram model or a fixed grammar."""
+"""A recogniser's language: a lexicon, and an n-gram model or a fixed grammar."""
 
 import re
 from collections.abc import Sequence

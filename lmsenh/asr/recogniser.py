@@ -72,7 +72,7 @@ class Weights(NamedTuple):
 
 
 class Recogniser(SpeechTask):
-    """A job of stage 6 makes one instance for all its utterances, and none may leave a trace on the next."""
+    """A job of stage 6 uses one instance for all its utterances, so it must carry no state from one to the next."""
 
     is_trainable = False  # learns from the training speech, and so can be trained on a system's output
     takes_features = False  # can decode an enhancer's feats.scp
@@ -134,7 +134,7 @@ class Recogniser(SpeechTask):
 
     @abstractmethod
     def recognise(self, spoken: Spoken) -> list[str]:
-        """Stage 6: the sentence heard under each of `weights`, or no sentence if nothing was found."""
+        """Stage 6: the hypothesis under each of `weights`, or no sentence if nothing was found."""
 
     def run(self, item: str, output: Output) -> list[str]:
         return self.recognise(self.speech.spoken[item])

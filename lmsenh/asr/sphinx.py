@@ -70,7 +70,7 @@ class WriteLanguage(Task):
 
 
 def has_open_vocabulary(sentences: Sequence[Sequence[str]]) -> bool:
-    """By Good and Turing, the words seen once tell how much of a new text will be unseen. Rereadings count once."""
+    """Good-Turing: the words seen once estimate a new text's OOV rate. Repeated sentences count once."""
     counts = Counter(word for sentence in set(map(tuple, sentences)) for word in sentence)
     return list(counts.values()).count(1) > _OPEN_VOCABULARY * counts.total()
 

@@ -1,4 +1,4 @@
-"""From a sentence to the units that are scored. References and hypotheses go the same way."""
+"""Text normalisation, which is the same for references and hypotheses."""
 
 import re
 import unicodedata
@@ -101,7 +101,7 @@ class Normalisation:
     def choose(
         cls, references: Collection[str], normaliser: str, language: str = "", unit: str = "auto", places: bool = False
     ) -> "Normalisation":
-        """Settle `auto`, by the references alone, so that every system is scored alike."""
+        """Resolve `auto` from the references alone, so that every system is scored alike."""
         if normaliser == "auto":
             is_english = re.fullmatch(r"en([-_].*)?|english", language.lower() or language_of(references))
             normaliser = "english" if is_english else "basic"

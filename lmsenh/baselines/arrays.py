@@ -1,4 +1,4 @@
-"""The two usual front ends for an array that need no model. Both give one channel back as it is."""
+"""Delay-and-sum and WPE, the array baselines that need no model. Both return mono input unchanged."""
 
 from dataclasses import dataclass
 
@@ -22,11 +22,15 @@ class DelayAndSumSettings(ArrayChoice):
 
 @dataclass(frozen=True)
 class WpeSettings(ArrayChoice):
-    taps: int = setting(10, "frames of each channel that predict the reverberation", Between(1, 64), main=True)
-    delay: int = setting(3, "frames from the last of those to the predicted one", Between(1, 64), main=True)
-    iterations: int = setting(3, "of estimating the speech's power and predicting", Between(1, 20), main=True)
+    taps: int = setting(
+        10, "the number of past frames of each channel that predict the reverberation", Between(1, 64), main=True
+    )
+    delay: int = setting(3, "the prediction delay, in frames", Between(1, 64), main=True)
+    iterations: int = setting(
+        3, "iterations of estimating the speech's power and the prediction filter", Between(1, 20), main=True
+    )
     hop: int = setting(128, "samples from one frame to the next; a frame is four times as long", Between(32, 2048))
-    most_microphones: int = setting(8, "of a larger array, the first so many are used", Between(2, 64))
+    most_microphones: int = setting(8, "the most microphones that are used, from the first on", Between(2, 64))
 
 
 class _ArrayMethod(Method):

@@ -1,4 +1,4 @@
-"""A measure says how good a system's output is. registry.py lists those that are taken from its audio."""
+"""The interface of a measure of a system's output. registry.py lists the signal measures."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Measure:
     higher_is_better: bool
     score: Callable[[np.ndarray, np.ndarray], float | None] | None = None  # None where a recogniser gives the figure
     rate: Callable[[np.ndarray], float | None] | None = None
-    needs: tuple[str, ...] = ()  # the optional modules that it imports when it is taken
+    needs: tuple[str, ...] = ()  # the optional modules that it imports when it is computed
     by_sample: bool = False  # it compares waveforms, so a few missing samples would decide it
 
 
@@ -51,7 +51,7 @@ def scores(
 
 
 def shared(analyse: Callable[..., T]) -> Callable[..., T]:
-    """For a function of (samples,) arrays that several measures call in turn: it runs once for the same samples."""
+    """Cache a function of (samples,) arrays that several measures call in turn with the same samples."""
 
     @lru_cache(maxsize=1)
     def of_bytes(*signals: bytes) -> T:
@@ -61,6 +61,6 @@ def shared(analyse: Callable[..., T]) -> Callable[..., T]:
 
 
 def in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
-    """A function that treats each row by itself, in bounded memory."""
+    """Apply a row-wise function in blocks, to bound the memory."""
     starts = range(0, len(arrays[0]), _BLOCK)
     return np.concatenate([function(*(one[start : start + _BLOCK] for one in arrays)) for start in starts])

@@ -16,7 +16,7 @@ _CLEAR_PEAK = 15  # times the correlation's RMS. Audio whose phase is unrelated 
 
 
 class Shift(NamedTuple):
-    """False if there is nothing to undo."""
+    """A delay and a polarity. It is false if there is nothing to undo."""
 
     delay: float = 0.0  # in samples; negative if the audio is early
     is_inverted: bool = False
@@ -26,7 +26,7 @@ class Shift(NamedTuple):
 
     @classmethod
     def of(cls, audio: np.ndarray, original: np.ndarray, rate: int = RATE) -> "Shift":
-        """From the peak of the cross-correlation of two (samples,) arrays, whitened so that no pitch period rivals it.
+        """Estimate it from the peak of two (samples,) arrays' cross-correlation, whitened to suppress the pitch peaks.
 
         A delay under a quarter of a sample is none.
         """
@@ -35,7 +35,7 @@ class Shift(NamedTuple):
         audio, original = audio[start : start + span], original[start : start + span]
         size = fft.next_fast_len(max(len(audio), len(original)) + reach, real=True)
         cross = fft.rfft(audio, size) * fft.rfft(original, size).conj()
-        cross /= np.abs(cross) ** 0.75 + TINY  # in full, it would give empty bands a vote
+        cross /= np.abs(cross) ** 0.75 + TINY  # full whitening would amplify empty bands
         reach = min(reach, len(original) // 2)
         correlation = fft.irfft(cross, size)[np.arange(-reach, reach + 1)]
         peak = int(np.abs(correlation).argmax())
@@ -68,8 +68,8 @@ def in_step(audio: np.ndarray, original: np.ndarray, rate: int) -> np.ndarray:
 def aligned(reference: np.ndarray, audio: np.ndarray, original: np.ndarray) -> tuple[np.ndarray, slice, Shift]:
     """The audio at the reference's timing and length, the stretch that no delay pushed past an end, and the shift.
 
-    Audio that is out of step with the reference is brought in step with `original`, the program's input, so that it
-    gains nothing over that input where a channel delays both.
+    Audio that is not aligned with the reference is aligned with `original`, the program's input, so that it gains
+    nothing over that input where a channel delays both.
     """
     shift = Shift.of(audio, reference)
     if shift and original is not reference:

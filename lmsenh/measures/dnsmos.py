@@ -22,7 +22,7 @@ POLYNOMIALS = (  # in the order of the outputs: speech, background, overall
 
 
 def window_starts(samples: int) -> list[int]:
-    """A second apart. The figure is that of Microsoft's script only with its very windows.
+    """The windows' starts, a second apart. They must be those of Microsoft's script to give its figure.
 
     It cuts each at int((second + 9.01) * RATE), and drops those that rounding leaves a sample short, such as 7 to 23.
     """

@@ -27,14 +27,16 @@ class Protocol(ABC):
     recorded_noise: Callable[[int, np.random.Generator], np.ndarray] | None = None
 
     options: ClassVar[tuple[str, ...]] = ()  # which of `channels` and `room` it uses
-    simulates_room: ClassVar[bool] = False  # whether an empty `room` asks for that, and not for `recorded_noise`
+    simulates_room: ClassVar[bool] = False  # whether an empty `room` means a simulated one, and not `recorded_noise`
     room_roles: ClassVar[tuple[str, ...]] = ()  # the roles of `unmixed`
     keeps_noise_apart: ClassVar[bool] = False  # whether noise is trained on even without multi-condition training
     layout: ClassVar[str] = "plain"  # of its report
 
     @classmethod
     def sets(cls, mix: bool, multi: bool) -> list[SetToMix]:
-        """Stage 1's work. `mix` is false for a corpus that comes mixed; `multi` asks for multi-condition training."""
+        """The sets that stage 1 makes. `mix` is false for a premixed corpus; `multi` asks for multi-condition
+        training.
+        """
         training = [("train", "train", "noise", "train_multi")] if multi else []
         return [*training, *((name, f"{name}_clean", "noise", name) for name in ("dev", "test"))] if mix else []
 

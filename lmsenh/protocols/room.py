@@ -1,4 +1,4 @@
-"""A room, known by its measured responses."""
+"""A room, given by its measured impulse responses."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ class Shoebox:
 
     @property
     def reflection(self) -> float:
-        """The share of the amplitude that a wall gives back."""
+        """The walls' amplitude reflection coefficient."""
         volume, surface = self.size.prod(), 2 * (self.size * np.roll(self.size, 1)).sum()
         absorption = 24 * np.log(10) * volume / (SOUND_SPEED * surface * self.reverberation_time)
         return float(np.sqrt(max(1 - absorption, 0)))

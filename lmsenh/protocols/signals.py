@@ -19,7 +19,7 @@ def seeded(*names: str) -> np.random.Generator:
 
 
 def draw(names: Iterable[str], key: str) -> str:
-    """One of the names, evenly over keys. A further name takes its share of the keys, and moves no other key."""
+    """One of the names, uniformly over keys. Adding a name moves only the keys that it takes."""
     return max(names, key=lambda name: seeded(key, "draw", name).random())
 
 
@@ -37,7 +37,7 @@ def mono_at_level(speech: np.ndarray) -> np.ndarray:
 
 
 def excerpt(name: str, noise: np.ndarray, length: int, rng: np.random.Generator) -> np.ndarray:
-    """`length` samples from a random place. Only a noise that is too short is looped. Silence is refused by name."""
+    """`length` samples from a random place. Only a noise that is too short is looped. Silence is an error."""
     start = rng.integers(len(noise) - length + 1 if len(noise) >= length else len(noise))
     stretch = noise[(start + np.arange(length)) % len(noise)]
     if (stretch == stretch[0]).all():

@@ -1,4 +1,4 @@
-"""Downloads that resume, are checked, kept, and unpacked whole or not at all."""
+"""Resumable, checksummed downloads, which are kept and unpacked atomically."""
 
 import hashlib
 import shutil
@@ -15,7 +15,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.lock import locked
 from lmsenh.recipe.archive import unpack
 
-PAUSES = (1, 2, 4, 8, 16, 32)  # seconds between attempts in a row that get no further
+PAUSES = (1, 2, 4, 8, 16, 32)  # seconds between consecutive attempts that make no progress
 STALL_SECONDS = 60
 _LONGEST_RETRY_AFTER = 300
 # Zenodo refuses the User-Agent of requests. A Range counts the bytes as sent, so they must not be compressed.
@@ -86,7 +86,7 @@ def _obtain(url: str, path: Path, option: str, is_there: Callable[[], bool], ins
 
 
 def _download(url: str, path: Path) -> bool:
-    """Complete the file, trying again for as long as that gets further. True if it came in one piece of known size."""
+    """Complete the file, retrying while that makes progress. True if it came in one piece of known size."""
     failures, furthest = 0, _size(path)
     while True:
         try:

@@ -31,7 +31,7 @@ _STEP = 2.0**-15  # of 16-bit audio
 
 
 class _Sound(NamedTuple):
-    """A recording, whose ticks that are not silent wait in a file as 16-bit samples."""
+    """A recording, with its non-silent ticks buffered in a file as 16-bit samples."""
 
     type: str
     offset: int  # bytes
@@ -81,7 +81,7 @@ def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
 
 
 def _mono(noise: np.ndarray) -> np.ndarray:
-    """The channels' mean, unless they cancel: unless their sum has under half the power that they have together."""
+    """The channels' mean. They are aligned first if they cancel: if their sum has under half of their total power."""
     return noise.mean(axis=1) if 2 * noise.sum(axis=1).var() >= noise.var(axis=0).sum() else one_channel(noise)
 
 

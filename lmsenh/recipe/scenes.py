@@ -1,7 +1,8 @@
-"""Which recordings of noise hold the same time, and which part of that time goes to training, dev and test.
+"""Finding noise recordings that overlap in time, and dividing that time between training, dev and test.
 
 A scene is a set of recordings on one time axis: the microphones of an array, or copies and excerpts of one recording.
-Time is counted in ticks. Taking two unrelated recordings for one scene does no harm: it only moves their seams.
+Time is counted in ticks. Taking two unrelated recordings for one scene does no harm: it only moves the boundaries of
+their parts.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,7 +59,7 @@ def _matches(recordings: Sequence[np.ndarray]) -> np.ndarray:
     for number, own in enumerate(recordings):
         changes = np.flatnonzero(np.diff(own, prepend=0))
         values, first, counts = np.unique(own[changes], return_index=True, return_counts=True)
-        once = counts == 1  # the hashes of a hum come again, and tell no time
+        once = counts == 1  # a hum repeats its hashes, which then give no offset
         entries.append(np.stack([values[once], np.full(once.sum(), number), changes[first[once]]]).astype(np.int32))
     table = np.hstack(entries)
     value, recording, block = table[:, np.argsort(table[0], kind="stable")]

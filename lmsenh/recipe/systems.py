@@ -76,7 +76,7 @@ class Systems(dict[str, System]):
             self.add(name, replace(new, base=base, **changes))  # type: ignore[arg-type]
 
     def in_preset(self, name: str, preset: str) -> str:
-        """The system that stands for another under a preset: lms-paper-it2 for lms-it2."""
+        """The system that replaces another under a preset, such as lms-paper-it2 for lms-it2."""
         method = self[name].method
         twin = f"{method}-{preset}{name.removeprefix(method)}"
         return twin if twin in self else name

@@ -1,4 +1,4 @@
-"""What RESULTS.md, results.tex and the page all say."""
+"""The content that RESULTS.md, results.tex and index.html share."""
 
 from dataclasses import dataclass, replace
 
@@ -36,7 +36,7 @@ def _with_notes(tables: list[table.Table], *notes: str) -> list[table.Table]:
 
 
 def _said_once(sections: dict[str, list[table.Table]]) -> dict[str, list[table.Table]]:
-    """A note stays under the first table that has it, and sections without tables go."""
+    """Keep each note only under the first table that has it, and drop sections without tables."""
     said = {""}
 
     def with_new_notes(one: table.Table) -> table.Table:

@@ -53,8 +53,8 @@ def explain_average(results: Results) -> str:
 def mean(score: Score, pool: Pool) -> Estimate | None:
     """A score over some conditions, or None if the set has no utterance in any.
 
-    The utterances of a group are pooled, and groups weigh as many conditions as they have. So the mean of Aurora 4's
-    conditions is (A + 6B + C + 6D) / 14, also in a set that has each sentence once a group.
+    The utterances of a group are pooled, and each group is weighted by its number of conditions. So the mean of Aurora
+    4's conditions is (A + 6B + C + 6D) / 14, also in a set that has each sentence once per group.
     """
     present, scored = ~np.isnan(score.wholes), ~np.isnan(score.parts)
     members = [[score.columns[one.name] for one in own] for own in strata(pool).values()]

@@ -14,7 +14,7 @@ from lmsenh.report.verdict import FEWEST_SENTENCES, tunings, verdicts
 
 
 def summarised(results: Results) -> list[Figures]:
-    """Every measure that any system has. Where there are keywords, they stand for the word error rate."""
+    """Every measure that any system has. Where there are keywords, their accuracy replaces the WER."""
     has_keywords = results.present("keyword_accuracy", "keyword_accuracy_multi")
     names = [name for name in results.present() if not (has_keywords and name in ("wer", "wer_multi"))]
     return [Figures.shown(results, name) for name in names]

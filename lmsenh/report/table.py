@@ -1,4 +1,4 @@
-"""A table that knows nothing of its medium, and its forms as Markdown and as plain text."""
+"""A table that is independent of its output format, and its rendering as Markdown and as plain text."""
 
 import math
 import re

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from lmsenh.asr.kaldi.lang import NOISE, SILENCE
 from lmsenh.asr.kaldi.rounds import Round
 
-MAP_WEIGHT = 10  # in frames: how strongly a speaker's Gaussians keep to the shared ones
+MAP_WEIGHT = 10  # MAP adaptation's tau: the weight of the shared Gaussians, in frames
 SPEAKER_PASSES = 3
 _ALIGN = "gmm-align-compiled --transition-scale=1 --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=10 --retry-beam=60"
 _DISAMBIGUATION = "--read-disambig-syms=lang/disambig.int"

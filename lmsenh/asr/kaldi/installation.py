@@ -1,4 +1,4 @@
-"""Which Kaldi is installed, so that no model and no hypothesis outlives it."""
+"""Identifying the installed Kaldi, so that a change of it invalidates models and hypotheses."""
 
 import re
 import shutil

@@ -58,7 +58,7 @@ def _unused_name(name: str, words: Mapping[str, int]) -> str:
 
 
 def _disambiguate(entries: Sequence[Entry], first_mark: int) -> list[Entry]:
-    """End homophones, and words that begin other words, in marks that tell them apart: L o G must determinise."""
+    """Append disambiguation symbols to homophones and prefixes of other words, so that L o G can be determinised."""
     uses = Counter(phones for _, phones in entries)
     prefixes = {phones[:length] for phones in uses for length in range(1, len(phones))}
     marked: Counter[tuple[int, ...]] = Counter()

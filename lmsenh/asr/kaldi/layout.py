@@ -1,4 +1,4 @@
-"""Where the parts of a user's Kaldi model lie, by the habits of Kaldi's recipes."""
+"""Where the parts of a user's Kaldi model lie, by the conventions of Kaldi's recipes."""
 
 import os
 import re

@@ -46,7 +46,7 @@ class OutsideKaldi(Recogniser):
 
     @property
     def weights(self) -> list[Weights]:
-        """The search's own comes first, and serves where there is no dev set."""
+        """The weights to try. The first is that of the search, and is used if there is no dev set."""
         own = self._pipeline.lattice_scale / self._pipeline.acoustic_scale
         return [Weights(*point) for point in product(sorted(LM_WEIGHTS, key=lambda one: abs(one - own)), PENALTIES)]
 

@@ -33,7 +33,7 @@ _NO_PATH = b"Done 0 utterances, failed for 1"
 
 @dataclass(frozen=True)
 class Pipeline:
-    """It is stored as JSON in recogniser.json."""
+    """A decoding pipeline, which is stored as JSON in recogniser.json."""
 
     description: str
     rate: int

@@ -34,7 +34,7 @@ class Kaldi(Recogniser):
 
     def __init__(self, settings: Any) -> None:
         super().__init__(settings)
-        # A grammar is searched almost whole, so that its sentences end.
+        # A grammar is searched with a wide beam, so that its sentences reach their end.
         beam, max_active = (25, 1000) if self.summary.fixed_grammar else (12, 400)
         self.beam, self.max_active = self.beam or beam, self.max_active or max_active
         self._scorer = lru_cache(maxsize=64)(lambda model: _read_scorer(self.folder / model))
@@ -52,7 +52,9 @@ class Kaldi(Recogniser):
 
     @property
     def weights(self) -> list[Weights]:
-        """The nearest to the search's own come first. A grammar's sentences all have one length."""
+        """The weights to try, those nearest the search's first. A grammar needs no penalty: its sentences have one
+        length.
+        """
         grid = product(LM_WEIGHTS, [0] if self.summary.fixed_grammar else PENALTIES)
         return [Weights(*point) for point in sorted(grid, key=lambda at: (abs(at[0] - SEARCH_WEIGHT), abs(at[1])))]
 

@@ -16,7 +16,7 @@ class Round:
     """Parts that do not depend on each other, and read only what earlier rounds made.
 
     A part is bash that writes its files into the folder `$new`, under names that no other part uses. They are moved
-    beside the others once all are whole. So a part can be stopped at any point, or run twice at once, without harm.
+    beside the others once all are complete. So a part can be stopped at any point, or run twice at once, without harm.
     """
 
     name: str

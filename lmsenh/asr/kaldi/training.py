@@ -25,7 +25,7 @@ from lmsenh.jobs.utterances import estimated_seconds
 from lmsenh.jobs.work import Work, balance
 
 SHARD_SECONDS = 300
-ONE_JOB_FRAMES = 360_000  # up to this, aligning all the speech takes less time than a queue
+ONE_JOB_FRAMES = 360_000  # up to this, aligning all the speech takes less time than waiting in a queue
 _FEWEST_SHARDS = 4  # so that a small set's features are still made in parallel
 _MONOPHONE_FRAMES = 100_000  # of the shortest utterances, which a flat start aligns best and fastest
 _FRAMES_A_PHONE = 3

@@ -43,8 +43,8 @@ def excerpts(starts: np.ndarray, length: int) -> np.ndarray:
 def most_varied(spans: np.ndarray, labels: np.ndarray, frames: float) -> np.ndarray:
     """Those of `spans`, in order, that hold the most different sounds in up to `frames` frames; at least one.
 
-    The choice is greedy for the sum over the Gaussians of the square root of their frames. So a common sound, such
-    as a pause, counts for less each time it is taken.
+    A greedy search maximises the sum over the Gaussians of the square root of their frame counts. So a common sound,
+    such as a pause, counts for less each time it is taken.
     """
     lengths = spans[:, 1] - spans[:, 0]
     counts = scipy.sparse.csr_array(

@@ -15,15 +15,17 @@ class TrainSettings:
     kept_minutes: float = setting(
         0.0, "keep only so much of the corpus, in its most varied excerpts; 0 keeps all", Between(0, 60000), main=True
     )
-    excerpt_frames: int = setting(150, "the least length of such an excerpt", Between(32, 3000))
-    feature_step: float = setting(0.0, "round the stored log powers to this, so that they compress", Between(0, 1))
+    excerpt_frames: int = setting(150, "the shortest excerpt under kept_minutes, in frames", Between(32, 3000))
+    feature_step: float = setting(
+        0.0, "the step to which stored log powers are rounded, for compression", Between(0, 1)
+    )
     coarse_gaussians: int = setting(128, "size of the GMM that first fits the noise and the channel", Between(1, 1024))
     frames_per_gaussian: int = setting(
-        32, "in the sample that starts the GMM, and in the least corpus", Between(2, 256)
+        32, "frames per Gaussian in the GMM's initial sample and the smallest corpus", Between(2, 256)
     )
-    split_passes: int = setting(2, "of EM on that sample after each doubling of the GMM", Between(1, 20))
-    coarse_split_passes: int = setting(3, "the same for the coarse GMM", Between(1, 20))
-    corpus_passes: int = setting(3, "of EM over the whole corpus", Between(0, 20))
+    split_passes: int = setting(2, "EM passes on the initial sample after each doubling of the GMM", Between(1, 20))
+    coarse_split_passes: int = setting(3, "EM passes after each doubling of the coarse GMM", Between(1, 20))
+    corpus_passes: int = setting(3, "EM passes over the whole corpus", Between(0, 20))
     variance_floor: float = setting(0.05, "least variance of a Gaussian's log power in a band", Between(0.01, 1))
 
 
