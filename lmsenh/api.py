@@ -4,13 +4,13 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
@@ -22,6 +22,8 @@ from lmsenh.meeting import Meeting, turn_order
 from lmsenh.method import Method, NoSettings, Turn, registry
 from lmsenh.pieces import Findings, enhance_seconds, keeps_channels
 from lmsenh.samples import HEADROOM, MAX_CHANNELS, check_samples, check_shape
+
+_thread_pools = cache(ThreadpoolController)  # finding them takes as long as a baseline does on a short utterance
 
 _REOPENED = 8  # enhancers that a process keeps open for its unpickled copies
 
@@ -117,7 +119,7 @@ class _Given:
 
     def result(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
         """Join the enhanced blocks, in the caller's layout and range."""
-        with threadpool_limits(1):  # sums split over threads would round differently from the command's
+        with _thread_pools().limit(limits=1):  # sums split over threads would round differently from the command's
             enhanced = np.concatenate(list(blocks))
         if self.peak <= 1 < (peak := np.abs(enhanced).max()):
             enhanced = enhanced * (HEADROOM / peak)

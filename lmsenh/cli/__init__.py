@@ -42,6 +42,7 @@ ONE_THREAD = dict.fromkeys(
     "1",
 )
 _OBJECTS_A_COLLECTION = 100_000
+_REUSED_BYTES = 31 << 20  # just under the most that glibc's malloc adapts to
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,6 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The libraries' objects live as long as the command, so collecting garbage would only slow a short run.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
+    # Once it has freed so large a block, glibc keeps freed arrays for reuse. Mapping them anew is a tenth of the time.
+    bytes(_REUSED_BYTES)
     try:
         return _run(import_module(COMMANDS[args.command][0]), f"lmsenh {args.command}", argv[1:])
     except ModuleNotFoundError as error:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
 
 from lmsenh.dolphin import location
 from lmsenh.dolphin.features import BANK, delay_and_sum, delays
@@ -56,8 +55,7 @@ def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings
 
     The output stands for the first microphone: delays that were found in noise would colour the talker.
     """
-    floor = settings.dominance_floor
-    share, spectral_odds = dominance, logit(np.clip(dominance, floor, 1 - floor))
+    share, spectral_odds = dominance, location.floored_logit(dominance, settings.dominance_floor)
     speech = noise = Fit.of(spectra, overall(spectra))
     odds = np.zeros_like(share)
     for _ in range(settings.location_passes):

@@ -6,10 +6,9 @@ As section 2 describes it, each frame's pair of Gaussian indices is the paramete
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from lmsenh.dolphin.features import SPREAD, band_level
-from lmsenh.dolphin.logmax import Source, speech_dominance
+from lmsenh.dolphin.logmax import Source, speech_dominance, standard_log_below
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import GainMethod, Scene
 from lmsenh.dolphin.settings import ConventionalSettings
@@ -19,7 +18,7 @@ from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.kernels import kernel
 
 _REACH, _STEPS = 16, 32  # the table covers so many deviations on each side, in so many steps a deviation
-_LOG_BELOW = log_ndtr(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS).astype(np.float32)
+_LOG_BELOW = standard_log_below(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS).astype(np.float32)
 
 
 @kernel

@@ -1,13 +1,13 @@
 """Section 2.1: the MAP estimate of both sources' MFCCs (equation 3), by EM with Newton steps for all frames at once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import log_expit
 
 from lmsenh.dolphin.logmax import Source, log_joint, speech_dominance
 from lmsenh.dolphin.priors import MfccGm, MfccGmm, Quadratic
 from lmsenh.dolphin.regression import Regression
+from lmsenh.dsp.spatial import solved
 
 _HALVINGS = 4
 
@@ -19,9 +19,16 @@ class Estimate:
     prior: MfccGmm | MfccGm
     regression: Regression
     cepstra: np.ndarray  # (frames, cepstra)
+    _seen: dict[int, Source] = field(default_factory=dict, init=False, repr=False)
 
     def seen_from(self, observed: np.ndarray) -> Source:
-        return Source(observed, self.regression(self.cepstra), self.regression.variance)
+        """It is kept, since a MAP step asks for its hazards five times."""
+        if id(observed) not in self._seen:
+            self._seen[id(observed)] = Source(observed, self.regression(self.cepstra), self.regression.variance)
+        return self._seen[id(observed)]
+
+    def moved(self, step: np.ndarray) -> "Estimate":
+        return Estimate(self.prior, self.regression, self.cepstra + step)
 
 
 @dataclass(frozen=True)
@@ -30,39 +37,35 @@ class Auxiliary:
 
     observed: np.ndarray  # (frames, bands)
     dominance: np.ndarray  # (frames, bands): this source's D
-    regression: Regression
     prior: Quadratic
 
-    def _source(self, cepstra: np.ndarray) -> Source:
-        return Source(self.observed, self.regression(cepstra), self.regression.variance)
+    def value(self, source: Estimate) -> np.ndarray:
+        return source.seen_from(self.observed).match(self.dominance).sum(axis=1) + self.prior.value(source.cepstra)
 
-    def value(self, cepstra: np.ndarray) -> np.ndarray:
-        return self._source(cepstra).match(self.dominance).sum(axis=1) + self.prior.value(cepstra)
-
-    def derivatives(self, cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, source: Estimate) -> tuple[np.ndarray, np.ndarray]:
         """The gradient (frames, cepstra) and the Hessian (frames, cepstra, cepstra)."""
-        first, second = self._source(cepstra).match_derivatives(self.dominance)
-        matrix = self.regression.matrix
-        hessian = np.tensordot(second, matrix[:, :, None] * matrix[:, None, :], 1) - self.prior.precision
-        return first @ matrix + self.prior.gradient(cepstra), hessian
+        first, second = source.seen_from(self.observed).match_derivatives(self.dominance)
+        matrix = source.regression.matrix
+        hessian = (second @ source.regression.outer_products).reshape(-1, *self.prior.precision.shape[1:])
+        return first @ matrix + self.prior.gradient(source.cepstra), hessian - self.prior.precision
 
-    def newton_step(self, cepstra: np.ndarray) -> np.ndarray:
+    def newton_step(self, source: Estimate) -> Estimate:
         """Step 2(b) of section 2.1.1. A frame's step is halved while it lowers the value, and at last dropped."""
-        gradient, hessian = self.derivatives(cepstra)
-        step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
-        least = self.value(cepstra) - 1e-9
+        gradient, hessian = self.derivatives(source)
+        step = solved(-hessian, gradient[..., None])[..., 0]
+        least = self.value(source) - 1e-9
         for _ in range(_HALVINGS):
-            worse = self.value(cepstra + step) < least
+            worse = self.value(moved := source.moved(step)) < least
             if not worse.any():
-                break
+                return moved
             step[worse] /= 2
-        return np.where(worse[:, None], cepstra, cepstra + step)
+        return source.moved(np.where(worse[:, None], 0, step))
 
 
 def log_objective(observed: np.ndarray, speech: Estimate, noise: Estimate, location: np.ndarray) -> float:
     """Equation 9, summed over the frames, with equation 17's weights on its two cases."""
     one, two = speech.seen_from(observed), noise.seen_from(observed)
-    fit = np.logaddexp(log_joint(one, two) + log_expit(location), log_joint(two, one) + log_expit(-location))
+    fit = np.logaddexp(log_joint(one, two) + location, log_joint(two, one)) - np.logaddexp(location, 0)
     return float(fit.sum() + sum(each.prior.log_density(each.cepstra).sum() for each in (speech, noise)))
 
 
@@ -72,9 +75,7 @@ def map_step(
     """Step 2 of section 2.1.1, once. It never lowers `log_objective`."""
 
     def improve(source: Estimate, dominance: np.ndarray) -> Estimate:
-        cepstra = source.cepstra.astype(np.float64)
-        auxiliary = Auxiliary(observed, dominance, source.regression, source.prior.expectation(cepstra))
-        return replace(source, cepstra=auxiliary.newton_step(cepstra))
+        return Auxiliary(observed, dominance, source.prior.expectation(source.cepstra)).newton_step(source)
 
     dominance = speech_dominance(speech.seen_from(observed), noise.seen_from(observed), location)
     return improve(speech, dominance), improve(noise, 1 - dominance)

@@ -7,6 +7,7 @@ import numpy as np
 from lmsenh.dsp.channels.delay import phat_delays
 from lmsenh.dsp.channels.microphones import MAX_DELAY
 from lmsenh.dsp.mel import dct_matrix, mel_bank
+from lmsenh.dsp.spatial import beamform
 from lmsenh.dsp.stft import Stft, power
 
 STFT = Stft(length=1600, hop=400, size=1600)
@@ -43,22 +44,25 @@ class Frames:
 
     spectra: np.ndarray  # (frames, channels, bins)
     live: np.ndarray  # (all frames,) bool: the frames that were kept
+    whole: np.ndarray  # (all frames, channels, bins): at the level of the audio over its peak
+    peak: np.float32
 
     @classmethod
     def of(cls, audio: np.ndarray) -> "Frames":
-        frames = STFT.frames(to_unit_peak(audio)[0])
+        peak = np.float32(np.abs(audio).max() or 1)  # powers of very quiet or loud audio would leave float32's range
+        frames = STFT.frames(audio / peak)
         centre = slice((STFT.length - STFT.hop) // 2, (STFT.length + STFT.hop) // 2)
         live = np.abs(frames[..., centre]).max(axis=(1, 2)) > 1e-6
-        spectra = STFT.transform(frames[live])
+        whole = STFT.transform(frames)
+        spectra = whole[live]
         if live.any():
             spectra *= np.float32(np.exp(-level(power(spectra).mean(axis=(1, 2))) / 2))
-        return cls(spectra, live)
+        return cls(spectra, live, whole, peak)
 
-
-def to_unit_peak(audio: np.ndarray) -> tuple[np.ndarray, np.float32]:
-    """Scaled audio and its former peak. Powers of very quiet or loud audio would leave float32's range."""
-    peak = np.float32(np.abs(audio).max() or 1)
-    return audio / peak, peak
+    def resynthesised(self, weights: np.ndarray, gain: np.ndarray, samples: int) -> np.ndarray:
+        """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
+        gain = gain.astype(np.float32, copy=False)[np.maximum(np.cumsum(self.live) - 1, 0)]
+        return STFT.synthesise(beamform(self.whole, weights) * gain, samples) * self.peak
 
 
 def delay_and_sum(delays: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ The noise and the location enter through `share`: in equation 8 summed over d, i
 from typing import Any
 
 import numpy as np
-from scipy.special import erfcx
 
+from lmsenh.dolphin.logmax import standard_log_hazard
 from lmsenh.dsp.kernels import aligned, in_lanes, inline, kernel
 from lmsenh.dsp.simd import absolute, exp, item, log, maximum, minimum, series, store, vectors_of
 
@@ -18,7 +18,7 @@ load, fill = vectors_of(LANES)
 _REACH = 6  # deviations: a likelihood falls no further beyond them
 _KNEE = 0.3
 # Mills's ratio, p(s > z) / p(s = z) for z >= 0, is t times a cubic in t = 1 / (1 + _KNEE z), to a relative 1e-3.
-_A, _B, _C, _D = series(lambda t: np.sqrt(np.pi / 2) * erfcx((1 / t - 1) / _KNEE / np.sqrt(2)) / t, 3, 0.3, 1)
+_A, _B, _C, _D = series(lambda t: np.exp(-standard_log_hazard((1 - 1 / t) / _KNEE)) / t, 3, 0.3, 1)
 _NEGLIGIBLE = 0.01  # of a frame's largest posterior
 
 

@@ -6,7 +6,6 @@ are (bins, channels, channels); `dominance`, (frames, bins), is the speech's D a
 """
 
 import numpy as np
-from scipy.special import logit
 
 from lmsenh.dolphin.features import BANK
 from lmsenh.dolphin.settings import LocationSettings
@@ -29,7 +28,13 @@ def log_odds(spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, setting
 def pooled(odds: np.ndarray, log_powers: np.ndarray, floor: float) -> np.ndarray:
     """(frames, bands): the bins' posteriors averaged over each mel band, weighted by power, as log-odds."""
     powers = np.exp(log_powers)
-    return logit(np.clip((expit(odds) * powers) @ BANK.T / (powers @ BANK.T), floor, 1 - floor))
+    return floored_logit((expit(odds) * powers) @ BANK.T / (powers @ BANK.T), floor)
+
+
+def floored_logit(share: np.ndarray, floor: float) -> np.ndarray:
+    """The log-odds of a share, where each source has at least `floor`."""
+    share = np.clip(share, floor, 1 - floor)
+    return np.log(share / (1 - share))
 
 
 def noise_guess(spectra: np.ndarray, dominance: np.ndarray, settings: LocationSettings) -> np.ndarray:

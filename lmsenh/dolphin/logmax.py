@@ -1,10 +1,10 @@
 """The LogMax model, x = max(speech, noise) (equation 1), one frequency at a time and at either resolution."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.quick import expit
@@ -15,10 +15,19 @@ _STEPS = 128  # of the table, in a deviation
 _LOG_ROOT = 0.5 * np.log(2 * np.pi)
 
 
+def standard_log_below(z: np.ndarray) -> np.ndarray:
+    """log p(s < z) for a standard normal s, from z = -37 up. It is exact and slow, and serves to make tables."""
+    return np.log([math.erfc(each) / 2 for each in -z / np.sqrt(2)])
+
+
+def standard_log_hazard(z: np.ndarray) -> np.ndarray:
+    return -0.5 * z**2 - _LOG_ROOT - standard_log_below(z)
+
+
 def _taylor_table() -> np.ndarray:
-    """The log hazard of the standard normal distribution, its slope, and half its curvature."""
+    """The standard log hazard, its slope, and half its curvature."""
     z = np.arange(-_FAR * _STEPS, _FAR * _STEPS + 1) / _STEPS
-    values = -0.5 * z**2 - _LOG_ROOT - log_ndtr(z)
+    values = standard_log_hazard(z)
     hazards = np.exp(values)
     return np.column_stack([values, -z - hazards, (hazards * (z + hazards) - 1) / 2])
 

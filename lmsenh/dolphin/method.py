@@ -101,8 +101,8 @@ def _first_estimates(
         noise = np.minimum(scene.observed.bands, noise + settings.noise_lift)
     speech_prior = MfccGmm(np.log(start.weights), model.speech.means, model.speech.variances)
     return (
-        Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel)),
-        Estimate(noise_prior, regression.shifted(noise_shift), cepstra(noise - noise_level)),
+        Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel).astype(float)),
+        Estimate(noise_prior, regression.shifted(noise_shift), cepstra(noise - noise_level).astype(float)),
     )
 
 

@@ -1,6 +1,7 @@
 """What is known of a source before the observation: priors on its MFCCs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,9 +30,13 @@ class MfccGmm:
     means: np.ndarray  # (Gaussians, cepstra)
     variances: np.ndarray  # (Gaussians, cepstra)
 
+    @cached_property
+    def _density_weights(self) -> np.ndarray:
+        return density_weights(self.means, self.variances, np.float64)
+
     def posteriors(self, cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation 13's Z (frames, Gaussians), and log p(c) (frames,)."""
-        scores = powers(cepstra, np.float64) @ density_weights(self.means, self.variances, np.float64).T
+        scores = powers(cepstra, np.float64) @ self._density_weights.T
         scores += self.log_weights
         return scores, normalise_log(scores)
 
@@ -39,9 +44,11 @@ class MfccGmm:
         return self.posteriors(cepstra)[1]
 
     def expectation(self, cepstra: np.ndarray) -> Quadratic:
-        weights = self.posteriors(cepstra)[0]
-        precisions = weights @ (1 / self.variances)
-        return Quadratic(precisions[..., None] * np.eye(cepstra.shape[1]), weights @ (self.means / self.variances))
+        frames, count = cepstra.shape
+        mean_terms = self.posteriors(cepstra)[0] @ self._density_weights  # of 1, c and c²
+        precision = np.zeros((frames, count, count))
+        precision.reshape(frames, -1)[:, :: count + 1] = -2 * mean_terms[:, -count:]
+        return Quadratic(precision, mean_terms[:, 1:-count])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmsenh.dolphin import location
-from lmsenh.dolphin.features import SPREAD, STFT, Frames, Observation, delay_and_sum, delays, to_unit_peak
+from lmsenh.dolphin.features import SPREAD, Frames, Observation, delay_and_sum, delays
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.settings import LocationSettings, StartSettings
 from lmsenh.dolphin.start import Start, find_start
@@ -103,15 +103,8 @@ class GainMethod(Method):
         else:
             steering = delays(speech) if microphones.delays is None else microphones.delays
             scene = Scene.plain(frames.spectra, delay_and_sum(steering))
-        gain = self.gain(scene, model)[np.maximum(np.cumsum(frames.live) - 1, 0)]
-        enhanced = _resynthesised(microphones.audio, scene.weights, gain)
+        enhanced = frames.resynthesised(scene.weights, self.gain(scene, model), len(audio))
         if scene.location == "learnt":  # it stands for the first microphone, not for their mean
             enhanced /= np.float32(microphones.gain)
         details = {"location": scene.location, "own_prior": speaker in speakers}
         return Enhanced(spared(microphones.combined, enhanced, self.settings.spared_seconds), details=details)
-
-
-def _resynthesised(audio: np.ndarray, weights: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
-    audio, peak = to_unit_peak(audio)
-    return STFT.synthesise(beamform(STFT.analyse(audio), weights) * gain.astype(np.float32), len(audio)) * peak

@@ -14,7 +14,7 @@ from lmsenh.dolphin.lattice import log_likelihoods, moments
 from lmsenh.dolphin.logmax import Source
 from lmsenh.dolphin.settings import GainSettings, StartSettings
 from lmsenh.dsp.gmm import Gmm
-from lmsenh.dsp.hmm import context_probabilities
+from lmsenh.dsp.hmm import Chain
 from lmsenh.dsp.quick import expit, quantile
 
 _SLOPES = np.diff(np.eye(BANDS), axis=0)
@@ -53,12 +53,13 @@ def find_start(
     scales = prior.variances**-0.5
     if not settings.markov_chain:
         transitions = np.broadcast_to(prior.weights, transitions.shape)
+    chain = Chain(prior.weights, transitions)
     for _ in range(settings.start_passes):
         share = expit(np.clip(location - noise.log_hazard, -12, 12)).astype(np.float32)
         means = (prior.means + channel).astype(np.float32)
         scores = settings.likelihood_exponent * log_likelihoods(observed, share, means, scales)
         likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-        weights = context_probabilities(likelihoods, prior.weights, transitions)
+        weights = chain.context_probabilities(likelihoods)
         dominance, speech, slope, curvature = moments(observed, share, means, scales, weights * likelihoods)
         if settings.fit_channel:
             channel = channel + _channel_step(channel - guess, slope.sum(axis=0), curvature.sum(axis=0), settings)

@@ -1,7 +1,6 @@
 """The paper's Conv-1ch: first-order vector Taylor series (Moreno et al. 1996) on log-mel spectra."""
 
 import numpy as np
-from scipy.special import expit
 
 from lmsenh.dolphin.features import SPREAD
 from lmsenh.dolphin.model import Model
@@ -10,6 +9,7 @@ from lmsenh.dolphin.settings import VtsSettings
 from lmsenh.dolphin.start import first_guess
 from lmsenh.dolphin.training import VtsTrainer
 from lmsenh.dsp.gmm import Gmm
+from lmsenh.dsp.quick import expit
 
 
 def noisy_mixture(speech: Gmm, noise_mean: np.ndarray, noise_variance: np.ndarray) -> tuple[Gmm, np.ndarray]:

@@ -15,17 +15,23 @@ load, fill = vectors_of(LANES)
 _NEGLIGIBLE = np.float32(1e-7)  # a state with a smaller share of a frame's probability passes no message on
 
 
-def context_probabilities(likelihoods: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """(frames, states): each state's probability given all frames but its own."""
-    states = len(initial)
-    context = _messages(likelihoods, initial, transitions)
-    context *= _messages(likelihoods[::-1], np.ones(states), transitions.T)[::-1]
-    return context[:, :states] / context.sum(axis=1, keepdims=True)
+class Chain:
+    """The transitions, laid out once for any number of passes."""
+
+    def __init__(self, initial: np.ndarray, transitions: np.ndarray) -> None:
+        self._forward = initial, in_lanes(transitions, LANES)
+        self._backward = np.ones(len(initial)), in_lanes(transitions.T, LANES)
+
+    def context_probabilities(self, likelihoods: np.ndarray) -> np.ndarray:
+        """(frames, states): each state's probability given all frames but its own."""
+        context = _messages(likelihoods, *self._forward)
+        context *= _messages(likelihoods[::-1], *self._backward)[::-1]
+        return context[:, : likelihoods.shape[1]] / context.sum(axis=1, keepdims=True)
 
 
 def state_posteriors(likelihoods: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> np.ndarray:
     """(frames, states): each state's probability given all frames."""
-    joint = context_probabilities(likelihoods, initial, transitions)
+    joint = Chain(initial, transitions).context_probabilities(likelihoods)
     joint *= likelihoods
     return joint / joint.sum(axis=1, keepdims=True)
 
@@ -35,7 +41,7 @@ def _messages(likelihoods: np.ndarray, first: np.ndarray, transitions: np.ndarra
     likelihoods = in_lanes(likelihoods, LANES)
     messages = aligned(likelihoods.shape)
     messages[:1] = in_lanes(first, LANES)
-    _pass_on(likelihoods, in_lanes(transitions, LANES), np.empty(len(first), np.intp), messages)
+    _pass_on(likelihoods, transitions, np.empty(len(first), np.intp), messages)
     return messages
 
 

@@ -115,12 +115,13 @@ def _eliminate(rest: np.ndarray, right: np.ndarray) -> None:
 @inline
 def _scale(row: np.ndarray, scale: np.ndarray) -> None:
     for k in range(len(row)):
-        row[k] = complex(row[k].real * scale[k], row[k].imag * scale[k])
+        row[k] *= scale[k]
 
 
 def _factored(covariances: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The Cholesky factors L and L^-1 right, with the bins last. Faster than one LAPACK call for each bin."""
-    root, right = (np.array(each.transpose(1, 2, 0), complex, order="C") for each in (covariances, right))
+    dtype = np.result_type(covariances, right, float)
+    root, right = (np.array(each.transpose(1, 2, 0), dtype, order="C") for each in (covariances, right))
     _eliminate(root, right)
     return root, right
 
@@ -138,12 +139,25 @@ def log_volume(whitening: np.ndarray) -> np.ndarray:
 
 
 def solved(covariances: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """R^-1 right, for (bins, channels, columns)."""
+    """R^-1 right, for (bins, channels, columns). Any stack of positive definite matrices will do, real or complex."""
     root, result = _factored(covariances, right)
-    for m in reversed(range(len(root))):
-        result[m] *= 1 / root[m, m].real
-        result[:m] -= root[m, :m, None].conj() * result[m]
+    _substitute(root, result)
     return result.transpose(2, 0, 1)
+
+
+@kernel
+def _substitute(root: np.ndarray, right: np.ndarray) -> None:
+    """Turn `right` into L^-H right."""
+    channels, columns, bins = right.shape
+    for m in range(channels - 1, -1, -1):
+        for column in range(columns):
+            known, diagonal = right[m, column], root[m, m]
+            for k in range(bins):
+                known[k] *= 1 / diagonal[k].real
+            for n in range(m):
+                row, factor = right[n, column], root[m, n]
+                for k in range(bins):
+                    row[k] -= factor[k].conjugate() * known[k]
 
 
 @kernel
@@ -224,7 +238,7 @@ def minimum_variance(
     """
     response = np.einsum("kmn,nk->km", speech, reference.conj())
     response /= np.einsum("mk,km->k", reference, response)[:, None]
-    weights = np.linalg.solve(noise + distortion_weight * speech, response[..., None])[..., 0]
+    weights = solved(noise + distortion_weight * speech, response[..., None])[..., 0]
     return (weights / (response.conj() * weights).sum(axis=1, keepdims=True)).conj().T.astype(np.complex64)
 
 

@@ -87,10 +87,10 @@ def test_the_untrained_gaussian_is_the_estimates_mean_and_covariance():
 def test_gradient_and_hessian_against_finite_differences(which):
     parts = problem(1, trained_noise=False)
     observed, source, dominance = parts[0], parts[which], expit(parts[3])
-    auxiliary = Auxiliary(observed, dominance, source.regression, source.prior.expectation(source.cepstra))
-    gradient, hessian = auxiliary.derivatives(source.cepstra)
+    auxiliary = Auxiliary(observed, dominance, source.prior.expectation(source.cepstra))
+    gradient, hessian = auxiliary.derivatives(source)
     for index, step in enumerate(1e-5 * np.eye(CEPSTRA)):
-        up, down = source.cepstra + step, source.cepstra - step
+        up, down = source.moved(step), source.moved(-step)
         slope = (auxiliary.value(up) - auxiliary.value(down)) / 2e-5
         bend = (auxiliary.derivatives(up)[0] - auxiliary.derivatives(down)[0]) / 2e-5
         np.testing.assert_allclose(gradient[:, index], slope, rtol=1e-5, atol=1e-5)

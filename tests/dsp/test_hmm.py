@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-from lmsenh.dsp.hmm import context_probabilities, state_posteriors
+from lmsenh.dsp.hmm import Chain, state_posteriors
 
 
 def test_forward_backward_against_all_paths():
@@ -13,8 +13,8 @@ def test_forward_backward_against_all_paths():
         joint[range(4), path] += (
             initial[path[0]] * transitions[path[:-1], path[1:]].prod() * likelihoods[range(4), path].prod()
         )
-    for function, plain in ((state_posteriors, joint), (context_probabilities, joint / likelihoods)):
-        found = function(likelihoods, initial, transitions)
+    context = Chain(initial, transitions).context_probabilities(likelihoods)
+    for found, plain in ((state_posteriors(likelihoods, initial, transitions), joint), (context, joint / likelihoods)):
         np.testing.assert_allclose(found, plain / plain.sum(axis=1, keepdims=True), rtol=1e-5)
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from lmsenh.dsp.gmm import Gmm
+from lmsenh.dsp.quick import expit
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.paper.likelihood import Levels, band_likelihoods, match_likelihoods, mismatch_likelihoods
 from lmsenh.lms.paper.lognormal import amplified, to_linear
@@ -126,7 +126,7 @@ def longest_matches(
     return Matches(
         positions,
         lengths,
-        scipy.special.expit(odds),
+        expit(odds),
         steps[gains],
         steps[h],
         amplified(noises[:, kinds], levels.noise[q]),
