@@ -1,4 +1,4 @@
-"""The turns of a recording of any length through a method that hears them in their context, in bounded memory.
+"""Enhancing the turns of a meeting in their context, for a recording of any length and in bounded memory.
 
 The recording is covered by windows on a fixed grid, so a turn's result does not depend on which others are wanted. A
 turn is cut into pieces as any audio is, and each piece is enhanced in the window whose middle part holds its centre.
@@ -33,17 +33,17 @@ Read = Callable[[float, float], Iterable[np.ndarray]]
 
 
 def _window_number(seconds: float) -> int:
-    """Of the window for a piece with this centre, if the recording goes on."""
+    """The number of the window for a piece with this centre, ignoring the recording's end."""
     return max(int((seconds - CONTEXT) // STEP), 0)
 
 
 def turn_order(turn: Turn) -> tuple[int, str]:
-    """Turns with the same first value mostly share a window, and those with the same second their microphones."""
+    """A sort key: the window that a turn starts in, then its talker. Neighbours then mostly share their analysis."""
     return _window_number(turn.start + min(turn.end - turn.start, pieces.LONGEST) / 2), turn.talker
 
 
 def reach(turn: Turn) -> tuple[float, float]:
-    """The seconds between which other turns may bear on this one."""
+    """The interval in seconds in which other turns can affect this one."""
     return STEP * (_window_number(turn.start) - 1), STEP * (_window_number(turn.end) + 1) + _SHORTEST_LAST
 
 
@@ -94,9 +94,9 @@ class Meeting:
 
 @dataclass(frozen=True, eq=False)
 class _Microphones:
-    """One way to listen to a window."""
+    """One choice of channels for a window."""
 
-    reference: Downmix  # the one channel that the output stands for
+    reference: Downmix  # the channel whose speech the output estimates
     array: Array | None = None
 
     @classmethod
@@ -134,7 +134,9 @@ class _Window:
         self._heard: tuple[_Microphones, TurnEnhancer] | None = None
 
     def enhance(self, turn: Turn, first: int, samples: int) -> tuple["_Made", np.ndarray]:
-        """The result for so many of a turn's samples in the recording, and the (samples,) that it stands for."""
+        """Enhance `samples` of a turn from the recording's sample `first`. Also returns the reference channel's
+        input.
+        """
         first -= self.start * self.rate
         length = -(-samples * RATE // self.rate)
         start = min(round(first * RATE / self.rate), len(self.audio) - length)
@@ -165,7 +167,7 @@ def _levels(audio: np.ndarray) -> np.ndarray:
 
 
 class _Made(Method):
-    """Gives a result that is already made, so that `enhance_seconds` brings it to the audio's rate and the strength."""
+    """Returns a precomputed result, so that `enhance_seconds` resamples it and applies the strength."""
 
     def __init__(self, method: Method, result: Enhanced, strength: float) -> None:
         self.method, self.result, self.settings = method, result, Strength(strength)
@@ -177,7 +179,7 @@ class _Made(Method):
         return self.method.plain_features(audio)
 
     def finished(self, source: np.ndarray, rate: int) -> tuple[np.ndarray, Enhanced]:
-        """The (samples, 1) output for the (samples,) that the result stands for, and the result with its features."""
+        """The (samples, 1) output for the reference channel's (samples,), and the result with its features."""
         found = Findings()
         [audio] = pieces.enhance_seconds(self, [source[:, None]], rate, None, found, keep_channels=True)
         features, deltas = (found.features[name][0] if name in found.features else None for name in ("feats", "deltas"))

@@ -24,7 +24,7 @@ _TINY = 1e-10  # at a peak of 1
 
 @dataclass(frozen=True)
 class GssSettings(WpeSettings):
-    delay: int = setting(2, "frames from the last of those to the predicted one", Between(1, 64), main=True)
+    delay: int = setting(2, "the prediction delay, in frames", Between(1, 64), main=True)
     hop: int = setting(256, "samples from one frame to the next; a frame is four times as long", Between(32, 2048))
     mixture_steps: int = setting(20, "EM steps of the guided mixture", Between(1, 100), main=True)
 

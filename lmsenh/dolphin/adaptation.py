@@ -1,4 +1,4 @@
-"""Footnote 3: location models that are fitted to the input, and the beamformers that they allow."""
+"""Footnote 3: location models fitted to the input, and the MVDR beamformers built from them."""
 
 from dataclasses import replace
 
@@ -36,8 +36,8 @@ def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: Dol
 def share_from(spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> float:
     """How much of the speech comes from the `trained` location: its weight in a mixture with the input's covariance.
 
-    Each mel band counts by the speech's D, and its bins by their power.
-    To ask instead whether another location fits better would follow any loud event that passes for speech.
+    Each mel band is weighted by the speech's D, and its bins by their power. Testing instead whether another location
+    fits better would be misled by any loud event that resembles speech.
     """
     anywhere = normalised(Fit.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
     odds = Fit.of(spectra, trained + settings.trust_leak * anywhere).log_density()
@@ -53,7 +53,7 @@ def share_from(spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, 
 def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> Scene:
     """The scene from the input alone. The speech's D at one microphone is each bin's prior in EM on both locations.
 
-    The output stands for the first microphone: delays that were found in noise would colour the talker.
+    The output estimates the speech at the first microphone, since delays estimated in noise would colour it.
     """
     share, spectral_odds = dominance, location.floored_logit(dominance, settings.dominance_floor)
     speech = noise = Fit.of(spectra, overall(spectra))

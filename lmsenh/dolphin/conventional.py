@@ -17,13 +17,13 @@ from lmsenh.dolphin.training import ConventionalTrainer
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.kernels import kernel
 
-_REACH, _STEPS = 16, 32  # the table covers so many deviations on each side, in so many steps a deviation
+_REACH, _STEPS = 16, 32  # the table's range in standard deviations, and its steps per deviation
 _LOG_BELOW = standard_log_below(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS).astype(np.float32)
 
 
 @kernel
 def _hidden_scores(observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """Equation 12's second term, summed over the bins: (frames, Gaussians). `scales` are table steps a unit."""
+    """Equation 12's second term, summed over the bins: (frames, Gaussians). `scales` are table steps per unit."""
     scores = np.empty((len(observed), len(means)), np.float32)
     middle = np.float32(_REACH * _STEPS)
     for i in range(len(means)):

@@ -50,7 +50,9 @@ class Auxiliary:
         return first @ matrix + self.prior.gradient(source.cepstra), hessian - self.prior.precision
 
     def newton_step(self, source: Estimate) -> Estimate:
-        """Step 2(b) of section 2.1.1. A frame's step is halved while it lowers the value, and at last dropped."""
+        """Step 2(b) of section 2.1.1. A frame's step is halved while it lowers the value, and dropped if that does not
+        help.
+        """
         gradient, hessian = self.derivatives(source)
         step = solved(-hessian, gradient[..., None])[..., 0]
         least = self.value(source) - 1e-9

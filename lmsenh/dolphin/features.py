@@ -23,7 +23,7 @@ _POWER_FLOOR = 1e-8  # against a level of 1
 
 
 def level(powers: np.ndarray) -> float:
-    """The log-power of the loud frames among (frames,) powers, whatever the share of pauses."""
+    """The active speech level: the log-power of the loud frames among (frames,) powers."""
     powers = np.maximum(powers.astype(np.float64), 1e-30)
     return float(np.average(np.log(powers), weights=np.sqrt(powers)))
 

@@ -32,7 +32,9 @@ def _normal(z: Any) -> Any:
 
 
 def log_likelihoods(observed: np.ndarray, share: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """Equation 9's first factor: (frames, Gaussians), up to a constant a frame. `means` are (Gaussians, bands)."""
+    """Equation 9's first factor: (frames, Gaussians), up to a constant for each frame. `means` are (Gaussians,
+    bands).
+    """
     gaussians = in_lanes(np.array([means.T, scales.T]).swapaxes(0, 1), LANES, 1)
     scores = aligned((len(observed), gaussians.shape[2]))
     _log_likelihoods(in_lanes(observed, 1), in_lanes(share, 1), gaussians, scores)

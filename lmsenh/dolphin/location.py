@@ -38,7 +38,7 @@ def floored_logit(share: np.ndarray, floor: float) -> np.ndarray:
 
 
 def noise_guess(spectra: np.ndarray, dominance: np.ndarray, settings: LocationSettings) -> np.ndarray:
-    """The covariance of what is surely noise."""
+    """An initial noise covariance, from the bins that the noise clearly dominates."""
     return normalised(covariance(spectra, (1 - dominance) ** settings.noise_guess_exponent))
 
 

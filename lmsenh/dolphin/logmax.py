@@ -53,7 +53,7 @@ def _log_hazards(z: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
 
 @dataclass(frozen=True)
 class Source:
-    """A source's Gaussian log-spectrum (equation 5 or 15), seen from the observation. The arrays broadcast."""
+    """A source's Gaussian log-spectrum (equation 5 or 15), evaluated at the observation. The arrays broadcast."""
 
     observed: np.ndarray
     mean: np.ndarray

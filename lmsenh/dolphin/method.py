@@ -53,7 +53,7 @@ class Dolphin(GainMethod):
             return super().located(spectra, speech, model)
         if speech is not None and (scene := adapted(spectra, speech, model, self.settings)):
             return scene
-        # A noise that starts as the input claims the loud events, which would otherwise be located as the talker.
+        # With the noise started as the input, loud events count as noise, and are not located as the talker.
         wary = replace(self.settings, noise_lift=np.inf, start_share=0.0)
         first = Scene.plain(spectra[:, :1], delay_and_sum(np.zeros(1)))
         return learnt(
@@ -62,7 +62,7 @@ class Dolphin(GainMethod):
 
     def gain(self, scene: Scene, model: Model) -> np.ndarray:
         settings = self.settings
-        if model.speaker < 0:  # the shared prior is too wide to win all the speech back from the noise
+        if model.speaker < 0:  # the shared prior is too wide to recover all the speech from such a start
             settings = replace(settings, noise_lift=0.0, start_share=settings.shared_start_share)
         speech, noise = estimated_spectra(scene, model, settings)
         return np.exp((speech.expected(speech_dominance(speech, noise, scene.bin_odds)) - speech.observed) / 2)
@@ -113,7 +113,7 @@ def _regressed(observed: np.ndarray, model: Model, source: Estimate) -> Source:
 
 
 def _paper_start(scene: Scene, model: Model, start: Start, settings: DolphinSettings) -> Start:
-    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Of `start` the channel stays.
+    """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Only `start`'s channel is kept.
 
     `start=conventional` treats one channel as the paper treats two: the speech starts from the conventional method.
     """

@@ -1,4 +1,4 @@
-"""What is known of a source before the observation: priors on its MFCCs."""
+"""The priors on a source's MFCCs."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -37,7 +37,9 @@ class Scene:
         return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, settings)
 
     def first_dominance(self, model: Model, settings: LocationSettings) -> np.ndarray:
-        """(frames, bins): the speech's D after a short start, which is enough to tell where the noise shows."""
+        """(frames, bins): the speech's D after a short start, which is enough to find the bins that the noise
+        dominates.
+        """
         start = self.start(model, replace(settings, start_passes=settings.dominance_passes))
         return np.clip(start.dominance @ SPREAD, 0, 1)
 
@@ -104,7 +106,7 @@ class GainMethod(Method):
             steering = delays(speech) if microphones.delays is None else microphones.delays
             scene = Scene.plain(frames.spectra, delay_and_sum(steering))
         enhanced = frames.resynthesised(scene.weights, self.gain(scene, model), len(audio))
-        if scene.location == "learnt":  # it stands for the first microphone, not for their mean
+        if scene.location == "learnt":  # the output estimates the first microphone, not their mean
             enhanced /= np.float32(microphones.gain)
         details = {"location": scene.location, "own_prior": speaker in speakers}
         return Enhanced(spared(microphones.combined, enhanced, self.settings.spared_seconds), details=details)

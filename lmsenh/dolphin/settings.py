@@ -10,16 +10,18 @@ _WEIGHT, _FRAMES, _PRECISION = Between(0, 100), Between(0.01, 1e6), Between(0, 1
 
 @dataclass(frozen=True)
 class GainSettings:
-    """What all three methods have: the first guess of the noise and the channel."""
+    """The settings of all three methods: the initial estimates of the noise and the channel."""
 
-    noise_quantile: float = setting(0.3, "each band's noise is first guessed at this quantile of its frames", _SHARE)
-    level_subtraction: float = setting(2.0, "the speech's level is that of what exceeds so many noises", _WEIGHT)
-    weak_bands: bool = setting(True, "lower the first channel in bands that never reach the prior's loud speech")
-    loud_quantile: float = setting(0.98, "that loud speech, as a quantile over the Gaussians", _SHARE)
-    click_frames: int = setting(4, "a band must stay loud for longer than this, which a click does not", _WEIGHT)
-    usual_lack: float = setting(3.5, "a band may lack so much and not be lowered, as without a sibilant", _WEIGHT)
-    lack_ramp: float = setting(2.0, "with so much more lack it is lowered in full", _VARIANCE)
-    spared_seconds: float = setting(0.3, "audio up to this long is left as it is; 0 spares none", Between(0, 10))
+    noise_quantile: float = setting(
+        0.3, "the quantile of each band's frames that is its initial noise estimate", _SHARE
+    )
+    level_subtraction: float = setting(2.0, "the over-subtraction factor in estimating the speech's level", _WEIGHT)
+    weak_bands: bool = setting(True, "lower the initial channel in bands that never reach the prior's loud speech")
+    loud_quantile: float = setting(0.98, "the quantile over the Gaussians that counts as loud speech", _SHARE)
+    click_frames: int = setting(4, "the frames for which a band must stay loud; a click is shorter", _WEIGHT)
+    usual_lack: float = setting(3.5, "the deficit in nats that a band may have without being lowered", _WEIGHT)
+    lack_ramp: float = setting(2.0, "the further deficit in nats at which a band is fully lowered", _VARIANCE)
+    spared_seconds: float = setting(0.3, "shorter audio is not enhanced; 0 enhances all audio", Between(0, 10))
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class VtsSettings(GainSettings):
     passes: int = setting(8, "EM passes on the noise and the speech's level", _PASSES, main=True)
     fit_level: bool = setting(True, "fit the speech's level; false keeps the first guess")
     first_noise_variance: float = setting(0.5, "the noise's variance before the first pass", _VARIANCE)
-    least_noise_variance: float = setting(0.05, "the floor on it", _VARIANCE)
+    least_noise_variance: float = setting(0.05, "the floor on the noise's variance", _VARIANCE)
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,24 @@ class StartSettings(GainSettings):
     """LogMax in the mel domain."""
 
     start_passes: int = setting(5, "EM passes of the start", _PASSES)
-    likelihood_exponent: float = setting(0.12, "on a frame's likelihood: its bands are far from independent", _SHARE)
+    likelihood_exponent: float = setting(
+        0.12, "the exponent on a frame's likelihood, as its bands are correlated", _SHARE
+    )
     markov_chain: bool = setting(True, "the speech's Gaussians form a Markov chain; false takes each frame alone")
     first_noise_variance: float = setting(1.0, "the noise's variance before the first pass", _VARIANCE)
-    least_noise_variance: float = setting(0.1, "the floor on it", _VARIANCE)
-    most_noise_variance: float = setting(1.5, "its ceiling: a wider noise would explain the speech too", _VARIANCE)
-    mean_acceleration: float = setting(10.0, "the most that the noise mean's EM step is lengthened by", Between(1, 100))
-    variance_acceleration: float = setting(2.0, "the same for its variance; 1 is plain EM", Between(1, 100))
+    least_noise_variance: float = setting(0.1, "the floor on the noise's variance", _VARIANCE)
+    most_noise_variance: float = setting(
+        1.5, "the ceiling on the noise's variance, so that it cannot explain speech", _VARIANCE
+    )
+    mean_acceleration: float = setting(10.0, "the largest factor on the EM step of the noise's mean", Between(1, 100))
+    variance_acceleration: float = setting(
+        2.0, "the largest factor on the EM step of the noise's variance; 1 is plain EM", Between(1, 100)
+    )
     fit_channel: bool = setting(True, "fit the speech's level and channel; false keeps the first guess")
     channel_flatness: float = setting(100.0, "the prior's precision on a band's offset from the level", _PRECISION)
-    channel_smoothness: float = setting(300.0, "the same on the difference of neighbouring bands", _PRECISION)
+    channel_smoothness: float = setting(
+        300.0, "the prior's precision on the difference of neighbouring bands", _PRECISION
+    )
 
 
 @dataclass(frozen=True)
@@ -52,11 +62,15 @@ class LocationSettings(StartSettings):
     location: bool = setting(True, "use location, if the input has two or more channels", main=True)
     noise_leak: float = setting(0.01, "the share of noise in a bin that the speech dominates", _SHARE)
     band_posterior_floor: float = setting(1e-3, "the floor on a source's share of a band", Between(1e-6, 0.5))
-    dominance_passes: int = setting(1, "EM passes of the start that tells where the noise's location shows", _PASSES)
-    noise_guess_exponent: float = setting(8.0, "on the noise's dominance, in the first guess of its location", _WEIGHT)
-    noise_share_exponent: float = setting(2.0, "the same in the EM passes", _WEIGHT)
+    dominance_passes: int = setting(1, "EM passes of the short start that finds the noise-dominated bins", _PASSES)
+    noise_guess_exponent: float = setting(
+        8.0, "the exponent on the noise's dominance in its initial location model", _WEIGHT
+    )
+    noise_share_exponent: float = setting(
+        2.0, "the exponent on the noise's dominance in the EM passes on its location", _WEIGHT
+    )
     location_passes: int = setting(3, "EM passes on a location; 0 keeps the trained one", Between(0, 100))
-    noise_prior_frames: float = setting(10.0, "frames that the noise's trained location counts for", _FRAMES)
+    noise_prior_frames: float = setting(10.0, "the weight of the noise's trained location model, in frames", _FRAMES)
 
 
 @dataclass(frozen=True)
@@ -77,27 +91,41 @@ class DolphinSettings(ArrayChoice, ConventionalSettings):
     refine: bool = setting(True, "build equation 15's spectra on the mel estimates, not on 13 MFCCs alone", main=True)
     adapt: bool = setting(True, "with location: fit the location models and the beamformer to the input", main=True)
     covariance_floor: float = setting(0.3, "the floor on the eigenvalues of the MFCC-GM's covariance", _VARIANCE)
-    error_variance_scale: float = setting(6.0, "a factor on xi, since its errors are not independent", _VARIANCE)
+    error_variance_scale: float = setting(
+        6.0, "a factor on the variances xi of equation 5, since the bands' errors are correlated", _VARIANCE
+    )
     noise_offset: bool = setting(True, "fit the offset of the noise's regression to the input, at each MAP step")
-    noise_lift: float = setting(4.0, "own prior, no location: the noise starts so much nearer the input", _WEIGHT)
+    noise_lift: float = setting(
+        4.0, "nats by which the noise starts nearer the input, with the speaker's own prior and no location", _WEIGHT
+    )
 
-    start_share: float = setting(0.2, "refine: the start's share beside the MAP estimate", _SHARE)
-    shared_start_share: float = setting(0.5, "refine: the same for a talker without a prior of their own", _SHARE)
+    start_share: float = setting(0.2, "refine: the start's weight in its average with the MAP estimate", _SHARE)
+    shared_start_share: float = setting(0.5, "refine: start_share for a talker without their own prior", _SHARE)
     mel_detail: bool = setting(True, "refine: add what the speech's mel estimate holds beyond its MFCCs")
     fine_structure: bool = setting(True, "refine: give the noise the fine structure seen where it dominates")
-    flat_prior_frames: float = setting(5.0, "refine: frames that a flat fine structure counts for", _FRAMES)
-    most_fine_excess: float = setting(3.0, "refine: a bin counts as at most so far above the noise", Between(0, 50))
+    flat_prior_frames: float = setting(
+        5.0, "refine: the weight of the prior of a flat fine structure, in frames", _FRAMES
+    )
+    most_fine_excess: float = setting(
+        3.0, "refine: the limit on a bin's excess over the noise, in nats", Between(0, 50)
+    )
 
-    minimum_variance: bool = setting(True, "adapt: a minimum-variance beamformer; false keeps delay-and-sum")
-    distortion_weight: float = setting(4.0, "adapt: its cost of distorted diffuse speech, against noise", _WEIGHT)
+    minimum_variance: bool = setting(True, "adapt: an MVDR beamformer; false keeps delay-and-sum")
+    distortion_weight: float = setting(4.0, "adapt: the beamformer's weight on diffuse speech, against noise", _WEIGHT)
     band_odds_weight: float = setting(3.0, "adapt: a factor on a band's log-odds, which pool many bins", _WEIGHT)
     bin_odds_weight: float = setting(0.8, "adapt: a factor on a bin's log-odds", _WEIGHT)
     find_talker: bool = setting(True, "adapt: learn the talker's location where no trained one fits the input")
-    least_trusted_share: float = setting(0.01, "adapt: a trained location with less of the speech is dropped", _SHARE)
-    trust_passes: int = setting(15, "adapt: EM passes on that share", _PASSES)
-    trust_leak: float = setting(0.05, "adapt: `noise_leak` in those passes", _SHARE)
-    most_microphones: int = setting(8, "adapt: the most that are used of an array that was not trained", Between(2, 64))
-    dominance_floor: float = setting(0.02, "adapt: a source's least prior share, in learning both", Between(1e-6, 0.5))
+    least_trusted_share: float = setting(
+        0.01, "adapt: the share of the speech that a trained location must explain", _SHARE
+    )
+    trust_passes: int = setting(15, "adapt: EM passes that estimate the trained location's share", _PASSES)
+    trust_leak: float = setting(0.05, "adapt: noise_leak in the passes of trust_passes", _SHARE)
+    most_microphones: int = setting(
+        8, "adapt: the most microphones that are used of an untrained array", Between(2, 64)
+    )
+    dominance_floor: float = setting(
+        0.02, "adapt: the floor on a source's prior when both locations are learnt", Between(1e-6, 0.5)
+    )
     learnt_odds_weight: float = setting(0.5, "adapt: a factor on the log-odds of two learnt locations", _WEIGHT)
 
 

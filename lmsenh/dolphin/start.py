@@ -32,8 +32,9 @@ class Start:
 def first_guess(observed: np.ndarray, prior: Gmm, settings: GainSettings) -> tuple[np.ndarray, np.ndarray]:
     """The noise's mean from each band's quiet frames, and the speech's channel.
 
-    That is the level of what lies above the noise, but lower in bands that never come near the prior's loud speech,
-    as above 4 kHz in telephone audio. No speech could hide there, so all of it would be taken for noise.
+    The channel is the level of what lies above the noise, but lower in bands that never come near the prior's loud
+    speech, as above 4 kHz in telephone audio. Otherwise the prior's speech would exceed the observation there, and
+    every frame would be taken for noise.
     """
     noise = quantile(observed, settings.noise_quantile)
     above = np.maximum(1 - settings.level_subtraction * np.exp(noise - observed), 0.01)
@@ -68,7 +69,7 @@ def find_start(
 
 
 def _refit_noise(noise: Source, hidden: np.ndarray, settings: StartSettings) -> Source:
-    """The M-step, lengthened by the share of the information that the speech hides, which slows plain EM."""
+    """The M-step, accelerated by the fraction of missing information, which is what slows plain EM."""
     depth = noise.observed - noise.mean_below
     expected = noise.expected(1 - hidden)
     unknown = (hidden * np.maximum(1 - noise.hazard * depth, 0)).mean(axis=0)

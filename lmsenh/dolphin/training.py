@@ -116,7 +116,7 @@ class DolphinTrainer(Trainer):
         return self.settings.gaussians * self.settings.speaker_frames
 
     def _speakers(self, frames: Counter[str]) -> list[str]:
-        """Those who get a prior of their own."""
+        """The speakers who get a prior of their own."""
         enough = (name for name, count in frames.items() if count >= self._speaker_frames)
         return sorted(enough) if self.settings.speaker_priors else []
 
@@ -168,7 +168,7 @@ def _frames_by_speaker(shards: Sequence[Arrays]) -> Counter[str]:
 
 
 def _pieces(shards: Sequence[Arrays], speaker: str | None = None) -> list[_Piece]:
-    """One speaker's, or by default all."""
+    """One speaker's pieces, or by default all."""
     pieces = []
     for shard in shards:
         starts = np.cumsum(shard["sizes"], axis=0) - shard["sizes"]

@@ -1,1 +1,1 @@
-"""LMS for several microphones: the corpus says which bins hold speech, and those say where the talker is."""
+"""LMS for microphone arrays: masks from the corpus model steer an MVDR beamformer."""

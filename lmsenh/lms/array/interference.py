@@ -1,4 +1,4 @@
-"""The noise that is left in a beam, from the sound that reaches the array from other places than the talker's."""
+"""The residual noise after beamforming, estimated from the interference: the sound from other directions."""
 
 import numpy as np
 
@@ -14,10 +14,10 @@ _LEAK_HERTZ = 150  # width over which that is measured
 
 
 def interference(beam: Beam) -> np.ndarray:
-    """(samples, microphones): what does not come from the talker's place, as loud in all as the beam's noise.
+    """(samples, microphones): the sound that is not from the talker's position, scaled to the beam's noise power.
 
-    Each channel loses its regression on the beam. They are spatially white, so that a source which the beamformer
-    cancels counts for no more than one which it lets through.
+    Each channel's regression on the beam is subtracted. The channels are spatially whitened, so that a source which the
+    beamformer cancels counts for no more than one which it lets through.
     """
     output, track, pauses = beam.spectrum, beam.track, (1 - beam.speech) ** 2
     response = track.pooled(beam.white * (beam.speech * output.conj())[:, None])

@@ -1,4 +1,4 @@
-"""What the corpus says of the speech in each bin of the beamformer's frames, before any search."""
+"""The initial speech mask for the beamformer, from the corpus's coarse GMM and without a search."""
 
 import numpy as np
 from scipy.ndimage import convolve1d

@@ -11,6 +11,8 @@ class ArraySettings(ArrayChoice):
     post_filter: bool = setting(
         True, "filter the beamformer's output; false gives it alone, at any strength", main=True
     )
-    most_microphones: int = setting(8, "of a larger array, so many are used; 1 takes the reference", Between(1, 64))
-    array_turns: int = setting(1, "times that the matches steer the beamformer anew", Between(0, 8))
+    most_microphones: int = setting(
+        8, "the most microphones that are used; 1 takes the reference alone", Between(1, 64)
+    )
+    array_turns: int = setting(1, "iterations in which the matches steer the beamformer again", Between(0, 8))
     search_again: bool = setting(False, "search the last beamformer's output too")

@@ -1,4 +1,4 @@
-"""Location and the matches, each informing the other."""
+"""Alternating between the beamformer and the corpus search."""
 
 from collections.abc import Callable
 from functools import partial
