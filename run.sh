@@ -53,10 +53,10 @@ for system in "${enhancers[@]}"; do
     if [[ -n ${command_of[$system]} ]]; then
       make_result "$out" enhance_command.sh "${command_of[$system]}" "$in" "$out"
     else
-      told=${without_channel_of[$system]}
-      [[ $set != train_multi || -f $data/$set/utt2condition ]] || told= # Aurora 4's list names no conditions
+      overrides=${without_channel_of[$system]}
+      [[ $set != train_multi || -f $data/$set/utt2condition ]] || overrides= # Aurora 4's list names no conditions
       make_result "$out" enhance.sh --preset "${preset_of[$system]}" --set "${settings_of[$system]}" \
-        --without-channel "$told" --conditions "$data/conditions.tsv" \
+        --without-channel "$overrides" --conditions "$data/conditions.tsv" \
         "${model:-${method_of[$system]}}" "$in" "$out"
     fi
   done

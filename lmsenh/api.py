@@ -74,7 +74,7 @@ class Enhancer:
         self, audio: ArrayLike, turns: Iterable[tuple[str, float, float]], rate: int = RATE
     ) -> list[np.ndarray]:
         """Enhance each turn of a meeting, given as (talker, start, end) in seconds. Returns one array for each turn."""
-        given = _Given(_as_floats(audio), int(rate))
+        given = _InputAudio(_as_floats(audio), int(rate))
         wanted = [Turn(str(talker), float(start), float(end)) for talker, start, end in turns]
         for turn in wanted:
             is_inside = 0 <= turn.start < turn.end <= given.duration + MAX_OVERSHOOT
@@ -97,12 +97,12 @@ class Enhancer:
     def _run(
         self, audio: ArrayLike, rate: int, speaker: str | None, output_channels: str | None, findings: Findings | None
     ) -> np.ndarray:
-        given = _Given(_as_floats(audio), rate)
+        given = _InputAudio(_as_floats(audio), rate)
         keep = keeps_channels(output_channels, default=False) and given.audio.ndim == 2
         return given.result(enhance_seconds(self.method, given.seconds(), rate, speaker, findings, keep))
 
 
-class _Given:
+class _InputAudio:
     """The caller's audio, in its own layout and as (samples, channels)."""
 
     def __init__(self, audio: np.ndarray, rate: int) -> None:

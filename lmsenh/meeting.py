@@ -105,7 +105,7 @@ class _Microphones:
         for group in channels.groups:
             if array := channels.array(group):
                 for index in array.working_channels[: None if channels.reference is None else 1]:
-                    yield cls(Downmix.of_channel(index, channels.audio.shape[1]), _led_by(array, index))
+                    yield cls(Downmix.of_channel(index, channels.audio.shape[1]), _with_reference(array, index))
             else:
                 yield cls(channels.downmix(group))
 
@@ -113,7 +113,7 @@ class _Microphones:
         return self.array(audio) if self.array else self.reference(audio)[:, None]
 
 
-def _led_by(array: Array, reference: int) -> Array:
+def _with_reference(array: Array, reference: int) -> Array:
     delays = dict(zip(array.working_channels, array.delays, strict=True))
     order = sorted(delays, key=lambda index: index != reference)
     return Array(tuple(order), tuple(delays[index] - delays[reference] for index in order))
@@ -131,9 +131,9 @@ class _Window:
         self.audio, self.choices = channels.audio, list(_Microphones.choices(channels))
         self.levels = np.array([_levels(choice.reference(self.audio)) for choice in self.choices])
         self.turns = {turn: Turn(turn.talker, turn.start - start, turn.end - start) for turn in sorted(turns)}
-        self._heard: tuple[_Microphones, TurnEnhancer] | None = None
+        self._fitted: tuple[_Microphones, TurnEnhancer] | None = None
 
-    def enhance(self, turn: Turn, first: int, samples: int) -> tuple["_Made", np.ndarray]:
+    def enhance(self, turn: Turn, first: int, samples: int) -> tuple["_Precomputed", np.ndarray]:
         """Enhance `samples` of a turn from the recording's sample `first`. Also returns the reference channel's
         input.
         """
@@ -142,14 +142,14 @@ class _Window:
         start = min(round(first * RATE / self.rate), len(self.audio) - length)
         span = slice(start, start + length)
         microphones = self._nearest(span)
-        if not self._heard or self._heard[0] is not microphones:
-            self._heard = None
-            self._heard = microphones, self.method.hear_turns(microphones(self.audio), [*self.turns.values()])
-        result = self._heard[1](self.turns[turn], span)
+        if not self._fitted or self._fitted[0] is not microphones:
+            self._fitted = None
+            self._fitted = microphones, self.method.hear_turns(microphones(self.audio), [*self.turns.values()])
+        result = self._fitted[1](self.turns[turn], span)
         has_array = microphones.array and len(microphones.array.working_channels) > 1
         strength = self.method.array_strength if has_array else self.method.strength
         source = microphones.reference(self.recorded[first : first + samples], self.rate)
-        return _Made(self.method, result, strength), source
+        return _Precomputed(self.method, result, strength), source
 
     def _nearest(self, span: slice) -> _Microphones:
         """The first choice that hears the talker within 10 dB of the best, judged where nobody else speaks."""
@@ -166,7 +166,7 @@ def _levels(audio: np.ndarray) -> np.ndarray:
     return np.maximum(powers - np.quantile(powers, _PAUSE_QUANTILE), 0)
 
 
-class _Made(Method):
+class _Precomputed(Method):
     """Returns a precomputed result, so that `enhance_seconds` resamples it and applies the strength."""
 
     def __init__(self, method: Method, result: Enhanced, strength: float) -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Enhance one file with DeepFilterNet3 at its defaults: an example of an outside enhancer (docs/baselines.md)."""
+"""Enhance one file with DeepFilterNet3 at its defaults: an example of an external enhancer (docs/baselines.md)."""
 
 import argparse
 from collections.abc import Callable

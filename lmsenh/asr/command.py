@@ -16,7 +16,7 @@ from lmsenh.processes import end_of, guarded, shell
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ufeff]")
-_MOST_BYTES = 1 << 22
+_MAX_BYTES = 1 << 22
 
 
 class Command(Recogniser):
@@ -59,9 +59,9 @@ class Command(Recogniser):
                 if status := program.wait():
                     raise InputError(f"command `{command}` failed with status {status}: {end_of(log)}")
             out.seek(0)
-            printed = out.read(_MOST_BYTES + 1)
-        if len(printed) > _MOST_BYTES:
-            raise InputError(f"command `{command}` printed more than the limit of {_MOST_BYTES} bytes")
+            printed = out.read(_MAX_BYTES + 1)
+        if len(printed) > _MAX_BYTES:
+            raise InputError(f"command `{command}` printed more than the limit of {_MAX_BYTES} bytes")
         try:
             words = _UNPRINTABLE.sub(" ", _COLOURS.sub("", printed.decode())).split()
         except UnicodeDecodeError:

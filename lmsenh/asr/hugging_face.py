@@ -16,7 +16,7 @@ from lmsenh.jobs.work import Work
 
 WINDOW = 30  # seconds: what Whisper hears at once, and the chunks of a CTC model
 _SHORTEST = 0.1  # seconds; a convolutional front end refuses less than its receptive field
-_MOST_TOKENS = 440  # a window; Whisper's decoder holds 448 with its prompt
+_MAX_TOKENS = 440  # a window; Whisper's decoder holds 448 with its prompt
 
 
 class HuggingFace(Recogniser):
@@ -71,7 +71,7 @@ class HuggingFace(Recogniser):
         audio = spoken.audio(rate)
         options: dict[str, Any] = {}
         if pipeline.type == "seq2seq_whisper":
-            search: dict[str, Any] = {"num_beams": 1, "do_sample": False, "max_new_tokens": _MOST_TOKENS}
+            search: dict[str, Any] = {"num_beams": 1, "do_sample": False, "max_new_tokens": _MAX_TOKENS}
             if self.summary.source["is_multilingual"]:
                 search |= {"task": "transcribe", "language": self._language(pipeline)}
             options = {"generate_kwargs": search, "return_timestamps": len(audio) > WINDOW * rate}

@@ -30,7 +30,7 @@ class Training:
     gaussians: int = 0
     passes: int = 20
     speaker_dependent: bool = False
-    argument: str = ""  # what follows the colon in the name of an outside recogniser
+    argument: str = ""  # what follows the colon in the name of an external recogniser
     c0: bool = True
 
     @property
@@ -53,7 +53,7 @@ class Summary:
     fixed_grammar: bool = False
     choices: list[int] = field(default_factory=list)  # how many words that grammar allows at each place
     speakers: dict[str, str] = field(default_factory=dict)  # the model file of each speaker who has one
-    source: dict[str, Any] = field(default_factory=dict)  # where an outside recogniser is, and how it is run
+    source: dict[str, Any] = field(default_factory=dict)  # where an external recogniser is, and how it is run
     name: str = ""  # in the table of recognisers; stage 5 fills it in
     content: str = ""  # the fingerprint of what it runs, if that is not in its directory; stage 5 fills it in
     c0: bool = True  # whether its features include C0
@@ -95,7 +95,7 @@ class Recogniser(SpeechTask):
 
     @classmethod
     def files(cls, argument: str) -> list[Path]:
-        """What an outside recogniser consists of. All is decoded again when one of these changes."""
+        """What an external recogniser consists of. All is decoded again when one of these changes."""
         return []
 
     @classmethod

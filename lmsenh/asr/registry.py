@@ -36,7 +36,7 @@ def resolve(spec: str) -> str:
 
 
 def check(spec: str) -> None:
-    """Refuse an outside recogniser that cannot run, before any other work is done."""
+    """Refuse an external recogniser that cannot run, before any other work is done."""
     if (recogniser := recogniser_class(spec)).is_outside:
         recogniser.files(split(spec)[1])
         if missing := recogniser.missing():

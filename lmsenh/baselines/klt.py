@@ -8,7 +8,7 @@ from lmsenh.baselines.settings import KltSettings
 from lmsenh.dsp.stft import overlap_add, split_frames
 
 _LOADING = 1e-9  # of the variance: band-limited noise has a singular covariance
-_LEAST_MU = 1e-6
+_MIN_MU = 1e-6
 _SIGNS = np.array([1, -1])[:, None, None]
 _BATCH = 128  # frames whose matrices are held at once
 
@@ -85,5 +85,5 @@ class Klt(Baseline):
         speech = np.maximum(values - 1, 0)
         limits = 10 ** (settings.least_snr_db / 10), 10 ** (settings.most_snr_db / 10)
         snrs = 10 * np.log10(np.clip(speech.mean(axis=(1, 2), keepdims=True), *limits))
-        kept = speech / (speech + np.maximum(settings.mu - settings.mu_slope * snrs, _LEAST_MU))
+        kept = speech / (speech + np.maximum(settings.mu - settings.mu_slope * snrs, _MIN_MU))
         return (colouring @ vectors * kept[:, :, None, :]) @ (vectors.mT @ whitening)

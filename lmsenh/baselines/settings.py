@@ -8,7 +8,7 @@ _SHARE, _DECIBELS, _FACTOR, _HOPS = Between(0, 1), Between(-60, 60), Between(0, 
 _HOP = "samples from one frame to the next; a frame is twice as long"
 _NOISE_MEMORY = "the smoothing factor of the noise estimate: the old estimate's weight in each update"
 _LIKELIHOOD = "VAD threshold: a frame is noise if its mean log likelihood ratio of speech is lower"
-_LEAST_PRIOR = "the floor on the a priori SNR"
+_MIN_PRIOR = "the floor on the a priori SNR"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class BaselineSettings:
 @dataclass(frozen=True)
 class DecisionDirectedSettings(BaselineSettings):
     snr_memory: float = setting(0.98, "the previous frame's weight in the a priori SNR", _SHARE, main=True)
-    least_snr_db: float = setting(-60.0, _LEAST_PRIOR, _DECIBELS, main=True)
+    least_snr_db: float = setting(-60.0, _MIN_PRIOR, _DECIBELS, main=True)
     speech_threshold: float = setting(0.15, _LIKELIHOOD, _FACTOR)
 
 
@@ -40,7 +40,7 @@ class WienerSettings(DecisionDirectedSettings):
 
 @dataclass(frozen=True)
 class LogMmseSettings(DecisionDirectedSettings):
-    least_snr_db: float = setting(-25.0, _LEAST_PRIOR, _DECIBELS, main=True)
+    least_snr_db: float = setting(-25.0, _MIN_PRIOR, _DECIBELS, main=True)
     most_snr_db: float = setting(16.02, "the limit on the a posteriori SNR", _DECIBELS)
     # The reference compares 0.15 with a sum over the bins divided by the frame's length, which is twice the mean.
     speech_threshold: float = setting(0.075, _LIKELIHOOD, _FACTOR)

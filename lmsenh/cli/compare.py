@@ -99,7 +99,7 @@ def _recogniser(spec: str | None, training: Training | None) -> str:
     return spec
 
 
-class _Asked(NamedTuple):
+class _MethodSpec(NamedTuple):
     """One entry of --methods."""
 
     model: str
@@ -107,7 +107,7 @@ class _Asked(NamedTuple):
     variant: list[str]  # a preset, and NAME=VALUE words
 
     @classmethod
-    def parse(cls, word: str) -> "_Asked":
+    def parse(cls, word: str) -> "_MethodSpec":
         model, *variant = [word] if Path(word).is_dir() else word.split(":")
         if model in methods.METHODS and not Path(model, "manifest.json").exists():
             return cls(model, model, variant)
@@ -138,17 +138,17 @@ class _Asked(NamedTuple):
         )
 
 
-def _asked(args: argparse.Namespace) -> list[_Asked]:
+def _method_specs(args: argparse.Namespace) -> list[_MethodSpec]:
     listed = args.methods if args.methods is not None else "" if args.external or args.enhanced else "lms"
     try:
         parts = [listed] if listed and Path(listed).is_dir() else shlex.split(listed.replace(",", " "))
     except (ValueError, OSError) as error:
         raise InputError(f"--methods {listed}: {error}") from None
-    return [_Asked.parse(word) for word in dict.fromkeys(parts) if word != UNPROCESSED]
+    return [_MethodSpec.parse(word) for word in dict.fromkeys(parts) if word != UNPROCESSED]
 
 
 def _systems(args: argparse.Namespace) -> dict[str, Enhancement]:
-    asked, changes = _asked(args), parse_changes(args.set)
+    asked, changes = _method_specs(args), parse_changes(args.set)
     if odd := [name for name in changes if name != "strength" and not any(one.knows(name) for one in asked)]:
         raise InputError(f"none of the methods has a setting {odd[0]}; `lmsenh info METHOD` lists them")
     if args.preset and not any(args.preset in methods.presets(one.method) for one in asked):
@@ -184,7 +184,7 @@ def _public_command(args: argparse.Namespace) -> list[str]:
     """The command line for the report, with placeholders for the user's paths and commands, and no launcher."""
     add_arguments(parser := argparse.ArgumentParser())
     defaults, command = parser.parse_args(["DATA", "OUT"]), ["lmsenh", "compare"]
-    if asked := _asked(args):
+    if asked := _method_specs(args):
         models = (":".join([one.method if one.model == one.method else "MODEL", *one.variant]) for one in asked)
         command += ["--methods", " ".join(models)]
     for option, placeholder in (("external", "COMMAND"), ("enhanced", "DIR")):

@@ -80,8 +80,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             "only LMS writes features, and only into a data directory: give one, or a folder and --data-dir"
         )
-    told = parse_changes(args.without_channel)
-    if told and (args.outside or not is_data_dir(args.input)):
+    overrides = parse_changes(args.without_channel)
+    if overrides and (args.outside or not is_data_dir(args.input)):
         raise InputError("--without-channel takes a method of lmsenh, and a data directory")
     if not as_data and not args.input.is_dir():
         if args.outside or args.check:
@@ -94,9 +94,11 @@ def run(args: argparse.Namespace) -> int:
     else:
         changes = with_feature_config(parse_changes(args.set), mfcc=args.mfcc_config, fbank=args.fbank_config)
         enhancement = Enhancement.by_method(args.model, args.preset, changes, options)
-        if told:
-            other = Enhancement.by_method(args.model, args.preset, changes | told, options)
-            enhancement = enhancement.told(other, args.conditions or args.input.resolve().parent / "conditions.tsv")
+        if overrides:
+            other = Enhancement.by_method(args.model, args.preset, changes | overrides, options)
+            enhancement = enhancement.with_overrides(
+                other, args.conditions or args.input.resolve().parent / "conditions.tsv"
+            )
     if args.rttm:
         return run_steps(args, [enhance_rttm(enhancement, args.inputs, args.rttm, Path(args.output))])
     if as_data:

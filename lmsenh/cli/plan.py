@@ -38,8 +38,10 @@ def _declared(lines: Sequence[str]) -> Systems:
     systems = Systems()
     for line in lines:
         words = vars(parser.parse_args(shlex.split(line)))
-        settings, train_settings, told = (parse_changes(words.pop(key)) for key in ("set", "train", "without_channel"))
-        systems.add_variant(settings=settings, train_settings=train_settings, without_channel=told, **words)
+        settings, train_settings, overrides = (
+            parse_changes(words.pop(key)) for key in ("set", "train", "without_channel")
+        )
+        systems.add_variant(settings=settings, train_settings=train_settings, without_channel=overrides, **words)
     return systems
 
 

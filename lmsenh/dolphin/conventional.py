@@ -22,7 +22,7 @@ _LOG_BELOW = standard_log_below(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1)
 
 
 @kernel
-def _hidden_scores(observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _masked_scores(observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Equation 12's second term, summed over the bins: (frames, Gaussians). `scales` are table steps per unit."""
     scores = np.empty((len(observed), len(means)), np.float32)
     middle = np.float32(_REACH * _STEPS)
@@ -38,7 +38,7 @@ def _hidden_scores(observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, 
 
 def index_scores(observed: np.ndarray, dominance: np.ndarray, gmm: Gmm) -> np.ndarray:
     """(frames, Gaussians): equation 12 summed over the bins, plus the log-weight. The M-step takes the largest."""
-    hidden = _hidden_scores(observed, 1 - dominance, gmm.means, _STEPS / np.sqrt(gmm.variances))
+    hidden = _masked_scores(observed, 1 - dominance, gmm.means, _STEPS / np.sqrt(gmm.variances))
     return gmm.weighted_log_densities(observed, dominance) + hidden + np.log(gmm.weights)
 
 

@@ -13,13 +13,13 @@ class Quadratic:
     """Equation 11's second term, -c'Pc / 2 + c'h up to a constant, for each frame."""
 
     precision: np.ndarray  # (frames or 1, cepstra, cepstra): P
-    pull: np.ndarray  # (frames or 1, cepstra): h
+    linear_term: np.ndarray  # (frames or 1, cepstra): h
 
     def gradient(self, cepstra: np.ndarray) -> np.ndarray:
-        return self.pull - (self.precision @ cepstra[..., None])[..., 0]
+        return self.linear_term - (self.precision @ cepstra[..., None])[..., 0]
 
     def value(self, cepstra: np.ndarray) -> np.ndarray:
-        return 0.5 * (cepstra * (self.gradient(cepstra) + self.pull)).sum(axis=1)
+        return 0.5 * (cepstra * (self.gradient(cepstra) + self.linear_term)).sum(axis=1)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ intrinsic: Any = extending.intrinsic  # its declared type keeps the first parame
 _WORD = ir.IntType(32)
 _ELEMENTS = {types.float32: ir.FloatType(), types.int16: ir.IntType(16), types.uint16: ir.IntType(16)}
 _FAST = ("contract",)  # lets a multiply and an add fuse
-_MOST_OCTAVES = 60  # of an exp
+_MAX_OCTAVES = 60  # of an exp
 _OCTAVE = 1 << 23  # what a factor of 2 adds to a float32's bits
 _ROUGH_ONE = (127 - 0.043) * _OCTAVE  # the bits of 1, less half the greatest error of a line through an octave
 
@@ -278,7 +278,7 @@ def absolute(builder: Any, x: Any, real: Any, word: Any) -> Any:
 @_elementary
 def exp(builder: Any, x: Any, real: Any, word: Any) -> Any:
     """e^x, to a relative 1e-5, with x held within about ±41 so that a product of two results is still normal."""
-    x = _within(builder, builder.fmul(x, real(float(np.log2(np.e)))), 0.0, _MOST_OCTAVES)
+    x = _within(builder, builder.fmul(x, real(float(np.log2(np.e)))), 0.0, _MAX_OCTAVES)
     biased = builder.fptosi(builder.fadd(x, real(127.5)), word)  # the nearest whole power of two, as IEEE stores it
     rest = builder.fsub(x, builder.sitofp(builder.sub(biased, word(127)), real))
     scale = builder.bitcast(builder.shl(biased, word(23)), real)
@@ -300,7 +300,7 @@ def log(builder: Any, x: Any, real: Any, word: Any) -> Any:
 def rough_exp(builder: Any, x: Any, real: Any, word: Any) -> Any:
     """`exp` to a relative 3%: a float's bits, read as an integer, are nearly linear in its logarithm."""
     bits = _polynomial(builder, x, [_ROUGH_ONE, _OCTAVE / float(np.log(2))])
-    return builder.bitcast(builder.fptosi(_within(builder, bits, _ROUGH_ONE, _MOST_OCTAVES * _OCTAVE), word), real)
+    return builder.bitcast(builder.fptosi(_within(builder, bits, _ROUGH_ONE, _MAX_OCTAVES * _OCTAVE), word), real)
 
 
 @_elementary

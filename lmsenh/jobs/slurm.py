@@ -80,34 +80,36 @@ def _wait(array: list[str], jobs: Collection[int], folder: Path, poll: Callable[
     """Wait until every task has left a status or is gone from Slurm."""
     started = next_query = last_active = time.monotonic()
     states: dict[int, str] = {}
-    told = set(_WAITS_ITS_TURN)
+    reported = set(_WAITS_ITS_TURN)
     while True:
         now = time.monotonic()
         if now >= next_query:
-            states = _states(array, jobs, told) or states
+            states = _states(array, jobs, reported) or states
             next_query = now + min(30, 1 + (now - started) / 10)
         files = set(os.listdir(folder))
-        silent = {job: states.get(job) for job in jobs if not files & {f"{job}.exit0", f"{job}.exit1"}}
-        if not set(silent.values()) <= _ENDED:
+        unreported = {job: states.get(job) for job in jobs if not files & {f"{job}.exit0", f"{job}.exit1"}}
+        if not set(unreported.values()) <= _ENDED:
             last_active = now
-        if set(silent.values()) <= _ENDED_BADLY or now - last_active > _STATUS_DELAY_SECONDS:
-            lost = {job: f"did not finish (Slurm's state: {end})" for job, end in silent.items() if end != "COMPLETED"}
+        if set(unreported.values()) <= _ENDED_BADLY or now - last_active > _STATUS_DELAY_SECONDS:
+            lost = {
+                job: f"did not finish (Slurm's state: {end})" for job, end in unreported.items() if end != "COMPLETED"
+            }
             return {job: "failed" for job in jobs if f"{job}.exit1" in files} | lost
         time.sleep(min(1, 0.05 + (now - started) / 100))
         poll()
 
 
-def _states(array: list[str], jobs: Collection[int], told: set[str]) -> dict[int, str]:
-    """Each task's state. A pending reason that is not yet in `told` is printed, or raised if it is permanent."""
+def _states(array: list[str], jobs: Collection[int], reported: set[str]) -> dict[int, str]:
+    """Each task's state. A pending reason that is not yet in `reported` is printed, or raised if it is permanent."""
     listing = squeue("--noheader", "--array", "--format=%K %T %P %r", f"--jobs={array[0]}", *array[1:])
     rows = [line.split(" ", 3) for line in listing or [] if line.count(" ") >= 3]  # not "CLUSTER: name"
     reasons = {reason: partitions for _, state, partitions, reason in rows if state in _WAITING}
     if listing is None:
         reasons["the controller does not answer"] = ""
-    for reason in reasons.keys() - told:
+    for reason in reasons.keys() - reported:
         if _CANNOT_START.search(reason) and "," not in reasons[reason]:  # the reason may hold for one partition only
             raise InputError(f"Slurm cannot start job {array[0]} ({reason}), so it is cancelled. Change its request")
         print(f"Waiting for Slurm's job {array[0]}: {reason}", file=sys.stderr)
-        told.add(reason)
+        reported.add(reason)
     listed = {job: state for job, state, *_ in rows}
     return {} if listing is None else {n: listed.get(str(n), "CANCELLED" if listed else "FORGOTTEN") for n in jobs}

@@ -48,8 +48,8 @@ class Step:
         """
         call = self._call()
         code = code_fingerprints(call["modules"])
-        self._refuse_to_hold([*map(str, self.inputs)])
-        with self._claimed() as has_waited:
+        self._check_inputs_lie_outside([*map(str, self.inputs)])
+        with self._locked() as has_waited:
             earlier = records.read_record(self.result, self._home)
             contents = Contents(earlier)
             tools = records.tools(call["modules"], self.programs, contents)
@@ -60,7 +60,7 @@ class Step:
                     write_json(self._home / records.RECORD, earlier | known, indent=None)
                 return False
             inputs = {path: contents.of_path(Path(path)) for path in call["paths"]}
-            self._refuse_to_hold([*contents.seen])
+            self._check_inputs_lie_outside([*contents.seen])
             out = (self.result.parent if self.is_file else self.result).absolute()
             files = ResultFiles(out, self._home, earlier, Keep.ALL if has_waited else keep)
             record = call | {"result": os.path.realpath(self.result), "inputs": inputs, "code": code} | tools
@@ -76,7 +76,7 @@ class Step:
         modules = [part if isinstance(part, str) else part.__module__ for part in (self.make, *self.code)]
         return {"settings": self.settings, "paths": [os.path.abspath(path) for path in self.inputs], "modules": modules}
 
-    def _refuse_to_hold(self, inputs: list[str]) -> None:
+    def _check_inputs_lie_outside(self, inputs: list[str]) -> None:
         result = os.path.realpath(self.result)
         for path in inputs:
             if os.path.join(real := os.path.realpath(path), "").startswith(os.path.join(result, "")):
@@ -84,7 +84,7 @@ class Step:
                 raise InputError(f"{self.result}: {cause}; name a new place for the output")
 
     @contextmanager
-    def _claimed(self) -> Iterator[bool]:
+    def _locked(self) -> Iterator[bool]:
         """Lock a directory that is new, empty, or holds a result of the same kind. Yields whether it had to wait."""
         home, private = self._home, self._home / PRIVATE
         if home.exists() and not home.is_dir():

@@ -35,7 +35,7 @@ def balance(weights: Sequence[float], parts: int) -> list[list[int]]:
     return sorted(sorted(indices) for *_, indices in loads)
 
 
-def _dealt(entries: list[Record], jobs: int) -> list[list[Record]]:
+def _assigned(entries: list[Record], jobs: int) -> list[list[Record]]:
     """Each job's entries. A batch is not split, unless there are fewer batches than jobs."""
     by_name: dict[str | int, list[Record]] = {}
     for index, entry in enumerate(entries):
@@ -107,7 +107,7 @@ class Work:
 
     def _run(self, plan: Record, entries: list[Record], name: str, bar: tqdm) -> None:
         with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=self._private, ignore_cleanup_errors=True) as folder:
-            parts, scripts = _dealt(entries, self.jobs), []
+            parts, scripts = _assigned(entries, self.jobs), []
             if len(parts) == 1 and not self.cmd:
                 for _ in run_items(Path(folder), plan, entries):
                     bar.update()

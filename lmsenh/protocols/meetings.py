@@ -25,7 +25,7 @@ SEAT_SHIFT = 0.3  # the most by which a talker sits beside their place, in place
 PAUSES = 0.2, 1.0  # seconds between turns that do not overlap
 MARGIN = RATE  # samples before the first turn and after the last
 _GRID = RATE // 100  # turns start on Kaldi's frames
-_MOST_OVERLAP = 0.5  # of a turn with either neighbour, so that never three talkers speak
+_MAX_OVERLAP = 0.5  # of a turn with either neighbour, so that never three talkers speak
 
 
 class Meetings(SessionProtocol):
@@ -72,7 +72,7 @@ class Meetings(SessionProtocol):
 def schedule(speakers: Sequence[str], lengths: Sequence[int], overlap: float, rng: np.random.Generator) -> list[int]:
     """Each turn's first sample. Each breaks into another talker's turn before it, as far as their lengths allow."""
     is_change = np.array(speakers[1:]) != np.array(speakers[:-1])
-    most = _MOST_OVERLAP * np.minimum(lengths[1:], lengths[:-1]) * is_change
+    most = _MAX_OVERLAP * np.minimum(lengths[1:], lengths[:-1]) * is_change
     leads = most * min(overlap / (1 + overlap) * sum(lengths) / (most.sum() or 1), 1)
     gaps = np.where(leads > 0, -leads, RATE * rng.uniform(*PAUSES, len(leads)))
     steps = np.ceil((lengths[:-1] + gaps) / _GRID).astype(int) * _GRID

@@ -21,7 +21,7 @@ QUARTERS = (2, 1, 1)  # of the time, for training, dev and test
 UNUSED = -1
 _GUARD = 20  # ticks a quarter, unused after each part of a shared scene: sound takes time to reach each microphone
 _SAME_LENGTH = 0.9  # the shortest of an array's files over the longest
-_LEAST_VOTES = 6  # equal hashes at one offset; a chance match gives one to three
+_MIN_VOTES = 6  # equal hashes at one offset; a chance match gives one to three
 _HASH_RATE, _WINDOW, _LAG = 6400, 2048, 8  # Hz, samples at that rate, and blocks
 _BAND_EDGES = np.geomspace(64, 920, 50).round().astype(int)  # bins: 200 to 2875 Hz
 
@@ -49,7 +49,7 @@ def links_by_sound(recordings: Sequence[np.ndarray]) -> list[Link]:
     """From each recording's `hashes`, the best supported first."""
     pairs = np.vstack([_matches(band) for band in zip(*recordings, strict=True)])
     links, votes = np.unique(pairs, axis=0, return_counts=True)
-    best = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes >= _LEAST_VOTES)]
+    best = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes >= _MIN_VOTES)]
     return list(map(tuple, links[best].tolist()))
 
 

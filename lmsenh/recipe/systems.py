@@ -21,7 +21,7 @@ def audio_of(root: Path, system: str, set_name: str) -> Path:
 
 @dataclass(frozen=True)
 class System:
-    method: str = ""  # empty for an outside program
+    method: str = ""  # empty for an external program
     preset: str = registry.DEFAULT
     settings: Mapping[str, str] = field(default_factory=dict)
     train_settings: Mapping[str, str] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Systems(dict[str, System]):
         """
         old = self[base]
         if old.command:
-            raise InputError(f"{base} is an outside program, and has no variants")
+            raise InputError(f"{base} is an external program, and has no variants")
         kept = {key: value for key, value in old.without_channel.items() if key not in settings}
         new = replace(
             old,

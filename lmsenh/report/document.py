@@ -35,7 +35,7 @@ def _with_notes(tables: list[table.Table], *notes: str) -> list[table.Table]:
     return [*tables[:-1], *(replace(last, notes=[*last.notes, *notes]) for last in tables[-1:])]
 
 
-def _said_once(sections: dict[str, list[table.Table]]) -> dict[str, list[table.Table]]:
+def _without_repeated_notes(sections: dict[str, list[table.Table]]) -> dict[str, list[table.Table]]:
     """Keep each note only under the first table that has it, and drop sections without tables."""
     said = {""}
 
@@ -74,7 +74,7 @@ def compose(layout: Layout) -> Document:
         verdict.verdicts(overview.summarised(results)),
         plots.main_result(main) if main else None,
         [*recipe.notes, f"{size}.", f"Code: lmsenh, {code_version()}."],
-        _said_once(sections),
+        _without_repeated_notes(sections),
     )
 
 

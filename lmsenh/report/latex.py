@@ -38,7 +38,7 @@ _SPECIAL = {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
-_MOST_ROWS = 24  # of one float, which cannot be broken across pages
+_MAX_ROWS = 24  # of one float, which cannot be broken across pages
 
 
 def escape(text: str) -> str:
@@ -69,8 +69,8 @@ def _floats(table: Table) -> list[str]:
         return " & ".join(cells) + r" \\"
 
     columns, floats = "l" * table.labels + "r" * (len(table.header) - table.labels), []
-    for start in range(0, len(rows := table.rows), _MOST_ROWS):
-        notes = [*table.answers, *table.notes] * (start + _MOST_ROWS >= len(rows))
+    for start in range(0, len(rows := table.rows), _MAX_ROWS):
+        notes = [*table.answers, *table.notes] * (start + _MAX_ROWS >= len(rows))
         lines = [
             r"\begin{table}[!htbp]",
             rf"\caption{{{escape(table.title)}{', continued' * bool(start)}}}",
@@ -79,7 +79,7 @@ def _floats(table: Table) -> list[str]:
             r"\toprule",
             line(list(map(escape, table.header))),
             r"\midrule",
-            *(line(list(map(_cell, row))) for row in rows[start : start + _MOST_ROWS]),
+            *(line(list(map(_cell, row))) for row in rows[start : start + _MAX_ROWS]),
             r"\bottomrule",
             r"\end{tabular}}",
             *(rf"\par\smallskip {escape(note)}" for note in notes),

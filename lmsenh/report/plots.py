@@ -39,7 +39,7 @@ _VERDICT_COLOURS = {BETTER: "#155fa0", WORSE: "#c4500a", NOT_SETTLED: "0.55"}
 _MARKERS = "osD^v<>PX"
 _WIDTH = 10  # inches
 _LEGEND_CHARACTERS = 130  # that fit in that width
-_MOST_PANELS = 4  # in a row
+_MAX_PANELS = 4  # in a row
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Plot:
     svg: bytes
 
 
-def _panels(count: int, height: float = 3.4, across: int = _MOST_PANELS) -> tuple[Figure, Sequence[Axes]]:
+def _panels(count: int, height: float = 3.4, across: int = _MAX_PANELS) -> tuple[Figure, Sequence[Axes]]:
     rows = -(-count // across)
     figure = Figure(figsize=(_WIDTH, height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, min(count, across), place + 1) for place in range(count)]
@@ -142,7 +142,7 @@ def iterations(rates: pd.DataFrame, caption: str) -> Plot:
 
 
 def segment_lengths(searches: dict[str, Searches], where: str) -> Plot:
-    (figure, panels), legend = _panels(len(searches), 3.4 if len(searches) <= _MOST_PANELS else 2.2), {}
+    (figure, panels), legend = _panels(len(searches), 3.4 if len(searches) <= _MAX_PANELS else 2.2), {}
     most = max(len(found.lengths) for found in searches.values())
     for axes, (system, found) in zip(panels, searches.items(), strict=True):
         shares = 100 * found.lengths / found.lengths.sum(axis=1, keepdims=True)

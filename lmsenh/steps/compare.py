@@ -39,7 +39,7 @@ class Comparison:
     finished: Mapping[str, Path]  # folders of other systems' output for the test set
     clean: Path | None  # a folder of the test set's clean references
     recogniser: str  # empty for none
-    insists: bool  # if true, a test set without transcripts is an error
+    requires_recognition: bool  # if true, a test set without transcripts is an error
     training: Training | None  # for a trainable recogniser
     scoring: Scoring
     strengths: Sequence[float]
@@ -62,7 +62,7 @@ class Comparison:
         """The steps, each of which must be run before the next is requested. `shown` gets the final results."""
         out, notes = self.out, list[str]()
         for name, path in self.sets.items():
-            yield _listed(
+            yield _list_recordings(
                 path, audio_of(out, UNPROCESSED, name), bool(self.recogniser), self.clean if name == "test" else None
             )
         for name, folder in self.finished.items():
@@ -99,11 +99,11 @@ class Comparison:
     def _recognises(self, notes: list[str]) -> bool:
         if not self.recogniser:
             return False
-        if not self.insists and (missing := recogniser_class(self.recogniser).missing()):
+        if not self.requires_recognition and (missing := recogniser_class(self.recogniser).missing()):
             notes.append(f"Nothing was recognised. {missing}")
             return False
         bare = [name for name in self.sets if not (audio_of(self.out, UNPROCESSED, name) / "text").exists()]
-        if bare and (self.insists or "dev" in self.sets):
+        if bare and (self.requires_recognition or "dev" in self.sets):
             raise InputError(
                 f"{self.sets[bare[0]]}: has no transcripts. A data directory has them in `text`, and a folder has "
                 "NAME.txt beside each NAME.wav"
@@ -137,7 +137,7 @@ class Comparison:
         return names
 
 
-def _listed(path: Path, out: Path, needs_text: bool, clean: Path | None) -> Step:
+def _list_recordings(path: Path, out: Path, needs_text: bool, clean: Path | None) -> Step:
     """The user's recordings as a data directory. No audio is copied."""
 
     def make(work: Work) -> None:

@@ -53,17 +53,17 @@ class Enhancement:
         code = [type(method), type(method.settings)]
         return cls(EnhanceByMethod, {**settings, **options}, stored, code, takes_turns=method.takes_turns)
 
-    def told(self, other: "Enhancement", conditions: Path) -> Self:
+    def with_overrides(self, other: "Enhancement", conditions: Path) -> Self:
         """Use `other`'s settings for the utterances whose condition, in `conditions`, has no channel distortion."""
         names = [condition.name for condition in read_conditions(conditions) if not condition.channel]
-        told = {"conditions": names, "settings": other.settings["settings"]}
-        return replace(self, settings={**self.settings, "without_channel": told})
+        overrides = {"conditions": names, "settings": other.settings["settings"]}
+        return replace(self, settings={**self.settings, "without_channel": overrides})
 
     @classmethod
     def by_command(cls, command: str, options: Mapping[str, Any], changes: Mapping[str, str] = {}) -> Self:
         if "{in}" not in command or "{out}" not in command:
             raise InputError(f"the command `{command}` must hold both {{in}} and {{out}}")
-        options = {**options, **asdict(with_values(Strength, changes, "an outside program"))}
+        options = {**options, **asdict(with_values(Strength, changes, "an external program"))}
         line = Source(f"{command} |")
         files = [*map(Path, line.files())]
         return cls(EnhanceByCommand, {"command": command, **options}, files, line.scripts(), line.words())
@@ -102,15 +102,15 @@ def _data_step(enhancement: Enhancement, paths: Sequence[Path], read: Callable[[
 
     def make(work: Work) -> None:
         data, path = read(), paths[0]
-        extras = {one.key: _extra(work, data, one.key) for one in data.utterances}
+        extras = {one.key: _output_names(work, data, one.key) for one in data.utterances}
         if enhancement.takes_turns and "segments" in data.tables:
             for key, turn, turns in _turns(data.utterances):
                 extras[key] |= {"turn": turn, "turns": turns}
-        if told := enhancement.settings.get("without_channel"):
+        if overrides := enhancement.settings.get("without_channel"):
             if "utt2condition" not in data.tables:
                 raise InputError(f"{path}: has no utt2condition, which --without-channel needs")
             for key, extra in extras.items():
-                extra["without_channel"] = data.tables["utt2condition"].get(key) in told["conditions"]
+                extra["without_channel"] = data.tables["utt2condition"].get(key) in overrides["conditions"]
         results = enhancement.map(work, data.utterances, extras)
         work.write_data(_audio_tables(data, extras, results, out.resolve()) | _merge(work, results, out.resolve()))
         if disorder := speakers_out_of_order(data.tables["utt2spk"]):
@@ -135,7 +135,7 @@ def _turns(utterances: Sequence[Utterance]) -> Iterator[tuple[str, Turn, list[Tu
             yield key, turn, near[span]
 
 
-def _extra(work: Work, data: DataDir, key: str) -> dict[str, Any]:
+def _output_names(work: Work, data: DataDir, key: str) -> dict[str, Any]:
     extra: dict[str, Any] = {"name": f"wav/{file_name(key)}.wav", "for_kaldi": True}
     if "spk1.scp" in data.tables and key not in data.tables["spk1.scp"]:
         source, name = data.source(key, "spk1.scp"), f"spk1/{file_name(key)}.wav"

@@ -80,8 +80,8 @@ class EnhanceByMethod(UtteranceTask):
         model = settings["model"]
         self._last_meeting: dict[tuple[Method, str, int], Meeting] = {}
         self.method = open_enhancer(model or settings["method"], None, settings["settings"]).method
-        if told := settings.get("without_channel"):
-            self.without_channel = open_enhancer(model or settings["method"], None, told["settings"]).method
+        if overrides := settings.get("without_channel"):
+            self.without_channel = open_enhancer(model or settings["method"], None, overrides["settings"]).method
         if model and [Contents().of_path(Path(model))] != settings["inputs"]:
             raise InputError(f"{model}: was trained again while this run was using it")
 

@@ -120,7 +120,7 @@ def _score_set(
         write_table(work.output(f"{table.stem}.txt"), {key: sentences[best] for key, sentences in heard.items()})
         write_json(work.output(f"{table.stem}.json"), facts)
         write_text(work.output(table.name), summaries.as_csv(scores))
-        work.files.superseded.update(_left_by_others(recogniser, speech, options.training, bool(tuning)))
+        work.files.superseded.update(_foreign_tables(recogniser, speech, options.training, bool(tuning)))
 
     inputs = [planned.folder, *speech.inputs(), *filter(None, [options.word_filter])]
     if isinstance(tuning, Step):
@@ -136,7 +136,7 @@ def _each(normalised: Normalisation, sentences: Sequence[str]) -> list[str]:
     return [distinct[text] for text in sentences]
 
 
-def _left_by_others(recogniser: Recogniser, speech: Speech, training: str, is_tuned: bool) -> list[str]:
+def _foreign_tables(recogniser: Recogniser, speech: Speech, training: str, is_tuned: bool) -> list[str]:
     """The tables that this recogniser never writes. They are removed, so that no other's figures remain."""
     sets = ["dev", "test"] if is_tuned else ["test"]
     fits = speech.kind == "feats" or not speech.misfit(recogniser.front_end)

@@ -8,7 +8,7 @@ from lmsenh.io.datadir import Utterance
 from lmsenh.pieces import LONGEST
 
 SHARD_SECONDS = 300
-_FEWEST_SHARDS = 8  # so that a small corpus still runs in parallel
+_MIN_SHARDS = 8  # so that a small corpus still runs in parallel
 _SHORTEST_SHARD = 15  # seconds
 
 
@@ -28,7 +28,7 @@ def cut(utterance: Utterance, seconds: float) -> list[Utterance]:
 def make_shards(utterances: Sequence[Utterance], seconds: Mapping[str, float]) -> list[list[tuple[str, Utterance]]]:
     """Runs of consecutive pieces, of about equal duration. Each piece comes with the key of its utterance."""
     total = sum(seconds[utterance.key] for utterance in utterances)
-    count = max(math.ceil(total / SHARD_SECONDS), min(_FEWEST_SHARDS, math.ceil(total / _SHORTEST_SHARD)))
+    count = max(math.ceil(total / SHARD_SECONDS), min(_MIN_SHARDS, math.ceil(total / _SHORTEST_SHARD)))
     shards: list[list[tuple[str, Utterance]]] = [[] for _ in range(count)]
     elapsed = 0.0
     for utterance in utterances:

@@ -102,13 +102,13 @@ class Round(Task):
             Path(self.settings["state"]).parent,
         )
         if "part" in item:
-            result = trainer.fit(item["part"], read_bundle(state), _mapped(folder, self.settings["shards"]))
+            result = trainer.fit(item["part"], read_bundle(state), _read_bundles(folder, self.settings["shards"]))
         else:
             result = trainer.accumulate(read_bundle(state), read_bundle(folder / item["shard"]))
         write_bundle(output(f"{SCRATCH}/{item['name']}"), result)
 
 
-def _mapped(folder: Path, names: Sequence[str]) -> list[Arrays]:
+def _read_bundles(folder: Path, names: Sequence[str]) -> list[Arrays]:
     with suppress(ValueError):  # every mapped file stays open
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     return [read_bundle(folder / name) for name in names]
@@ -116,7 +116,7 @@ def _mapped(folder: Path, names: Sequence[str]) -> list[Arrays]:
 
 def _rounds(work: Work, chosen: Mapping[str, Any], shards: list[str]) -> Trained:
     """Run the rounds. Each saves its state under the training's fingerprint, and a run resumes from the last one."""
-    trainer, features, prefix = _trainer(chosen), _mapped(work.scratch, shards), f"state-{work.fingerprint}"
+    trainer, features, prefix = _trainer(chosen), _read_bundles(work.scratch, shards), f"state-{work.fingerprint}"
     number = max((int(path.suffix[1:]) for path in work.scratch.glob(f"{prefix}.*")), default=0)
     if not number:
         write_bundle(work.scratch / f"{prefix}.0", {})
@@ -127,7 +127,7 @@ def _rounds(work: Work, chosen: Mapping[str, Any], shards: list[str]) -> Trained
             jobs = [{"part": part} for part in trainer.parts(state, features)] or [{"shard": name} for name in shards]
             items = [Item(f"result-{at}", {**job, "name": f"result-{at}"}) for at, job in enumerate(jobs, 1)]
             names = work.map(Round, {**chosen, "state": str(path), "shards": shards}, items, "round", unit=None)
-            result = trainer.update(state, features, _mapped(work.scratch, list(names)))
+            result = trainer.update(state, features, _read_bundles(work.scratch, list(names)))
             bar.update()
             if isinstance(result, Trained):
                 return result

@@ -51,13 +51,13 @@ def tune(model: Path, tuning: Tuning, strengths: Sequence[float], options: Scori
     for strength in sorted(set(strengths)):
         trial, audio = choice.parent / f"{strength:g}", tuning.pair("dev")[1]
         if strength < 1:
-            yield weaken(*tuning.pair("dev"), audio := trial / "dev", strength)
+            yield apply_strength(*tuning.pair("dev"), audio := trial / "dev", strength)
         yield (step := score_dev(model, audio, trial, options))
         tables[strength] = step.result
     yield _choose(tables, tuning.pair("dev")[1], choice)
     for set_name in ("dev", "test"):
         strength = json.loads(choice.read_bytes())["share"]
-        yield weaken(*tuning.pair(set_name), audio_of(root, system + TUNED, set_name), strength)
+        yield apply_strength(*tuning.pair(set_name), audio_of(root, system + TUNED, set_name), strength)
 
 
 def _choose(tables: dict[float, Path], enhanced: Path, choice: Path) -> Step:
@@ -78,7 +78,7 @@ def _made_with(enhanced: Path) -> dict[str, Any]:
     return read_record(enhanced, enhanced).get("settings", {})
 
 
-def weaken(original: Path, enhanced: Path, out: Path, strength: float) -> Step:
+def apply_strength(original: Path, enhanced: Path, out: Path, strength: float) -> Step:
     """The data directory that `--set strength=` would have given, without its features."""
 
     def make(work: Work) -> None:
@@ -89,18 +89,18 @@ def weaken(original: Path, enhanced: Path, out: Path, strength: float) -> Step:
             one.key: {"source": astuple(one.source), "identity": work.identity(one.source)} for one in after.utterances
         }
         settings = {"strength": strength, "enhancement": _made_with(enhanced)}
-        names = map_utterances(work, Weaken, settings, before.utterances, "weaken", extras)
+        names = map_utterances(work, ApplyStrength, settings, before.utterances, "weaken", extras)
         tables = {name: table for name, table in after.tables.items() if name not in _FEATURE_TABLES}
         work.write_data({**tables, "wav.scp": {key: out.resolve() / name for key, name in names.items()}})
 
     return Step(out, "data", {"strength": strength}, [original, enhanced], make)
 
 
-class Weaken(UtteranceTask):
+class ApplyStrength(UtteranceTask):
     """Mix an input utterance with its enhanced version, which `extra` names. The result needs no backup."""
 
     @cached_property
-    def _idle(self) -> Method | None:
+    def _passthrough(self) -> Method | None:
         """The method at strength 0, which returns the reference channel that its enhanced output estimates."""
         made_with = self.settings["enhancement"]
         if "method" not in made_with:
@@ -114,8 +114,10 @@ class Weaken(UtteranceTask):
             if (before.rate, before.samples) != (after.rate, after.samples):
                 raise InputError(f"{extra['source'][0]}: has another rate or length than its input")
             keep = after.channels > 1
-            if before.channels > 1 and self._idle:
-                blocks = enhance_seconds(self._idle, before.seconds(), before.rate, utterance.speaker, None, keep)
+            if before.channels > 1 and self._passthrough:
+                blocks = enhance_seconds(
+                    self._passthrough, before.seconds(), before.rate, utterance.speaker, None, keep
+                )
             else:
                 blocks = input_seconds(before.seconds(), before.rate, keep)
             original, enhanced = np.concatenate(list(blocks)), np.concatenate(list(after.seconds()))

@@ -1,4 +1,4 @@
-"""A recipe on recordings that are noisy already, with an outside recogniser and a tuned strength."""
+"""A recipe on recordings that are noisy already, with an external recogniser and a tuned strength."""
 
 import csv
 

@@ -10,7 +10,7 @@ from core_helpers import contents, lmsenh, snr, table, voice, write, write_table
 from lmsenh import InputError, Turn, load, meeting, read_rttm
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE
-from lmsenh.jobs.work import _dealt
+from lmsenh.jobs.work import _assigned
 from lmsenh.method import Enhanced, Method
 from lmsenh.method.settings import ArrayChoice, Strength
 
@@ -91,8 +91,8 @@ def test_a_turn_outside_the_audio_is_refused(turn):
 
 def test_a_window_goes_to_one_job_while_there_are_enough():
     entries = [{"batch": name, "weight": 1} for name in "aabbcc"]
-    assert [{entry["batch"] for entry in part} for part in _dealt(entries, 3)] == [{"a"}, {"b"}, {"c"}]
-    assert len(_dealt(entries, 4)) == 4
+    assert [{entry["batch"] for entry in part} for part in _assigned(entries, 3)] == [{"a"}, {"b"}, {"c"}]
+    assert len(_assigned(entries, 4)) == 4
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from lmsenh import InputError, load
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.method.registry import METHODS, enhance_settings
 from lmsenh.pieces import input_seconds
-from lmsenh.steps.tune import weaken
+from lmsenh.steps.tune import apply_strength
 
 
 def noisy(seconds=1.0, rate=16000):
@@ -62,7 +62,7 @@ def test_an_outside_program_is_weakened_alike(tmp_path, capsys):
     assert lmsenh("enhance", "--outside", mute, tmp_path / "in", tmp_path / "out", "--set", "strength=0.25") == 0
     assert snr(0.75 * audio, read(tmp_path / "out/a.wav")) > 50
     assert lmsenh("enhance", "--outside", mute, tmp_path / "in", tmp_path / "out", "--set", "gain=2") == 1
-    assert "an outside program has no setting gain" in capsys.readouterr().err
+    assert "an external program has no setting gain" in capsys.readouterr().err
 
 
 def test_a_finished_array_is_weakened_towards_the_microphone_that_it_stands_for(tmp_path):
@@ -71,5 +71,5 @@ def test_a_finished_array_is_weakened_towards_the_microphone_that_it_stands_for(
     for strength in (1, 0.5):
         words = tmp_path / "in", tmp_path / str(strength), "--set", f"strength={strength} reference_channel=3"
         assert lmsenh("enhance", "--data-dir", "delay-and-sum", *words) == 0
-    weaken(tmp_path / "in", tmp_path / "1", tmp_path / "mixed", 0.5).run()
+    apply_strength(tmp_path / "in", tmp_path / "1", tmp_path / "mixed", 0.5).run()
     assert snr(read(tmp_path / "0.5/wav/a.wav"), read(tmp_path / "mixed/wav/a.wav")) > 50

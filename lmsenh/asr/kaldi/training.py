@@ -26,7 +26,7 @@ from lmsenh.jobs.work import Work, balance
 
 SHARD_SECONDS = 300
 ONE_JOB_FRAMES = 360_000  # up to this, aligning all the speech takes less time than waiting in a queue
-_FEWEST_SHARDS = 4  # so that a small set's features are still made in parallel
+_MIN_SHARDS = 4  # so that a small set's features are still made in parallel
 _MONOPHONE_FRAMES = 100_000  # of the shortest utterances, which a flat start aligns best and fastest
 _FRAMES_A_PHONE = 3
 
@@ -110,7 +110,7 @@ def _shard_items(work: Work, speech: Speech, by_speaker: bool) -> list[Item]:
     items: list[Item] = []
     for speaker, members in groups.items():
         seconds = [estimated_seconds(member.source) for member in members]
-        count = max(math.ceil(sum(seconds) / SHARD_SECONDS), math.ceil(_FEWEST_SHARDS / len(groups)))
+        count = max(math.ceil(sum(seconds) / SHARD_SECONDS), math.ceil(_MIN_SHARDS / len(groups)))
         for indices in balance(seconds, count):
             shard = Shard(len(items) + 1, speaker, [members[index].key for index in indices])
             identities = [members[index].identity(work) for index in indices]

@@ -9,7 +9,7 @@ from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.corpus.features import FLOOR, level
 
 STFT = Stft(RATE // 25, RATE // 50, RATE // 25)
-_MOST_FRAMES = 10_000  # an even sample of a larger corpus
+_MAX_FRAMES = 10_000  # an even sample of a larger corpus
 _STEPS = 60
 
 
@@ -20,7 +20,7 @@ def log_spectra(audio: np.ndarray) -> np.ndarray:
 
 def fit_shapes(parts: Sequence[np.ndarray], count: int) -> np.ndarray:
     """(count, bins) powers whose magnitudes, with weights of 0 or more, add up to those of the `log_spectra`."""
-    stride = -(-sum(map(len, parts)) // _MOST_FRAMES)
+    stride = -(-sum(map(len, parts)) // _MAX_FRAMES)
     observed = np.exp(np.concatenate([part[::stride] for part in parts], dtype=np.float32) / 2)
     scale = observed.mean(axis=0)  # whitened, so that weak bands count too
     observed /= scale
