@@ -50,9 +50,10 @@ def smooth_channel(matches: Matches) -> np.ndarray:
 def smooth_in_time(matches: Matches, values: np.ndarray) -> np.ndarray:
     """Eq. 10: at each frame, the posterior-weighted mean of `values` (frames, ...) over the segments that hold it."""
     total, weight = np.zeros(values.shape), np.zeros(len(values))
-    for t, (length, posterior) in enumerate(zip(matches.lengths, matches.posteriors + 1e-9, strict=True)):
-        total[t : t + length] += posterior * values[t]
-        weight[t : t + length] += posterior
+    for lag in reversed(range(matches.lengths.max())):
+        posteriors = ((matches.posteriors + 1e-9) * (matches.lengths > lag))[: max(len(values) - lag, 0)]
+        total[lag:] += (posteriors * values[: len(posteriors)].T).T
+        weight[lag:] += posteriors
     return (total.T / weight).T
 
 

@@ -13,8 +13,11 @@ from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.simd import exp, log, maximum, store, vectors_of
 from lmsenh.lms.paper.lognormal import log_density, log_moments
 
-LANES = 8
+LANES = 16
 load, fill = vectors_of(LANES)
+
+_BANDS = 8  # in a vector of `_best_levels`: the paper has 50, which wider ones fit less well
+_load_bands, _fill_bands = vectors_of(_BANDS)
 
 _LOWEST = np.float32(-1e30)
 
@@ -107,26 +110,52 @@ def _match(
                     store(out, at, load(out, at) + load(over_speech, (v * longest + n) * LANES))
 
 
-@kernel
-def band_likelihoods(
-    y: np.ndarray, speech: np.ndarray, noise: np.ndarray, gains: np.ndarray, amounts: np.ndarray
+def best_levels(
+    y: np.ndarray, speech: np.ndarray, noises: np.ndarray, levels: Levels, segments: np.ndarray
 ) -> np.ndarray:
-    """Eq. 3's innermost product for one segment: (gains, amounts, bands), to find the h and q behind its maximum."""
-    frames, bands = y.shape
-    out = np.empty((len(gains), len(amounts), bands), np.float32)
-    for s in range(len(gains)):
-        for q in range(len(amounts)):
-            gain, amount = gains[s], amounts[q]
-            for first in range(0, bands, LANES):
-                k = min(first, bands - LANES)  # the last vector may overlap the one before
-                added, added_variance = load(noise, k) * amount, load(noise, bands + k) * (amount * amount)
-                total = fill(0)
-                for at in range(k, frames * bands, bands):
-                    variance = load(speech, y.size + at) * (gain * gain) + added_variance
-                    mean, spread = log_moments(load(speech, at) * gain + added, variance)
-                    total = total + log_density(load(y, at), mean, spread)
-                store(out, (s * len(amounts) + q) * bands + k, total)
-    return out
+    """(2, segments, bands): the numbers of the channel's level h and the noise's q behind eq. 3's inner maxima.
+
+    A row of `segments` holds the candidate, the start, the length, the noise's model and the gain's number.
+    """
+    found = np.zeros((2, len(segments), y.shape[2]), np.intp)
+    y, speech, noises = (np.ascontiguousarray(each) for each in (y, speech, noises))
+    _best_levels(y, speech, noises, levels.speech, levels.noise, segments, np.empty((2, y.shape[2]), "f4"), found)
+    return found
+
+
+@kernel
+def _best_levels(
+    y: np.ndarray,
+    speech: np.ndarray,
+    noises: np.ndarray,
+    gains: np.ndarray,
+    amounts: np.ndarray,
+    segments: np.ndarray,
+    scores: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`scores` is scratch space for each band's latest and best."""
+    _, frames, bands = y.shape
+    for i in range(len(segments)):
+        candidate, start, length, model, v = segments[i]
+        row = (candidate * frames + start) * bands
+        scores[1] = _LOWEST
+        for h in range(len(gains) - len(amounts) + 1):
+            for q in range(v + 1):
+                gain, amount = gains[v + h], amounts[q]
+                for first in range(0, bands, _BANDS):
+                    k = min(first, bands - _BANDS)  # the last vector may overlap the one before
+                    added = _load_bands(noises, model * bands + k) * amount
+                    added_variance = _load_bands(noises, noises.size // 2 + model * bands + k) * (amount * amount)
+                    total = _fill_bands(0)
+                    for at in range(row + k, row + length * bands, bands):
+                        variance = _load_bands(speech, y.size + at) * (gain * gain) + added_variance
+                        mean, spread = log_moments(_load_bands(speech, at) * gain + added, variance)
+                        total = total + log_density(_load_bands(y, at), mean, spread)
+                    store(scores, k, total)
+                for k in range(bands):
+                    if scores[0, k] > scores[1, k]:
+                        scores[1, k], out[0, i, k], out[1, i, k] = scores[0, k], h, q
 
 
 def mismatch_likelihoods(

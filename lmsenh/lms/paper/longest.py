@@ -7,11 +7,11 @@ import numpy as np
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.quick import expit
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.paper.likelihood import Levels, band_likelihoods, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.paper.likelihood import Levels, best_levels, match_likelihoods, mismatch_likelihoods
 from lmsenh.lms.paper.lognormal import amplified, to_linear
 from lmsenh.lms.scan import STEP
 
-_BLOCK = 32  # candidates evaluated at a time, which bounds the memory
+_BLOCK = 128  # candidates evaluated at a time, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def longest_matches(
     next row's are set against the positions that follow those; the other candidates of eq. 4's sum are left out.
     """
     frames, corpus, candidates = len(y), linear.corpus, shortlists.shape[1]
-    mixtures = model.filtered(linear.mixtures)
+    gaussians, mixtures = model.filtered(linear.gaussians), model.filtered(linear.mixtures)
     mismatch = mismatch_likelihoods(y, linear.mixture_weights, mixtures, model.noise, noises, levels, longest)
     span, rows = np.arange(STEP + longest - 1), max(_BLOCK // candidates, 1)
     blocks = []
@@ -98,8 +98,8 @@ def longest_matches(
         listed = shortlists[row : row + rows]
         times = np.minimum(STEP * np.arange(row, row + len(listed)).repeat(candidates)[:, None] + span, frames - 1)
         labels = corpus.labels.take(listed.reshape(-1, 1) + span, mode="clip")
-        speech = model.filtered(linear.gaussians[:, labels]) + model.noise[:, times]
-        match = match_likelihoods(y[times], speech, noises, levels, STEP, longest)
+        heard, speech = y[times], gaussians.take(labels, axis=1) + model.noise.take(times, axis=1)
+        match = match_likelihoods(heard, speech, noises, levels, STEP, longest)
 
         starts = np.arange(row * STEP, min((row + rows) * STEP, frames))
         own, offsets = np.divmod(starts - row * STEP, STEP)
@@ -113,15 +113,9 @@ def longest_matches(
         winners = best[:, each, lasts].argmax(axis=0)
         won = entries[winners, each]
         kinds, gains = np.divmod(match[won, offsets, lasts].reshape(len(won), -1).argmax(axis=1), levels.gains)
-        choices = [
-            _best_levels(y[t : t + n], speech[:, entry, offset : offset + n], noises[:, kind], levels, gain)
-            for t, n, entry, offset, kind, gain in np.transpose(
-                [starts, lasts + 1, won, offsets, kinds, gains]
-            ).tolist()
-        ]
-        blocks.append((begins[winners, each], lasts + 1, odds[each, lasts], kinds, gains, np.array(choices)))
-    positions, lengths, odds, kinds, gains, chosen = map(np.concatenate, zip(*blocks, strict=True))
-    h, q = np.divmod(chosen, gains[:, None] + 1)
+        h, q = best_levels(heard, speech, noises, levels, np.column_stack([won, offsets, lasts + 1, kinds, gains]))
+        blocks.append((begins[winners, each], lasts + 1, odds[each, lasts], kinds, gains, h, q))
+    positions, lengths, odds, kinds, gains, h, q = map(np.concatenate, zip(*blocks, strict=True))
     steps = np.log(levels.speech)
     return Matches(
         positions,
@@ -131,10 +125,3 @@ def longest_matches(
         steps[h],
         amplified(noises[:, kinds], levels.noise[q]),
     )
-
-
-def _best_levels(y: np.ndarray, speech: np.ndarray, noise: np.ndarray, levels: Levels, gain: int) -> np.ndarray:
-    """Each band's best levels in eq. 3, as one number: the channel's times (gain + 1), plus the noise's."""
-    speech_levels, noise_levels = levels.speech[gain : gain + levels.channels], levels.noise[: gain + 1]
-    bands = band_likelihoods(y, np.ascontiguousarray(speech), np.ascontiguousarray(noise), speech_levels, noise_levels)
-    return bands.reshape(-1, y.shape[1]).argmax(axis=0)

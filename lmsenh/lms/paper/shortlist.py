@@ -13,7 +13,7 @@ import scipy
 from lmsenh.dsp.gmm import Gmm, powers
 from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.mel import dct_matrix
-from lmsenh.dsp.simd import exp, from_half, item, lane_sum, log, store, vectors_of
+from lmsenh.dsp.simd import exp, from_half, item, lane_sum, log, prefetch, store, vectors_of
 from lmsenh.lms import scan
 from lmsenh.lms.corpus.features import FLOOR
 from lmsenh.lms.corpus.model import Corpus
@@ -24,6 +24,8 @@ from lmsenh.lms.scan import STEP
 
 LANES = 16  # cepstra that the kernel holds for a frame
 load, fill = vectors_of(LANES)
+
+_AHEAD = 2  # segments that are fetched from memory before their turn
 
 
 @dataclass(frozen=True)
@@ -161,13 +163,22 @@ def _distances(
 ) -> np.ndarray:
     out = np.empty(pool.shape, np.float32)
     bands = y.shape[1]
-    errors, cepstra = np.zeros(len(taper) * bands, np.float32), np.empty((len(taper), LANES), np.float32)
+    errors, cepstra = np.ones(len(taper) * bands + LANES, np.float32), np.empty((len(taper), LANES), np.float32)
+    logs = errors.copy()
     for w in range(len(pool)):
         length, first = min(len(taper), len(y) - w * STEP), w * STEP * bands
+        size = length * bands
         for i in range(pool.shape[1]):
-            for j in range(length * bands):
-                speech = exp(from_half(item(frames, pool[w, i] * bands + j)))
-                errors[j] = item(y, first + j) - log(speech + item(noise, first + j))
+            segment, coming = pool[w, i] * bands, pool[w, min(i + _AHEAD, pool.shape[1] - 1)] * bands
+            for part in range(0, size, LANES):
+                j = min(part, size - LANES)  # the last vector may overlap the one before
+                prefetch(frames, coming + j)
+                store(errors, j, exp(load(frames, segment + j)) + load(noise, first + j))
+            for j in range(0, size, LANES):  # two short loops overlap better in the processor than one long one
+                store(logs, j, log(load(errors, j)))
+            for part in range(0, size, LANES):
+                j = min(part, size - LANES)
+                store(errors, j, load(y, first + j) - load(logs, j))
             for t in range(0, len(taper), STEP):  # the sums of four frames overlap in the processor
                 one = two = three = four = fill(0)
                 for k in range(bands):
