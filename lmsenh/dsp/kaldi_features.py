@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from lmsenh.dsp import fft
 from lmsenh.dsp.mel import dct_matrix, mel_bank
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import power, split_frames
 
 SCALE = 32768  # Kaldi reads 16-bit samples as integers
 WINDOWS = ("povey", "hamming", "hanning", "sine", "blackman", "rectangular")
@@ -88,7 +87,7 @@ class KaldiFeatures:
         audio = audio.astype(np.float32, copy=False)
         if not self.snip_edges:
             audio = np.pad(audio, (-self.first_sample, self.length), "symmetric")
-        return sliding_window_view(audio, self.length)[:: self.hop][:count]
+        return split_frames(audio, self.length, self.hop)[:count]
 
     def of_frames(self, frames: np.ndarray, level: float = 1, change: Change | None = None) -> np.ndarray:
         """(frames, length) on the scale ±1 once multiplied by `level` -> (frames, features).

@@ -220,14 +220,6 @@ class Fit:
         return covariance(self.spectra, share / self.distances) * self.spectra.shape[1]
 
 
-def strongest_direction(mixed: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """The covariance, of rank one, of the direction in `mixed` that stands out most from the noise."""
-    root = np.linalg.cholesky(noise)
-    whitening = np.linalg.inv(root)
-    direction = root @ np.linalg.eigh(whitening @ mixed @ whitening.conj().mT)[1][..., -1:]
-    return direction @ direction.conj().mT
-
-
 def minimum_variance(
     speech: np.ndarray, noise: np.ndarray, reference: np.ndarray, distortion_weight: float = 0
 ) -> np.ndarray:

@@ -10,7 +10,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
 
 MAX_LINE = 1 << 24
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 
 
 class Table(dict[str, str]):
@@ -33,7 +33,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-                if _CONTROL.search(line):
+                if CONTROL_CHARACTER.search(line):
                     raise InputError(f"{path}, line {number}: holds control characters; save it as UTF-8 text")
                 if len(line) > MAX_LINE:
                     raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE} characters")

@@ -1,15 +1,14 @@
 """The transcripts that lie beside the audio in a folder."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lmsenh.errors import InputError
+from lmsenh.io.tables import CONTROL_CHARACTER
 
 MAX_BYTES = 1 << 24
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")  # of UTF-16, which Notepad calls Unicode
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 
 
 @dataclass
@@ -57,6 +56,6 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if _CONTROL.search(text):
+    if CONTROL_CHARACTER.search(text):
         raise InputError(f"{path}: holds control characters; save it as UTF-8 text")
     return text

@@ -7,10 +7,10 @@ on VoiceBank-DEMAND.
 from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.stft import power, split_frames
 from lmsenh.measures import TINY, Measure, in_blocks, shared
 from lmsenh.measures.pesq import wide_band_quality
 from lmsenh.measures.segmental_snr import frame_snrs
@@ -86,7 +86,7 @@ def weighted_spectral_slopes(clean: np.ndarray, other: np.ndarray) -> np.ndarray
 def _distances(clean: np.ndarray, other: np.ndarray) -> np.ndarray:
     """(frames, FRAME) -> (frames, 3): LLR, WSS and SNR."""
     frames = clean * _WINDOW, other * _WINDOW
-    powers = [spectra.real**2 + spectra.imag**2 for spectra in (fft.rfft(one, SIZE) for one in frames)]
+    powers = [power(fft.rfft(one, SIZE)) for one in frames]
     return np.column_stack([log_likelihood_ratios(*powers), weighted_spectral_slopes(*powers), frame_snrs(*frames)])
 
 
@@ -95,7 +95,7 @@ def ratings(reference: np.ndarray, audio: np.ndarray) -> dict[str, float]:
     """On the scale 1 to 5. Empty where PESQ has no score."""
     if (pesq := wide_band_quality(reference, audio)) is None:
         return {}
-    distances = in_blocks(_distances, *(sliding_window_view(one[:-HOP], FRAME)[::HOP] for one in (reference, audio)))
+    distances = in_blocks(_distances, *(split_frames(one[:-HOP], FRAME, HOP) for one in (reference, audio)))
     llr, wss = np.sort(distances[:, :2], axis=0)[: round(KEPT * len(distances))].mean(axis=0)
     snr = distances[:, 2].mean()
     sums = {

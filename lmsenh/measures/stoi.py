@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.stft import overlap_add, power, split_frames
 from lmsenh.measures import TINY, Measure, in_blocks, shared
 
 STOI_RATE = 10000
@@ -31,20 +32,18 @@ def _resampled(audio: np.ndarray) -> np.ndarray:
 
 
 def _frames(audio: np.ndarray) -> np.ndarray:
-    return sliding_window_view(audio[:-1], FRAME)[::HOP]
+    return split_frames(audio[:-1], FRAME, HOP)
 
 
 def _envelopes(frames: np.ndarray) -> np.ndarray:
     """(frames, FRAME) -> (frames - 1, bands): the frames are joined by overlap-add, and analysed again."""
-    joined = np.zeros((len(frames) + 1, HOP))
-    joined[:-1] += frames[:, :HOP] * _WINDOW[:HOP]
-    joined[1:] += frames[:, HOP:] * _WINDOW[HOP:]
+    joined = overlap_add(frames * _WINDOW, HOP)[: (len(frames) + 1) * HOP]
 
     def bands(block: np.ndarray) -> np.ndarray:
         spectra = fft.rfft(block * _WINDOW, SIZE)[:, : _EDGES[-1]]
-        return np.sqrt(np.add.reduceat(spectra.real**2 + spectra.imag**2, _EDGES[:-1], axis=1))
+        return np.sqrt(np.add.reduceat(power(spectra), _EDGES[:-1], axis=1))
 
-    return in_blocks(bands, _frames(joined.ravel()))
+    return in_blocks(bands, _frames(joined))
 
 
 @shared

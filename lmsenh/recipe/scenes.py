@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.stft import split_frames
 from lmsenh.samples import resample
 
 TICK = RATE // 400  # samples
@@ -36,7 +36,7 @@ def hashes(audio: np.ndarray) -> np.ndarray:
     the energies of two neighbouring bands.
     """
     low = resample(audio.astype(np.float32), RATE, _HASH_RATE)
-    frames = sliding_window_view(np.pad(low, (0, _WINDOW)), _WINDOW)[:: BLOCK * TICK * _HASH_RATE // RATE]
+    frames = split_frames(np.pad(low, (0, _WINDOW)), _WINDOW, BLOCK * TICK * _HASH_RATE // RATE)
     window = np.hanning(_WINDOW).astype(np.float32)
     spectra = (np.abs(fft.rfft(frames[at : at + 4096] * window)) ** 2 for at in range(0, len(frames), 4096))
     bands = np.concatenate([np.add.reduceat(power, _BAND_EDGES, axis=1)[:, :-1] for power in spectra])
