@@ -21,7 +21,7 @@ def rebuild(
 ) -> np.ndarray:
     """The output spectrum for the settings `wiener`, `corpus` and `corpus-phase`.
 
-    Where the channel took the band, the input's phase is the noise's, so `corpus` takes the corpus's phase there.
+    Where the channel has removed a band, the input's phase is the noise's, so `corpus` takes the corpus's phase there.
     """
     speech = front.density(matched) * np.exp(found.channel @ front.spread)
     if settings.output == "wiener":

@@ -1,4 +1,4 @@
-"""The corpus segments that eq. 3 and 4 are evaluated on, since the whole corpus is out of reach.
+"""The corpus segments that eq. 3 and 4 are evaluated on, since the whole corpus would cost too much.
 
 A scan of the Gaussian sequences gives each window of the input a pool. The pool is then ranked on the corpus's own
 frames, by the distance between cepstra, which hides the pitch that 50 narrow bands resolve. Both steps work under one
@@ -64,7 +64,7 @@ def pools(guess: Guess, linear: LinearCorpus, settings: PaperSettings) -> np.nda
 def shortlists(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSettings) -> np.ndarray:
     """(windows, candidates): the nearest of each pool, the nearest first; -1 in place of those far behind it.
 
-    The input says nothing of what the noise masks, so there the nearest segments vote, and are ranked once more.
+    The bands that the noise masks are estimated from the nearest segments, and the pool is then ranked again.
     """
     kept = max(settings.paper_voters, settings.candidates)
     pool, found = _nearest(pool, distances(guess, corpus, pool, settings), kept)
