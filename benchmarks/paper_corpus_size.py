@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def thinned(method: Method, part: int) -> Method:
-    """With every `part`th utterance of its corpus."""
+    """The model with every `part`th utterance of its corpus."""
     if part == 1:
         return method
     starts = method.arrays["starts"]
@@ -54,7 +54,7 @@ def thinned(method: Method, part: int) -> Method:
 
 
 def error_rate(recogniser: Kaldi, speech: Speech, utterances: Iterable[Spoken], method: Method | None) -> float:
-    """None decodes the input itself."""
+    """The WER of an enhancer's output, or of the input if the enhancer is None."""
     errors = words = 0
     for spoken in utterances:
         heard: Any = spoken

@@ -42,7 +42,7 @@ def drawn(path: Path, count: int) -> DataDir:
 
 
 def quality(method: Method | None, data: DataDir) -> Quality:
-    """None scores the input itself."""
+    """The signal measures of an enhancer's output, or of the input if the enhancer is None."""
     rows, cpu = [], 0.0
     for utterance in data.utterances:
         noisy = read_audio(utterance.source, RATE)[0].mean(axis=1)

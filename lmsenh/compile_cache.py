@@ -48,7 +48,7 @@ def _is_writable(path: str) -> bool:
 
 
 def _private_temporary() -> str | None:
-    """For a user with no home, as in containers. The cache holds code, so nobody else may be able to write it."""
+    """A cache directory for a user with no home, as in containers. It holds code, so only its owner may write it."""
     path = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"lmsenh-numba-{os.getuid()}")
     try:
         os.makedirs(path, 0o700, exist_ok=True)

@@ -36,7 +36,7 @@ def enhance_cuts(enhancer: Enhancer, cuts: CutSet, folder: str | os.PathLike[str
 
 
 def load_cuts(manifests: Manifests) -> CutSet:
-    """The same utterances as `manifest_tables` finds."""
+    """The manifests as cuts: the same utterances that `manifest_tables` finds."""
     try:
         main = load_manifest(manifests.main)
         if manifests.supervisions:

@@ -40,7 +40,7 @@ def library_versions(roots: Iterable[str]) -> dict[str, str]:
 
 @cache
 def _version(package: str) -> str:
-    """Empty for a package that is not installed."""
+    """A package's version, which is empty if it is not installed."""
     from importlib import metadata  # imported late: enhancing one file does not need it
 
     try:

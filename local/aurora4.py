@@ -77,7 +77,7 @@ class Gatherer:
         return entries
 
     def listed(self, set_name: str, files: dict[str, Path], condition: str = "") -> list[Entry]:
-        """Of one of Aurora 4's lists. Headerless files are copied as WAV."""
+        """The utterances of one of Aurora 4's lists. Headerless files are copied as WAV."""
         entries, transcribed = [], self.transcribed(set_name, files, condition)
         for entry in tqdm(transcribed, f"{set_name} {condition}".strip(), unit="file", leave=False, disable=None):
             try:

@@ -40,7 +40,7 @@ def check_counts(counts: Mapping[str, tuple[int, int]], partial: bool) -> None:
 
 
 def length_of(path: Path) -> int:
-    """In samples at RATE. An InputError says why the file cannot serve as an utterance."""
+    """A file's length in samples at RATE. An InputError says why it cannot be used as an utterance."""
     if (samples := round(duration(path) * RATE)) < SHORTEST:
         raise InputError(f"{path}: lasts only {samples / RATE:.3f} s")
     return samples

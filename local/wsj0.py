@@ -55,7 +55,7 @@ class Wsj0:
             self.files[name] = path
 
     def transcripts(self, ids: Collection[str]) -> dict[str, str]:
-        """Of those that have one."""
+        """The transcripts of those utterances that have one."""
         paths = filter(None, map(self.files.get, sorted(set(map(_dot_name, ids)))))
         found = {path.name.lower(): read_dot(path) for path in paths}
         return {name: found[_dot_name(name)][name] for name in ids if name in found.get(_dot_name(name), {})}
@@ -78,7 +78,7 @@ class Wsj0:
 
 
 def _dot_name(name: str) -> str:
-    """One file transcribes a session."""
+    """The name of the .dot file that transcribes the utterance's session."""
     return f"{name[:6]}00.dot"
 
 

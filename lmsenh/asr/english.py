@@ -18,7 +18,7 @@ _LOG_BASE = math.log(1.0001)  # of PocketSphinx's integer log probabilities
 
 
 def english_bigram(sentences: Sequence[Sequence[str]], words: int, pairs: int, own_share: float = 0.3) -> Ngrams:
-    """In upper case. It has the likeliest `words` of general English, and those of `sentences` that CMUdict has."""
+    """An upper-case bigram of the likeliest `words` of general English, and those of `sentences` that CMUdict has."""
     from pocketsphinx import NGramModel, get_model_path
 
     model = NGramModel.readfile(get_model_path("en-us/en-us.lm.bin"))
@@ -68,7 +68,7 @@ def _common_pairs(unigram: Mapping[str, float], count: int) -> Iterator[tuple[st
 
 
 def _backed_off(unigram: Mapping[str, float], kept: Mapping[str, Mapping[str, float]]) -> Ngrams:
-    """With the back-off weights under which each word's successors sum to 1."""
+    """The bigram, with back-off weights under which each word's successors sum to 1."""
     model: Ngrams = {}
     for first in [START, *unigram]:
         successors = kept.get(first, {})

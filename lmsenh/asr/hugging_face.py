@@ -81,7 +81,7 @@ class HuggingFace(Recogniser):
         return [" ".join(heard.split())]
 
     def _language(self, pipeline: Any) -> str | None:
-        """None has Whisper detect it in each utterance."""
+        """The language to tell Whisper. With None, it detects that of each utterance."""
         from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
         name = re.split("[-_]", self.language.lower())[0]

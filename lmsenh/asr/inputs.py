@@ -84,11 +84,11 @@ class Speech:
 
     @property
     def settings(self) -> dict[str, list[str]]:
-        """For a SpeechTask."""
+        """The settings from which a SpeechTask opens this speech."""
         return {"speech": [str(self.path.absolute()), self.kind]}
 
     def inputs(self) -> list[Path]:
-        """Those of a step that reads this speech."""
+        """The input paths of a step that reads this speech."""
         return [self.path, *(self.path / name for name in _COLUMNS if self.kind == "feats")]
 
     @cached_property
@@ -101,7 +101,7 @@ class Speech:
 
     @cached_property
     def spoken(self) -> dict[str, Spoken]:
-        """In the order of the keys."""
+        """The utterances, in the order of their keys."""
         tables = {}
         if self.kind == "feats":
             tables = {name: self._table(name) for name in _COLUMNS if name == "feats.scp" or name in self.data.tables}
@@ -127,7 +127,7 @@ class Speech:
         return f"{self.path}: its features have other options; enhance with --set {SETTING}={front_end}"
 
     def items(self, work: Work) -> list[Item]:
-        """One for each utterance, whose value is its key. The segments of a recording follow each other."""
+        """A job item for each utterance, whose value is its key. The segments of a recording follow each other."""
         items = []
         for one in sorted(self.spoken.values(), key=lambda one: astuple(one.source)):
             seconds = estimated_seconds(one.source) if work.jobs > 1 else 1
@@ -141,7 +141,7 @@ class Speech:
 
 
 class SpeechTask(Task):
-    """Its settings include `Speech.settings`. It looks its utterances up, so that an item names no archive."""
+    """A task whose settings include `Speech.settings`. It looks its utterances up, so that an item names no archive."""
 
     @cached_property
     def speech(self) -> Speech:

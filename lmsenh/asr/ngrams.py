@@ -58,7 +58,7 @@ def read_arpa(path: Path) -> Ngrams:
 
 
 def parse_arpa(path: Path, lines: Iterable[tuple[int, str]]) -> Ngrams:
-    """From the numbered, stripped lines that are not blank. Text before the `\\data\\` line is a comment.
+    """Parse the numbered, stripped lines that are not blank. Text before the `\\data\\` line is a comment.
 
     As in Kaldi, a section may hold fewer n-grams than the header declares, but not more, and none may be absent.
     """

@@ -35,7 +35,7 @@ class Training:
 
     @property
     def language_files(self) -> list[Path]:
-        """All that the language folder may hold."""
+        """Every file that the language folder may hold."""
         return [self.language / name for name in (LEXICON, ARPA, f"{ARPA}.gz", GRAMMAR)]
 
     def run_on_language(self, work: Work, task: type[Task], sentences: list[list[str]]) -> Any:
@@ -115,7 +115,7 @@ class Recogniser(SpeechTask):
 
     @property
     def description(self) -> str:
-        """For the report."""
+        """The recogniser's description in the report."""
         return self.summary.description
 
     @property

@@ -44,7 +44,7 @@ def check(spec: str) -> None:
 
 
 def those_with(ability: str) -> str:
-    """For a message: the recognisers for which `is_trainable` or `takes_features` holds."""
+    """The names of the recognisers for which `is_trainable` or `takes_features` holds, for a message."""
     return " or ".join(one.__name__ for one in map(recogniser_class, RECOGNISERS) if getattr(one, ability))
 
 

@@ -33,7 +33,7 @@ class Errors(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
-    """Of one utterance."""
+    """One utterance's errors and keywords."""
 
     words: int
     errors: Errors

@@ -46,7 +46,7 @@ class PocketSphinx(Recogniser):
         return Summary(f"{model}, {language}, not tuned", bool(choices), choices)
 
     def recognise(self, spoken: Spoken) -> list[str]:
-        """With a new decoder, since one that is used again scores an utterance by the one before it."""
+        """Decode with a new decoder, since a reused one carries state from the previous utterance."""
         from pocketsphinx import Decoder
 
         search = {"fwdflat": False, "maxhmmpf": 5000, "bestpath": "fsg" not in self._files}  # it can leave a grammar

@@ -120,7 +120,7 @@ class Normalisation:
 
     @property
     def description(self) -> str:
-        """For the report. Empty if the words are scored as they are."""
+        """The normalisation's description in the report. Empty if the words are scored as they are."""
         sentences = {
             "mixed": "In scripts without spaces, each character counts as a word.",
             "characters": "Each character counts as a word, and spaces do not count.",

@@ -30,7 +30,7 @@ class GssSettings(WpeSettings):
 
 
 class Gss(Wpe):
-    """Without turns there is nothing to guide it, and it is WPE."""
+    """GSS needs turns to guide it. Without them, this method is WPE."""
 
     enhance_settings = GssSettings
 

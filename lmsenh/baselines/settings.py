@@ -48,7 +48,7 @@ class LogMmseSettings(DecisionDirectedSettings):
 
 @dataclass(frozen=True)
 class FrameSnrSettings(BaselineSettings):
-    """For a rule that subtracts less as a frame's SNR rises."""
+    """The settings of a rule that subtracts less as a frame's SNR rises."""
 
     least_snr_db: float = setting(-5.0, "the floor on a frame's SNR", _DECIBELS)
     most_snr_db: float = setting(20.0, "the ceiling on a frame's SNR", _DECIBELS)

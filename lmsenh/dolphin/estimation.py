@@ -22,7 +22,7 @@ class Estimate:
     _seen: dict[int, Source] = field(default_factory=dict, init=False, repr=False)
 
     def seen_from(self, observed: np.ndarray) -> Source:
-        """It is kept, since a MAP step asks for its hazards five times."""
+        """The source, evaluated at the observation. It is cached, since a MAP step uses its hazards five times."""
         if id(observed) not in self._seen:
             self._seen[id(observed)] = Source(observed, self.regression(self.cepstra), self.regression.variance)
         return self._seen[id(observed)]

@@ -37,7 +37,7 @@ _TABLE = _taylor_table()
 
 @kernel
 def _log_hazards(z: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    """To 1e-7, and faster than scipy's error functions."""
+    """The log hazards, accurate to 1e-7, and faster than scipy's error functions."""
     for i in range(len(z)):
         x = np.float64(z[i])
         if abs(x) < _FAR:

@@ -60,7 +60,7 @@ class Gmm:
         return powers(frames) @ self._density_weights.T
 
     def weighted_log_densities(self, frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The same with each dimension's term multiplied by its (frames, n) weight."""
+        """`log_densities`, with each dimension's term multiplied by its (frames, n) weight."""
         constants, linear, quadratic = _density_terms(self.means, self.variances)
         return weights @ constants.T + (weights * frames) @ linear.T + (weights * frames**2) @ quadratic.T
 

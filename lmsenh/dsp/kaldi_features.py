@@ -58,7 +58,7 @@ class KaldiFeatures:
 
     @property
     def size(self) -> int:
-        """Of the FFT."""
+        """The FFT's size."""
         return 1 << (self.length - 1).bit_length() if self.round_to_power_of_two else self.length
 
     @property

@@ -33,7 +33,7 @@ def parse(text: str) -> KaldiFeatures:
 
 
 def as_text(features: KaldiFeatures) -> str:
-    """With only the options that differ from Kaldi's defaults."""
+    """The features in text form, with only the options that differ from Kaldi's defaults."""
     default = from_options(features.kind, {})
     values = {name: [getattr(one, name.replace("-", "_")) for one in (features, default)] for name in _TYPES}
     return ",".join([features.kind, *(f"{name}={now}".lower() for name, (now, was) in values.items() if now != was)])

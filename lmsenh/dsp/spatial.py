@@ -63,7 +63,9 @@ def covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def packed_covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The same as (channels, channels, bins) floats: real parts up to the diagonal, and imaginary parts above it."""
+    """`covariance` as (channels, channels, bins) floats: real parts up to the diagonal, and imaginary parts above
+    it.
+    """
     return _summed_products(np.ascontiguousarray(spectra, np.complex64), np.ascontiguousarray(weights, np.float32))
 
 

@@ -29,7 +29,7 @@ def conditions_of(path: Path, names: Iterable[str]) -> list[Condition]:
 
 
 def read_conditions(path: Path) -> list[Condition]:
-    """Only the column `condition` is required."""
+    """Read the table of conditions. Only the column `condition` is required."""
     rows = csv_rows((line for _, line in read_lines(path)), "\t")
     fields = [[(row.get(column) or "").strip() for column in COLUMNS] for row in rows]
     if not fields or not all(name for name, *_ in fields):

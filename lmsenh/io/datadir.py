@@ -36,7 +36,7 @@ class DataDir:
 
     @cached_property
     def utterances(self) -> list[Utterance]:
-        """In the order of their keys."""
+        """The utterances, in the order of their keys."""
         speakers = self.tables["utt2spk"]
         return [Utterance(key, self.source(key), speakers[key]) for key in sorted(speakers)]
 

@@ -54,7 +54,7 @@ def parse_mlf(path: Path, lines: Lines) -> dict[str, list[str]]:
 
 
 def _fields(line: str, where: str) -> tuple[int, str, list[str]]:
-    """Of a line `[start [end]] label [score] ...`: the number of times, the label, and the words after it."""
+    """Parse a line `[start [end]] label [score] ...` into the number of times, the label, and the words after it."""
     position = 0
     for place in range(3):
         if not (field := _FIELD.match(line, position)):
@@ -78,7 +78,7 @@ def format_mlf(texts: Mapping[str, Sequence[str]]) -> str:
 
 
 def _line(word: str) -> str:
-    """As HTK's tools read it back."""
+    """A word's line, quoted so that HTK's tools read it back unchanged."""
     if word == _ALTERNATIVE:
         return f"{word} 0"  # with a score, it is a label
     if _NUMBER.fullmatch(word) or word == ".":

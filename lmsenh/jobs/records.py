@@ -37,7 +37,7 @@ def read_json(path: Path) -> Record:
 
 
 def read_record(result: Path, home: Path) -> Record:
-    """Empty for a result that was never finished."""
+    """A result's record, which is empty if it was never finished."""
     return read_json(home / RECORD) or format_1.read_record(result)
 
 

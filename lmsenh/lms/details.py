@@ -47,7 +47,7 @@ def describe(
 
 
 def cropped_details(details: dict[str, Any], first: int, samples: int) -> dict[str, Any]:
-    """With the noise and the matches of so many samples from `first` on, in their own time."""
+    """The details, with the noise and the matches cropped to the samples from `first` on, and their times shifted."""
     start, seconds, frames = first / RATE, samples / RATE, slice(first // HOP, (first + samples) // HOP + 1)
     matches = [
         match

@@ -92,7 +92,7 @@ def _distances(clean: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 @shared
 def ratings(reference: np.ndarray, audio: np.ndarray) -> dict[str, float]:
-    """On the scale 1 to 5. Empty where PESQ has no score."""
+    """CSIG, CBAK and COVL, on the scale 1 to 5. Empty if PESQ has no score."""
     if (pesq := wide_band_quality(reference, audio)) is None:
         return {}
     distances = in_blocks(_distances, *(split_frames(one[:-HOP], FRAME, HOP) for one in (reference, audio)))

@@ -24,7 +24,9 @@ _EDGES = np.rint(150 * 2 ** ((np.arange(16) - 0.5) / 3) * SIZE / STOI_RATE).asty
 
 
 def _resampled(audio: np.ndarray) -> np.ndarray:
-    """With the filter of Octave's `resample`, as in the usual implementation: 60 dB down, a transition of 10%."""
+    """Resample with the filter of Octave's `resample`, as in the usual implementation: 60 dB down, a transition of
+    10%.
+    """
     from scipy import signal  # imported late: it is slow to load
 
     lowpass = signal.firwin(581, 1 / 8, window=("kaiser", signal.kaiser_beta(60)))

@@ -53,7 +53,7 @@ class Protocol(ABC):
         return mono_at_level(speech)
 
     def own_reference(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray | None:
-        """In place of `reference`, where that depends on the mixture."""
+        """A mixture's own reference, if that depends on the mixture. It then replaces `reference`."""
         return None
 
     def choose(self, key: str, role: str) -> list[Condition]:
@@ -94,15 +94,15 @@ class MixedSession:
 
 
 class SessionProtocol(Protocol):
-    """Its sets are whole recordings, with `segments`."""
+    """A protocol whose sets are whole recordings, with `segments`."""
 
     @abstractmethod
     def sessions(self, speakers: Mapping[str, str], role: str) -> list[Session]:
-        """From each utterance's speaker. No utterance is twice in one condition."""
+        """Arrange the utterances in sessions, given each one's speaker. No utterance is twice in one condition."""
 
     @abstractmethod
     def session(self, session: Session, speakers: Sequence[str], speech: Sequence[np.ndarray]) -> MixedSession:
-        """From each turn's speaker and speech."""
+        """Mix one session from each turn's speaker and speech."""
 
     def mixture(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
         """A session of one turn."""

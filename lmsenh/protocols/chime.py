@@ -62,7 +62,9 @@ class Chime(Protocol):
         return at_level(self.room.talker(speech) if self.room else speech)
 
     def _background(self, length: int, snr: float, rng: np.random.Generator) -> np.ndarray:
-        """At any level. CHiME-1 reaches a low SNR by choosing a moment with a loud event, not by scaling the room."""
+        """The unscaled noise. CHiME-1 reaches a low SNR by choosing a moment with a loud event, not by scaling the
+        room.
+        """
         if self.room:
             share = min(10 ** ((snr - AMBIENT_SNR) / 10), 1)
             ambience, event = self.room.ambience(self.noises, length, rng), self.room.event(self.noises, length, rng)

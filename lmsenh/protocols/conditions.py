@@ -29,7 +29,7 @@ def snr_range(snrs: Sequence[float]) -> str:
 
 
 def snr_name(snr: float) -> str:
-    """As CHiME-1 names its folders: m6dB, 0dB."""
+    """An SNR's name, as CHiME-1 names its folders: m6dB, 0dB."""
     return f"{snr:g}dB".replace("-", "m")
 
 

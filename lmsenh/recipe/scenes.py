@@ -46,7 +46,7 @@ def hashes(audio: np.ndarray) -> np.ndarray:
 
 
 def links_by_sound(recordings: Sequence[np.ndarray]) -> list[Link]:
-    """From each recording's `hashes`, the best supported first."""
+    """The links between recordings that their `hashes` show, the best supported first."""
     pairs = np.vstack([_matches(band) for band in zip(*recordings, strict=True)])
     links, votes = np.unique(pairs, axis=0, return_counts=True)
     best = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes >= _MIN_VOTES)]

@@ -56,7 +56,7 @@ class Systems(dict[str, System]):
     def add_variant(
         self, name: str, base: str, settings: dict, train_settings: dict, without_channel: dict, **changes: str
     ) -> None:
-        """A method may be its own base, which changes it for the variants that follow.
+        """Add a variant. A method may be its own base, which changes it for the variants that follow.
 
         The variant's `settings` hold in every condition, whatever its base does without a channel.
         """

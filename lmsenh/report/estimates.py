@@ -105,7 +105,9 @@ class Figures:
 
     @property
     def plain(self) -> "Figures":
-        """Those of the systems' main scores, if these are from the audio of systems that have features."""
+        """The figures of the systems' main scores, if these figures are from the audio of systems that have
+        features.
+        """
         name = self.name.removesuffix(AUDIO)
         return replace(self, name=name) if name in RECOGNITION else self
 

@@ -21,7 +21,7 @@ def summarised(results: Results) -> list[Figures]:
 
 
 def main_figures(results: Results) -> Figures | None:
-    """Those of the recogniser, unless it is too poor, and else of the first signal measure."""
+    """The recogniser's figures, or the first signal measure's if the recogniser is too poor."""
     return min(summarised(results), key=lambda figures: bool(too_poor(figures)), default=None)
 
 

@@ -106,7 +106,7 @@ class Results:
         return [system for system in self.systems if (system, self.set_for(measure), measure) in self.scores]
 
     def present(self, *measures: str) -> list[str]:
-        """Those of the measures, or of all, that any system has."""
+        """The given measures, or by default all, that any system has."""
         return list(filter(self.systems_with, measures or self.measures))
 
     def set_for(self, measure: str) -> str:
@@ -137,7 +137,7 @@ class Results:
         return rows
 
     def _is_narrow_band(self) -> bool:
-        """Then narrow-band PESQ comes first, and so gives the verdict."""
+        """Whether the audio is narrow-band. Narrow-band PESQ then comes first, and gives the verdict."""
         with suppress(InputError), open_audio(self._inputs[self.shown_set].utterances[0].source) as reader:
             return reader.rate < RATE
         return False
@@ -225,7 +225,7 @@ class Results:
 
 
 def _table(path: Path) -> pd.DataFrame:
-    """By key, which stays text even if it reads as a number or as NA."""
+    """A CSV table indexed by key. Keys stay text even if they read as a number or as NA."""
     with path.open(encoding="utf-8", newline="") as file:
         table = pd.DataFrame(csv_rows(file)).set_index("key")
     return table.assign(**{name: pd.to_numeric(table[name]) for name in table if name != "measure"})

@@ -43,7 +43,7 @@ def findings_path(key: str, suffix: str) -> str:
 
 
 def enhance_file(method: Method, source: Source, out: Path, speaker: str | None, output_channels: str | None) -> None:
-    """One recording into one file, with a progress bar if it is long."""
+    """Enhance one recording into one file, with a progress bar if it is long."""
     with open_audio(source) as reader:
         count = -(-reader.samples // reader.rate)
         seconds = tqdm(reader.seconds(), "enhance", count, unit="s", disable=None if count > LONGEST else True)

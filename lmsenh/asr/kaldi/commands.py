@@ -23,7 +23,7 @@ def default_size(frames: int, leaves: int, gaussians: int) -> tuple[int, int]:
 
 
 def compile_lang(fixed_grammar: bool) -> Round:
-    """From lang/ to L.fst and G.fst."""
+    """Compile lang/ into L.fst and G.fst."""
     grammar = "fstcompile lang/G.txt"
     if not fixed_grammar:
         grammar = "arpa2fst '--disambig-symbol=#0' --read-symbol-table=lang/words.txt lang/lm.arpa -"
@@ -35,7 +35,7 @@ def compile_lang(fixed_grammar: bool) -> Round:
 
 
 def train_monophones(shards: Sequence[int], dimension: int, gaussians: int, passes: int) -> Iterator[Round]:
-    """From a flat start and evenly spread frames to monoP.mdl, the model after P passes."""
+    """Train monophones from a flat start and equal alignment. monoP.mdl is the model after P passes."""
     yield _one_part(
         "mono_start",
         *(f"subset-feats --include={n}.short ark:{n}.feats ark:$new/{n}.short.feats" for n in shards),
@@ -57,7 +57,7 @@ def train_monophones(shards: Sequence[int], dimension: int, gaussians: int, pass
 
 
 def train_triphones(shards: Sequence[int], leaves: int, gaussians: int, passes: int) -> Iterator[Round]:
-    """From the last monophones to tree and triP.mdl, the model after P passes."""
+    """Build the tree and train triphones from the last monophones. triP.mdl is the model after P passes."""
     mono = f"mono{passes}.mdl"
     tree_statistics = [
         f"{_graphs('mono.tree', mono, f'{n}.text')} ark:-"
@@ -100,7 +100,7 @@ def adapt_to_speakers(models: Mapping[str, Sequence[int]], passes: int) -> Itera
 
 
 def make_graph(passes: int) -> Round:
-    """From the last triphones to final.mdl and HCLG.fst, which the speakers' models share."""
+    """Make final.mdl and HCLG.fst from the last triphones. The speakers' models share the graph."""
     return _one_part(
         "graph",
         f"cp tri{passes}.mdl $new/final.mdl",

@@ -46,7 +46,7 @@ class Layout:
 
     @property
     def files(self) -> list[Path]:
-        """All that decoding may read."""
+        """Every file that decoding may read."""
         paths = [
             *(self.model / name for name in _BESIDE_MODEL),
             *(self.graph / name for name in ("HCLG.fst", "words.txt", "phones/silence.csl")),

@@ -51,7 +51,7 @@ class Pipeline:
     silence: str  # its silence phones, as 1:2:3
 
     def lattice(self, speech: np.ndarray, beam: int, max_active: int) -> str:
-        """From (samples,) audio or (frames, stored_size) features to an archive in text form.
+        """Decode (samples,) audio or (frames, stored_size) features into a lattice archive in text form.
 
         It is empty if the utterance has no frame, or no path.
         """
@@ -76,7 +76,7 @@ class Pipeline:
 
 
 def run(commands: Commands, folder: Path) -> bool:
-    """False if a decoder found no path."""
+    """Run the commands. Returns False if a decoder found no path."""
     for command in commands:
         result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder)
         if result.returncode and _NO_PATH not in result.stderr:

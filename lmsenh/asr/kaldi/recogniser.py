@@ -97,7 +97,7 @@ def _read_scorer(model: Path) -> StateScorer:
 
 
 def _output_of(command: list[str], folder: Path, source: bytes = b"") -> str:
-    """Empty if a decoder found no path."""
+    """A command's output, which is empty if a decoder found no path."""
     result = subprocess.run(command, input=source, capture_output=True, cwd=folder)
     if result.returncode and b"Done 0 utterances, failed for 1" not in result.stderr:
         raise InputError(f"{command[0]} failed with status {result.returncode}:\n{end_of(io.BytesIO(result.stderr))}")

@@ -28,7 +28,9 @@ class Track:
 
     @classmethod
     def of(cls, white: np.ndarray, share: np.ndarray, seconds: float) -> "Track":
-        """From spectra in which the noise is spatially white, and the speech's (frames, bins) share of them."""
+        """Estimate the track from spectra in which the noise is spatially white, and the speech's (frames, bins) share
+        of them.
+        """
         count = min(round(seconds / _BLOCK_SECONDS), len(white))
         if count < 3:
             return cls.still(len(white))

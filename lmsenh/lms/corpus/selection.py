@@ -41,7 +41,7 @@ def excerpts(starts: np.ndarray, length: int) -> np.ndarray:
 
 
 def most_varied(spans: np.ndarray, labels: np.ndarray, frames: float) -> np.ndarray:
-    """Those of `spans`, in order, that hold the most different sounds in up to `frames` frames; at least one.
+    """The `spans`, in order, that hold the most different sounds in up to `frames` frames; at least one.
 
     A greedy search maximises the sum over the Gaussians of the square root of their frame counts. So a common sound,
     such as a pause, counts for less each time it is taken.

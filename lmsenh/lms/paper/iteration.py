@@ -85,7 +85,9 @@ class PaperSearch:
         self.widths = front.spread.sum(axis=1)
 
     def explain(self, y: np.ndarray) -> Explanation:
-        """For log-mel frames `y`. `channel` and `noise` are the estimates as they are in the input."""
+        """Match the log-mel frames `y`. The result's `channel` and `noise` are the estimates as they are in the
+        input.
+        """
         corpus, settings, widths = self.corpus, self.settings, self.widths
         observed = np.exp(y).mean(axis=0)
         edge, floor = settings.paper_noise_frames, settings.paper_variance_floor
@@ -131,7 +133,7 @@ class PaperSearch:
         return float(np.log(self._speech_power(observed, noise) @ self.widths / (filtered @ self.widths)))
 
     def _first_channel(self, observed: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """For the first shortlist alone: the input's mean spectrum, less the noise, over the corpus's."""
+        """The channel for the first shortlist only: the input's mean spectrum, minus the noise, over the corpus's."""
         ratio = np.log(self._speech_power(observed, noise) / self.corpus.power)
         shape = scipy.ndimage.uniform_filter1d(ratio, self.settings.paper_start_bands) * self.settings.channel
         return shape + self._speech_level(observed, noise, shape)

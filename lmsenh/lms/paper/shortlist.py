@@ -37,7 +37,7 @@ class Guess:
 
     @classmethod
     def of(cls, y: np.ndarray, channel: np.ndarray, noise: np.ndarray, floor: np.ndarray | float = 0) -> "Guess":
-        """From the input, the speech's log gain in each band, and the noise as it is in the input.
+        """Build it from the input, the speech's log gain in each band, and the noise as it is in the input.
 
         The corpus's frames already hold a noise of power `floor`, so only the excess over that is added to them.
         """

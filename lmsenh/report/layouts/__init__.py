@@ -13,6 +13,8 @@ LAYOUTS = {
 
 
 def layout_of(results: Results) -> Layout:
-    """A corpus that comes mixed may have conditions of its own, which a paper's tables cannot hold."""
+    """The protocol's layout, or the plain one if a premixed corpus has conditions that do not fit the paper's
+    tables.
+    """
     kind = look_up(LAYOUTS, results.protocol.layout, "layout")
     return kind(results) if all(map(kind.can_show, results.conditions)) else Layout(results)
