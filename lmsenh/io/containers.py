@@ -1,8 +1,8 @@
 """What FFmpeg does not tell of a file: how many bytes it should have, and where the files joined in it start.
 
-FFmpeg plays a WAV, Wave64, CAF, AVI, WMA, Ogg or fragmented MP4 file that is cut short, and states the length that is
-left. For Matroska and MP3 it only writes to its log. It stops at the end of the first of joined WAV files, and of
-joined Ogg files that differ in codec or channels.
+FFmpeg plays a WAV, Wave64, CAF, AVI, FLV, WMA, Ogg or fragmented MP4 file that is cut short, and states the length
+that is left. For Matroska and MP3 it only writes to its log. It stops at the end of the first of joined WAV files, and
+of joined Ogg files that differ in codec or channels.
 """
 
 import re
@@ -21,6 +21,7 @@ _OGG_FIRST_PAGE = _OGG_PAGE + b"\2" + bytes(8)
 _OGG_LAST_FLAG = 4
 _LONGEST_OGG_PAGE = 27 + 255 * 256
 _TRANSPORT_PACKET = 188  # bytes in MPEG-TS, of which the first is "G"
+_FLV, _FLV_SIZE = b"FLV\1", b"\0\x08filesize\0"
 _MATROSKA = bytes.fromhex("1a45dfa3")
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -108,6 +109,8 @@ def stated_size(file: Span) -> int:
     if head[:4] == b"0&\xb2u" and (found := head.find(_ASF_FILE_PROPERTIES)) > 0:
         is_broadcast = _number(file, found + 88, "<I") & 1
         return 0 if is_broadcast else _number(file, found + 40, "<Q")
+    if head[:4] == _FLV and (found := head.find(_FLV_SIZE)) > 0:
+        return int(size) if 0 < (size := _number(file, found + len(_FLV_SIZE), ">d")) < 1 << 62 else 0
     return _ogg_page_end(file, _last_ogg_page(file)) if head.startswith(_OGG_PAGE) else 0
 
 
@@ -168,6 +171,17 @@ def lacks_end(file: Span) -> bool:
     if head[::_TRANSPORT_PACKET] == b"GGG":
         return file.size % _TRANSPORT_PACKET > 0
     return head.startswith(_OGG_PAGE) and not _number(file, _last_ogg_page(file) + 5, "B") & _OGG_LAST_FLAG
+
+
+def has_broken_tag(file: Span) -> bool:
+    """Whether an FLV tag is not followed by its own size. FFmpeg stops there, or skips to the next whole one."""
+    offset = _number(file, 5, ">I") + 4 if file.at(0, 4) == _FLV else file.size
+    while offset < file.size:
+        size = 11 + (_number(file, offset, ">I") & 0xFFFFFF)
+        if _number(file, offset + size, ">I") not in (size, size - 1):  # FFmpeg admits both
+            return True
+        offset += size + 4
+    return False
 
 
 def stated_mp3_size(file: Span) -> int:

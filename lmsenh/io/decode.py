@@ -28,6 +28,8 @@ _NOT_AUDIO = re.compile(r"concat|dash|hls|imf|sdp|rtp|rtsp|sap|vobsub|webm_dash_
 _FORMATS = ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name)))
 # Bytes of a tag that are not UTF-8 come as surrogates. PyAV 18 has to be told so.
 _RAW_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+_UNLISTED_STREAMS = ("flv", "mpeg")  # a stream is known only from its first packet, however late that comes
+_LONG_SEARCH = {"probesize": str(1 << 28), "analyzeduration": str(1 << 40)}  # bytes, which FFmpeg holds; microseconds
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 _TAG = re.compile(b"ID3|TAG")  # between joined files, and after the last
 _SAMPLE_FORMATS = {  # the type, zero and full scale of each
@@ -131,8 +133,12 @@ def open_decoder(file: Span, suffix: str) -> Iterator[Decoder]:
         options |= {"probesize": "32", "max_probe_packets": "1", "ignore_length": str(int(data[1] is None))}
     if not known:
         options |= {"format_whitelist": _FORMATS} | ({"sample_rate": "8000"} if hint in _TELEPHONE else {})
-    with av.open(file, "r", known, container_options=options, **_RAW_TAGS) as container:
-        yield Decoder(container)
+    for search in {}, _LONG_SEARCH:
+        file.seek(0)
+        with av.open(file, "r", known, container_options=options | search, **_RAW_TAGS) as container:
+            if search or container.streams.audio or container.format.name not in _UNLISTED_STREAMS:
+                yield Decoder(container)
+                return
 
 
 def _sound_track(container: InputContainer) -> av.AudioStream:

@@ -108,6 +108,8 @@ class Recording:
             raise self._error(f"cut short: holds {link.size} of the {stated} bytes that its headers call for")
         if containers.lacks_end(link):
             self.doubt = _ABRUPT
+        if containers.has_broken_tag(link):
+            self._warnings.add("damaged or cut short: a part of it cannot be read, so sound may be missing")
         if containers.has_unlisted_samples(link):
             self._warnings.add("holds more than its header states; only `ffmpeg -ignore_length 1` reads the rest")
 

@@ -321,6 +321,27 @@ def test_a_damaged_timestamp_is_no_gap(need, tmp_path):
     assert beeps(put(path, content)) == pytest.approx([1.064, 2.064], abs=0.04)  # with AAC's delay
 
 
+def test_an_flv_s_sound_may_start_after_ffmpeg_has_stopped_looking(need, tmp_path):
+    need("ffmpeg")
+    options = f"-f lavfi -i testsrc=d=102:s=16x16:r=25 -itsoffset 100 {BEEPS} -t 101.5 -c:a pcm_s16le -ar 11025"
+    assert beeps(video(tmp_path / "a.flv", options)) == pytest.approx([101], abs=0.04)
+
+
+@pytest.mark.parametrize("junk", [b"", bytes(200), b"\xa7" * 4, bytes(9000)], ids=len)
+def test_a_damaged_flv_is_named(need, tmp_path, junk, caplog):
+    need("ffmpeg")
+    path = video(tmp_path / "a.flv", f"{PICTURE} {BEEPS} -t 2.5 -c:a aac")
+    with av.open(path) as container:
+        tag = next(packet.pos for packet in container.demux(audio=0) if packet.pts > 1500)
+    content = path.read_bytes()
+    if junk:
+        read_audio(put(path, (content[:tag] + junk + content[tag + len(junk) :])[: len(content)]))
+        assert "a.flv: damaged" in caplog.text
+    else:
+        with pytest.raises(InputError, match="cut short"):
+            read_audio(put(path, content[:tag]))
+
+
 def test_every_kind_of_output_keeps_a_video_s_time(need, tmp_path):
     need("ffmpeg")
     (tmp_path / "in").mkdir()
