@@ -1,6 +1,8 @@
 """The one exception that reaches users as a message instead of a traceback."""
 
+import logging
 from collections.abc import Sequence
+from functools import cache
 
 _ERRORS_SHOWN = 20
 
@@ -15,3 +17,8 @@ def failure(errors: Sequence[str], total: int, outcome: str) -> InputError:
     if len(errors) > _ERRORS_SHOWN:
         lines.append(f"and {len(errors) - _ERRORS_SHOWN} more")
     return InputError("\n  ".join(lines))
+
+
+@cache
+def warn_once(message: str) -> None:
+    logging.getLogger("lmsenh").warning("%s", message)

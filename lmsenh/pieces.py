@@ -9,7 +9,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import Array, Channels, synchronise
-from lmsenh.dsp.channels.clock import MAX_OFFSET, overlap
+from lmsenh.dsp.channels.clock import Clock, overlap
 from lmsenh.dsp.channels.downmix import USUAL_MEAN_LOSS, Downmix
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
@@ -21,6 +21,7 @@ from lmsenh.samples import centre, prepare, resample
 LONGEST = 30
 LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
+_CONTEXT = LONGEST - LENGTH  # on either side of a piece, from which another recorder's audio is taken
 _FRAMES_A_SECOND = 100
 _EDGE_FADE = 0.05  # seconds
 # One gain suits all channels if they hold one scene: from this coherence on, and up to this delay in seconds.
@@ -65,10 +66,12 @@ def enhance_seconds(
     """
     seams = Seams(rate)
     earlier: int | None = None
+    clocks: dict[int, Clock] = {}
     for start, blocks, span, is_last in cut_pieces(seconds):
         reference = chosen_reference(method, blocks[0].shape[1])
-        piece = _Piece(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier)
+        piece = _Piece(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier, clocks)
         audio = piece.output()
+        clocks = {index: clock.after(LENGTH - OVERLAP) for index, clock in piece._recorded.clocks.items()}
         earlier = next((array.working_channels[0] for array in piece.arrays if array), earlier)
         if findings:
             findings.add(piece.findings(), start, is_last)
@@ -126,10 +129,12 @@ class _Piece:
     keep_channels: bool
     reference: int | None = None  # the channel that an array's output must stand for
     earlier: int | None = None  # the one that it stood for in the last piece
+    earlier_clocks: dict[int, Clock] = field(default_factory=dict)
 
     @cached_property
     def _recorded(self) -> Channels:
-        return Channels(prepare(self.context[self.span], self.rate), RATE, self.reference, self.earlier)
+        audio = prepare(self.context[self.span], self.rate)
+        return Channels(audio, RATE, self.reference, self.earlier, earlier_clocks=self.earlier_clocks)
 
     @cached_property
     def _shared(self) -> tuple[float, float]:
@@ -266,7 +271,7 @@ class _Piece:
 
     def _of_channels(self, indices: list[int], reference: int | None) -> "_Piece":
         context = [block[:, indices] for block in self.context]
-        return replace(self, context=context, keep_channels=False, reference=reference, earlier=None)
+        return replace(self, context=context, keep_channels=False, reference=reference, earlier=None, earlier_clocks={})
 
     def _centred(self) -> np.ndarray:
         audio = np.concatenate(self._blocks)
@@ -291,6 +296,6 @@ def cut_pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.nda
         blocks.append(block)
         if len(blocks) > before + LONGEST:
             yield start, blocks, slice(before, before + LENGTH), False
-            del blocks[: before + LENGTH - OVERLAP - MAX_OFFSET]
-            start, before = start + LENGTH - OVERLAP, MAX_OFFSET
+            del blocks[: before + LENGTH - OVERLAP - _CONTEXT]
+            start, before = start + LENGTH - OVERLAP, _CONTEXT
     yield start, blocks, slice(before, len(blocks)), True

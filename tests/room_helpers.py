@@ -20,6 +20,12 @@ def talker(seed, rate=16000, seconds=3):
     return (0.05 * syllables / syllables.std()).astype(np.float32)
 
 
+def talk(seconds, seed=0):
+    """Bursts of noise, no stretch of which is like another."""
+    rng = np.random.default_rng(seed)
+    return 0.1 * rng.normal(size=round(seconds * 10) * 1600) * np.repeat(rng.random(round(seconds * 10)) ** 4, 1600)
+
+
 @cache
 def response(angle, channels=4, width=0.1, reverberation_time=0.2, distance=1.2):
     def ring(angles, radius):

@@ -1,14 +1,12 @@
 """A folder of audio files, seen as a data directory."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-from lmsenh.errors import InputError
+from lmsenh.errors import InputError, warn_once
 from lmsenh.io.channel_files import grouped, joined
 from lmsenh.io.span import Span
 from lmsenh.io.transcripts import Transcripts, transcripts_of
@@ -54,13 +52,8 @@ def _audio_and_transcripts(folder: Path) -> tuple[list[Path], Transcripts]:
     transcripts = transcripts_of(dict.fromkeys([*audio, *(name for name, _ in grouped(audio))]), files)
     if unused := [str(path.relative_to(folder)) for path in sorted({*files} - {*audio} - transcripts.used)]:
         names = ", ".join(unused[:_MOST_NAMED]) + ", ..." * (len(unused) > _MOST_NAMED)
-        _warn_once(f"{folder.absolute()}: {len(unused)} file(s) hold no audio and are not used: {names}")
+        warn_once(f"{folder.absolute()}: {len(unused)} file(s) hold no audio and are not used: {names}")
     return audio, transcripts
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger("lmsenh").warning("%s", message)
 
 
 def _is_audio(path: Path) -> bool:
@@ -125,11 +118,11 @@ def _recordings(folder: Path, audio: list[Path]) -> Iterator[tuple[Path, list[Pa
             from lmsenh.io.joined import are_channels  # not above, as FFmpeg's libraries take a while to load
 
             if not are_channels(files):
-                cause = "are not of one length and scene, so each is a recording of its own"
-                _warn_once(f"{files[0].absolute()} to {files[-1].name} {cause}")
+                cause = "do not hold one scene at one time, so each is a recording of its own"
+                warn_once(f"{files[0].absolute()} to {files[-1].name} {cause}")
                 yield from ((file, [file]) for file in files)
                 continue
-            _warn_once(f"{folder.absolute()}: files such as utt.CH1.wav are taken as the channels of one recording")
+            warn_once(f"{folder.absolute()}: files such as utt.CH1.wav are taken as the channels of one recording")
         yield name, files
 
 

@@ -7,8 +7,8 @@ import shlex
 import numpy as np
 import pytest
 import soxr
-from core_helpers import lmsenh, read, table, voice, write, write_tables
-from room_helpers import scene
+from core_helpers import lmsenh, read, snr, table, voice, write, write_tables
+from room_helpers import scene, talk
 
 from lmsenh import InputError, load
 from lmsenh.io.audio import read_audio
@@ -77,15 +77,14 @@ def test_the_command_overwrites_no_channel_and_joins_no_batch(tmp_path, capsys):
     assert "give a folder as IN" in capsys.readouterr().err
 
 
-def talk(seconds, seed=0):
-    """Bursts of noise, no stretch of which is like another."""
-    rng = np.random.default_rng(seed)
-    return 0.1 * rng.normal(size=round(seconds * 10) * 1600) * np.repeat(rng.random(round(seconds * 10)) ** 4, 1600)
-
-
 @pytest.mark.parametrize(
     "files",
-    [[(3, 16000), (2, 16000), (4, 16000)], [(1, 16000), (1, 16000), (12, 16000)], [(1, 16000), (2, 8000), (1, 16000)]],
+    [
+        [(3, 16000), (2, 16000), (4, 16000)],
+        [(3, 16000), (3, 16000), (3, 16000)],
+        [(1, 16000), (1, 16000), (62, 16000)],
+        [(1, 16000), (2, 8000), (1, 16000)],
+    ],
 )
 def test_chapters_are_enhanced_one_by_one(tmp_path, files):
     for number, (seconds, rate) in enumerate(files, 1):
@@ -109,6 +108,22 @@ def test_separate_recorders_of_one_scene_are_its_channels(tmp_path):
     write(tmp_path / "talk.ch1.wav", first[:-20000])
     write(tmp_path / "talk.ch2.wav", soxr.resample(second[8000:], 1, 1.0001))
     assert read_audio(read_data(tmp_path).source("talk"))[0].shape == (120012, 2)
+
+
+@pytest.mark.parametrize(("first", "second"), [((0, 20), (8.4, 28.4)), ((0, 60), (27.3, 60)), ((27.3, 60), (0, 64))])
+def test_recorders_that_started_far_apart_double_no_word(tmp_path, first, second, caplog):
+    speech = talk(64)
+    for number, span in enumerate((first, second), 1):
+        write(tmp_path / f"in/talk.ch{number}.wav", speech[slice(*(round(edge * 16000) for edge in span))])
+    assert len(read_data(tmp_path / "in").utterances) == (1 if abs(first[0] - second[0]) < 10 else 2)
+    audio = read_audio(shlex.join(map(str, sorted(tmp_path.glob("in/*")))))[0]
+    assert snr(read(tmp_path / "in/talk.ch1.wav"), load(METHOD).enhance(audio)) > 20
+    assert "s apart from" in caplog.text
+
+
+def test_a_dead_microphone_s_file_parts_no_array(tmp_path):
+    write(write_channels(tmp_path)[1], np.zeros(len(NOISY)))
+    assert list(read_data(tmp_path).tables["wav.scp"]) == ["utt"]
 
 
 def test_a_file_with_the_name_of_an_array_keeps_its_result(tmp_path):

@@ -17,6 +17,7 @@ NOTES = np.repeat(220 * 2 ** (np.random.default_rng(0).integers(12, size=(12, 3)
 MUSIC = sum(np.sin(2 * np.pi * number * NOTES * TIME[:, None]).sum(axis=1) / number for number in range(1, 8))
 MUSIC = 0.05 * MUSIC / MUSIC.std() * (1.1 - 4 * TIME % 1)
 HALL, ROOM = (0.05 * each.T / each.std() for each in (heard(MUSIC, 2.5), heard(TWO, 0.5)))
+NEAR = 0.05 * heard(ONE, 2.0).T / heard(ONE, 2.0).std()
 SILENCE = 0 * ONE
 LAYOUTS = {  # the channels, and the talkers at their levels
     "5.1": ([*HALL[:2], ONE, SILENCE, *HALL[2:] / 2], [ONE]),
@@ -27,6 +28,9 @@ LAYOUTS = {  # the channels, and the talkers at their levels
     "music on the other side": ([MUSIC, ONE], [ONE]),
     "music on both sides": ([MUSIC, MUSIC + ONE], [ONE]),
     "a lapel beside a room pair": ([*ROOM[:2] + 0.05 * ONE, ONE + 0.1 * ROOM[2]], [ONE, ROOM[0]]),
+    "a lapel that hears both talkers": ([*ROOM[:2] + 0.1 * NEAR[:2], ONE + 0.8 * ROOM[2]], [ONE, ROOM[2]]),
+    "a lapel that hears a loud talker": ([*10 * ROOM[:2] + 0.1 * NEAR[:2], ONE + ROOM[2]], [ONE, 10 * ROOM[0]]),
+    "a talker far under music on both sides": ([HALL[0], HALL[1] + ONE / 5], [ONE / 5]),
     "a quiet line beside an array": ([*ROOM, ONE / 10], [ONE / 10, ROOM[0]]),
     "talkers panned apart": ([ONE + 0.25 * TWO, 0.25 * ONE + TWO], [ONE, TWO]),
 }

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from core_helpers import snr
-from room_helpers import heard, on_another_clock, room_noise, scene, talker
+from room_helpers import heard, on_another_clock, room_noise, scene, talk, talker
 
 from lmsenh import load
 from lmsenh.dsp import RATE
@@ -72,6 +72,15 @@ def test_every_piece_of_a_long_recording_is_on_one_clock(offset, rate):
     gains = [snr(one, three) - snr(one, two) for one, two, three in zip(clean, before, after, strict=True)]
     assert min(gains) > 2
     assert min(gains[3:-1]) > 4.5
+
+
+@pytest.mark.parametrize("offset", [-9.5, 15])
+def test_recorders_far_apart_double_no_word(offset):
+    """The last piece is too short to show such an offset."""
+    speech = talk(53)
+    output = load("delay-and-sum").enhance(on_another_clock(np.stack([speech] * 3, axis=1), 100, offset))
+    parts = (np.split(resample(each, RATE, 2000), 10) for each in (speech, output))  # a sample's delay is no error
+    assert min(map(snr, *parts)) > 10
 
 
 def test_the_same_channels_keep_their_own_clocks(noisy):

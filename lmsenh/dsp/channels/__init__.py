@@ -18,6 +18,7 @@ from lmsenh.dsp.channels.delay import Alignment, advanced
 from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
 
 _LEAST_SECONDS = 0.375  # shorter audio is one group, and no array
+_LEAST_SHARED = 4  # seconds of a window that two recorders must share for a sure offset
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
 _KEPT_REFERENCE_SHARE = 0.01  # the same, for the reference of the window before
 _LEAST_DELAY = 0.004  # seconds: a beamformer copes with less by itself
@@ -55,6 +56,7 @@ class Channels:
     earlier: int | None = None  # the reference of the window before, which stays so for as long as it works
     one_room: bool = False  # a talker who is close to one microphone does not part it from the others
     shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio, which alone are judged
+    earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # for offsets that this window is too short to show
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -69,7 +71,8 @@ class Channels:
                 masters.append(index)
             elif clock and clock != Clock() and (clock := self._refined(clock, index, master)):
                 clocks[index] = clock
-        return clocks
+        reach = len(self.audio) / self.rate - _LEAST_SHARED
+        return clocks | {index: clock for index, clock in self.earlier_clocks.items() if abs(clock.offset) > reach}
 
     def synchronised(self) -> "Channels":
         """The same channels on one clock. Where a recorder's audio lies outside the window, it is zero."""
@@ -191,16 +194,25 @@ class Channels:
         return self._alignment(max(one, two), min(one, two)).is_related
 
     def _covers(self, index: int, other: int) -> bool:
-        """Whether a channel hears all the talkers that the other does."""
-        return self._are_related(index, other) and not self._has_own_talker(other, index)
+        """Whether a channel hears all the talkers that the other does: of two, each at about their level."""
+        if not self._are_related(index, other) or self._has_own_talker(other, index):
+            return False
+        one, two = self._activities[index], self._activities[other]
+        return not (one.is_far_below(two) and self._has_own_talker(index, other) and one.shares_speech(two))
 
     def _hears(self, index: int, first: int) -> bool:
-        """Whether a channel hears the talkers of a group's first, however weakly."""
-        return not self._has_own_talker(first, index) or self._activities[first].reaches(self._activities[index])
+        """Whether a channel hears the talker of a group's first, however weakly, and no second one.
+
+        A beamformer would take one of two talkers for noise.
+        """
+        one, two = self._activities[first], self._activities[index]
+        return not self._has_own_talker(first, index) or (one.reaches(two) and not one.shares_speech(two))
 
     def _refined(self, clock: Clock, index: int, master: int) -> Clock | None:
         """With the offset to a sample. None for two sides of a call, whose echo is no sign of a clock."""
-        moved, fixed = Activity.of(clock(self._scaled[index], self.rate), self.rate), self._activities[master]
+        both = slice(*(round(edge * self.rate) for edge in overlap([clock], 0, self._scaled.shape[1] / self.rate)))
+        pair = clock(self._scaled[index], self.rate), self._scaled[master]
+        moved, fixed = (Activity.of(each[both], self.rate) for each in pair)
         found = Alignment.of(moved.active, fixed.active)
         is_call = not self.one_room and moved.has_own_talker(fixed) and fixed.has_own_talker(moved)
         return replace(clock, offset=clock.offset + found.peak_delay) if found.is_related and not is_call else None

@@ -52,20 +52,19 @@ class Activity:
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """(frames, cells): powers up to 2 kHz, which a head between two ears hardly shades, in cells of 16 Hz."""
-        powers = power(self.spectrum[:, 12:268])
-        return powers[:, ::2] + powers[:, 1::2] + np.float32(1e-30)
+        return _cells(self.spectrum)
 
     @cached_property
     def _audible(self) -> np.ndarray:
         powers = self.cells.sum(axis=1)
         return powers >= _AUDIBLE * quantile(powers, _LOUD_QUANTILE)
 
-    @cached_property
-    def _votes(self) -> np.ndarray:
-        """Each cell's share of its frame's amplitude, faded where it is not above the background."""
-        cells = self.cells
-        activity = np.minimum(cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * cells.mean()), 1)
+    def _votes(self, other: "Activity") -> np.ndarray:
+        """Each cell's share of the amplitude that the other channel does not predict, faded near the background."""
+        own, given = self.spectrum, other.spectrum
+        gains = (own * given.conj()).sum(axis=0) / (power(given).sum(axis=0) + np.float32(1e-30))
+        cells = _cells(own - gains * given)
+        activity = np.minimum(cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * self.cells.mean()), 1)
         votes = np.sqrt(cells) * activity ** (2 / 3)
         return votes / (votes.sum(axis=1, keepdims=True) + 1e-30)
 
@@ -86,18 +85,32 @@ class Activity:
 
         Speech that is merely louder than a weak copy of the other's sound counts only if it does not reach the other.
         """
-        ratios = (self.cells.sum(axis=1) / other.cells.sum(axis=1))[other._audible]
-        gain = float(quantile(ratios, _QUIET_QUANTILE))  # of this channel, for the sound that the other hears best
+        gain, _ = self._shared_sound(other)
         if not self._has_turn(other, gain):
             return False
         return gain >= 1 or self._has_turn(other, 1) or not self.reaches(other, gain)
+
+    def shares_speech(self, other: "Activity") -> bool:
+        """Whether the sound that the other channel hears best, against this one, may be speech."""
+        is_active = 2 * power(other.active).sum(axis=1) > power(other.spectrum).sum(axis=1)
+        return other.may_be_speech(self._shared_sound(other)[1] & is_active)
+
+    def is_far_below(self, other: "Activity") -> bool:
+        """In that sound."""
+        return _OWN_RATIO * self._shared_sound(other)[0] < 1
+
+    def _shared_sound(self, other: "Activity") -> tuple[float, np.ndarray]:
+        """This channel's gain for the sound that the other hears best, and the frames that hold that sound alone."""
+        ratios = self.cells.sum(axis=1) / other.cells.sum(axis=1)
+        gain = float(quantile(ratios[other._audible], _QUIET_QUANTILE))
+        return gain, ratios <= gain
 
     def _has_turn(self, other: "Activity", gain: float) -> bool:
         """Whether, for a turn of frames, most votes are for cells far above `gain` times the other's power."""
         reverberant = other.cells.copy()
         for lag in (1, 2):
             np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])
-        shares = (self._votes * (self.cells > _OWN_RATIO * np.float64(gain) * reverberant)).sum(axis=1)
+        shares = (self._votes(other) * (self.cells > _OWN_RATIO * np.float64(gain) * reverberant)).sum(axis=1)
         return self.may_be_speech(binary_opening(self._audible & (shares > 0.5), np.ones(_TURN_FRAMES)))
 
     def reaches(self, other: "Activity", gain: float = 1) -> bool:
@@ -107,6 +120,12 @@ class Activity:
         cross = self.spectrum * other.spectrum.conj()
         sums, bias = (cross * (weights / (np.abs(cross) + np.float32(1e-30)))).sum(axis=0), (weights**2).sum()
         return bool(power(sums).sum() - bias > _REACHING_COHERENCE * ((weights.sum(axis=0) ** 2).sum() - bias))
+
+
+def _cells(spectrum: np.ndarray) -> np.ndarray:
+    """(frames, cells): powers up to 2 kHz, which a head between two ears hardly shades, in cells of 16 Hz."""
+    powers = power(spectrum[:, 12:268])
+    return powers[:, ::2] + powers[:, 1::2] + np.float32(1e-30)
 
 
 def live_channels(activities: list[Activity]) -> list[int]:

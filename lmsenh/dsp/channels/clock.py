@@ -18,7 +18,6 @@ from scipy import fft
 from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activity
 from lmsenh.dsp.channels.delay import cross_correlation
 
-MAX_OFFSET = 6  # seconds
 _LEAST_OVERLAP = 28  # frames
 _MAX_DRIFT = 1.2e-3  # admits the 0.1% between film and video speed
 _DRIFTS = np.linspace(-_MAX_DRIFT, _MAX_DRIFT, 161)
@@ -51,6 +50,10 @@ class Clock:
                 return cls((shift - drift * (first + last) / 2) * HOP_SECONDS, drift)
         return clock if coherence else None
 
+    def after(self, seconds: float) -> "Clock":
+        """For a window that starts so much later."""
+        return Clock(self.offset + self.drift * seconds, self.drift)
+
     def __call__(self, channel: np.ndarray, rate: int, start: int = 0, samples: int | None = None) -> np.ndarray:
         """(samples,) on the reference's clock. The window begins at `start`, and zeros lie beyond the channel."""
         samples = samples or len(channel)
@@ -79,7 +82,7 @@ def _onset_lag(cells: np.ndarray, reference: np.ndarray) -> int:
     size = 2 * fft.next_fast_len(len(cells), real=True)
     onsets = (np.tanh(np.diff(np.log(each + 1e-4 * each.mean()), axis=0)) for each in (cells, reference))
     one, two = (fft.rfft(each, size, axis=0) for each in onsets)
-    reach = min(round(MAX_OFFSET / HOP_SECONDS), max(len(cells) - _LEAST_OVERLAP, len(cells) // 3))
+    reach = max(len(cells) - _LEAST_OVERLAP, len(cells) // 3)
     lags, correlations = cross_correlation((one * two.conj()).sum(axis=1), size, reach)
     return int(lags[correlations.argmax()])
 
