@@ -8,20 +8,18 @@ import numpy as np
 from lmsenh.dsp import RATE, spatial
 from lmsenh.dsp.filters import blurred, filtered
 from lmsenh.dsp.stft import power
-from lmsenh.lms.array.mixture import LOADING
 from lmsenh.lms.array.scene import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
 from lmsenh.lms.default.restoration import digital_silence
 from lmsenh.lms.default.sparing import ramp
 
+_LOADING = 5e-5  # share of a covariance's mean diagonal that is added to it
 _POWER_FLOOR = 0.5  # share of the mean noise that is added to the speech's power
 _POWER_BINS = 0.7  # over which that power is smoothed
 _BAND_HERTZ = 150  # width of the bands in which the output is compared with the reference
 _PREDICTION_TAPS = 2
-_FRAMES_PER_WEIGHT = 8  # a short turn gets fewer taps
-_USEFUL_REDUCTION = 1.25, 0.3  # a band whose noise falls by less keeps the reference; the ramp's width
-_USEFUL_CHANGE = 0.015, 0.03  # relative change to the speech up to which a beamformer has no benefit; the ramp's width
-_LEAST_CHANGE = 0.005, 0.02  # the same, up to which the reference is kept: the change is more error than noise
+_FRAMES_PER_WEIGHT = 12  # a short turn gets fewer taps
+_USEFUL_INCOHERENCE = 0.005, 0.015  # up to which a beamformer brings more error than benefit; the ramp's width
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Beam:
     speech: np.ndarray  # (frames, bins): the talker's posterior
     white: np.ndarray  # (frames, microphones, bins): the spectra, with the interference spatially white
     track: Track
-    benefit: float  # 0 if the beamformer hardly changes the speech, which is then close and dry, or all from one place
+    benefit: float  # from 0 to 1: the share of the beamformer in the spectrum. The rest is the reference
 
     @cached_property
     def audio(self) -> np.ndarray:
@@ -58,31 +56,38 @@ def steer(excerpt: Excerpt, powers: np.ndarray | None = None) -> Beam:
         weights = 1 / (blurred(likely, (0, _POWER_BINS)) + _POWER_FLOOR * powers[1].mean(axis=0) + TINY)
     sure = speech * share
     white = spatial.transformed(
-        spectra, spatial.inverse_root(spatial.normalised(spatial.covariance(spectra, weights), LOADING))
+        spectra, spatial.inverse_root(spatial.normalised(spatial.covariance(spectra, weights), _LOADING))
     )
     track = Track.of(white, sure, len(spectra) * excerpt.stft.hop / RATE)
     response = track.pooled(white * (speech * reference.conj())[:, None])
     output = (response.conj() * white).sum(axis=1) * (1 / (track.pooled(speech * power(white).sum(axis=1)) + TINY))
-    output = _where_useful(_levelled(output, spectra, sure, track, band), reference, 1 - speech, band)
-    change = (sure * power(reference - output)).sum() / ((sure * power(output)).sum() + TINY)
-    benefit = float(ramp(change, *_USEFUL_CHANGE))
+    output = _levelled(output, spectra, sure, track, band)
+    benefit = float(ramp(_incoherence(spectra, sure, track), *_USEFUL_INCOHERENCE))
     lags = prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT)
     if powers is not None and lags and benefit:
-        late = spatial.predicted(output[:, None], spectra, lags, weights, LOADING)[:, 0]
-        output = _levelled(output - benefit * late, spectra, sure, track, band)
-    output = reference + float(ramp(change, *_LEAST_CHANGE)) * (output - reference)
-    return Beam(excerpt, output + (1 - benefit) * excerpt.late, speech, white, track, benefit)
+        late = spatial.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
+        output = _levelled(output - late, spectra, sure, track, band)
+    return Beam(excerpt, benefit * output + (1 - benefit) * (reference + excerpt.late), speech, white, track, benefit)
+
+
+def _incoherence(spectra: np.ndarray, sure: np.ndarray, track: Track) -> float:
+    """The share of another microphone's speech that the reference does not explain, block by block.
+
+    It is next to 0 for close, dry speech and for copies of one signal. Bins count by their frequency, since a small
+    array hears all low sounds alike.
+    """
+    reference, other = spectra[:, 0], spectra[:, spectra.shape[1] // 2]
+    products = other * reference.conj(), power(reference), power(other)
+    cross, first, second = (track.blocks @ (sure * each) for each in products)
+    rest, whole = (
+        each.sum(axis=0) @ np.arange(each.shape[1]) for each in (second - power(cross) / (first + TINY), second)
+    )
+    return float(rest / (whole + TINY))
 
 
 def _in_bands(values: np.ndarray, band: int) -> np.ndarray:
     """Each bin's sum with `band` bins on either side."""
     return filtered(values, np.ones(2 * band + 1), values.ndim - 1)
-
-
-def _where_useful(output: np.ndarray, reference: np.ndarray, noise: np.ndarray, band: int) -> np.ndarray:
-    """The output, but the reference in the bands where that has no more noise. `noise` is its posterior."""
-    before, after = (_in_bands((noise * power(each)).sum(axis=0), band) for each in (reference, output))
-    return reference + ramp(before / (np.abs(after) + TINY), *_USEFUL_REDUCTION) * (output - reference)
 
 
 def _levelled(output: np.ndarray, spectra: np.ndarray, sure: np.ndarray, track: Track, band: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.simd import exp, log
 from lmsenh.dsp.spatial import add_outer_product, split
 
-LOADING = 2e-4  # share of a covariance's mean diagonal that is added to it
+LOADING = 1e-5  # share of a covariance's mean diagonal that is added to it
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,10 @@ _WPE_TAPS = 3
 _WPE_FRAMES_PER_WEIGHT = 40  # shorter audio gets fewer taps, which would otherwise predict the speech itself
 _WPE_FLOOR = 0.1  # share of a bin's mean power that is added to the power by which WPE divides
 _MIXTURE_STEPS = 3
-_PRIOR_FRAMES = 20  # the weight of a talker's other turns in a turn's covariance
+_MEETING_STEPS = 8  # where several turns share the frames
+_PRIOR_FRAMES = 10  # the weight of a talker's other turns in a turn's covariance
 _LEAST_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
-_LEAST_MEETING_SHARE = 0.25  # the same among several turns: the speech of a talker who has none is noise too
+_LEAST_MEETING_SHARE = 0.15  # the same among several turns: the speech of a talker who has none is noise too
 _SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
 _BEFORE, _AFTER = 0.3, 0.4  # seconds around a turn in which its talker is active too: boundaries err, and rooms ring
 
@@ -66,14 +67,14 @@ class Scene:
         hop = 2 * fft.next_fast_len(int(hop) // 2, real=True)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
         self.turns, self.talkers = list(turns), _talkers(turns)
-        least = _LEAST_SHARE if len(turns) == 1 else _LEAST_MEETING_SHARE
+        least, steps = (_LEAST_SHARE, _MIXTURE_STEPS) if len(turns) == 1 else (_LEAST_MEETING_SHARE, _MEETING_STEPS)
         self.guide = Guide(self._activity(), np.clip(speech_share(audio, self.stft), least, 1 - least))
         self.spectra = np.empty((self.stft.count(samples), microphones, self.stft.bins), np.complex64)
         for index, channel in enumerate(audio.T):
             self.spectra[:, index] = self.stft.analyse(channel)
         self.late = self._dereverberate()
         self.scatters = self._fit(None)
-        for _ in range(_MIXTURE_STEPS - 1):
+        for _ in range(steps - 1):
             self.scatters = self._fit(self.scatters)
 
     def excerpt(self, turn: Turn, samples: slice) -> Excerpt:
@@ -109,9 +110,8 @@ class Scene:
         if not lags:
             return np.zeros_like(self.spectra[:, 0])
         powers = sum(map(power, self.spectra.swapaxes(0, 1)))
-        late = spatial.predicted(
-            self.spectra, self.spectra, lags, 1 / (powers + _WPE_FLOOR * powers.mean(axis=0) + TINY)
-        )
+        weights = 1 / (powers + _WPE_FLOOR * powers.mean(axis=0) + TINY)
+        late = spatial.predicted(self.spectra, self.spectra, lags, weights, mixture.LOADING)
         self.spectra -= late
         return late[:, 0].copy()
 
