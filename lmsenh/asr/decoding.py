@@ -19,6 +19,7 @@ def decode(work: Work, recogniser: Recogniser, speech: Speech) -> dict[str, list
     heard = work.map(type(recogniser), settings, speech.items(work), "decode", "utt")
     if lost := sorted(key for key, sentences in heard.items() if not sentences):
         logging.getLogger("lmsenh").warning(f"No hypothesis for {len(lost)}, such as {lost[0]}: counted as deleted")
-    is_upper = any(word.isupper() and len(word) > 1 for words in speech.texts.values() for word in words)
+    texts = speech.data.tables.get("text", {}).values()
+    is_upper = any(word.isupper() and len(word) > 1 for text in texts for word in text.split())
     spell = str.upper if recogniser.has_own_vocabulary and is_upper else str
     return {key: list(map(spell, sentences)) for key, sentences in heard.items() if sentences}

@@ -18,6 +18,7 @@ COMMANDS = {
     "train": ("lmsenh.cli.train", "train a model on clean speech"),
     "enhance": ("lmsenh.cli.enhance", "enhance a file, a folder of audio or a data directory"),
     "compare": ("lmsenh.cli.compare", "find out whether enhancement helps your recogniser on your recordings"),
+    "transcribe": ("lmsenh.cli.transcribe", "write down what a ready-made recogniser hears"),
     "info": ("lmsenh.cli.info", "say what a model is, or list a method's settings"),
     "export-corpus": ("lmsenh.cli.export_corpus", "write an LMS model's features and Gaussian sequences as ark/scp"),
     "train-asr": ("lmsenh.cli.train_asr", "train a recogniser"),
