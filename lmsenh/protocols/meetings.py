@@ -17,7 +17,6 @@ from lmsenh.protocols.room import AMBIENT_SOURCES, Room
 from lmsenh.protocols.rooms import HISS, early_speech, simulated_room
 from lmsenh.protocols.signals import at_level, seeded
 
-ARRAY = "circle4"
 OVERLAPS = {"overlap0": 0.0, "overlap20": 0.2, "overlap40": 0.4}  # share of the speaking time with two talkers
 TALKERS, ROUNDS = 4, 2  # in a session; each talker has a turn in each round
 LEVELS = -4, 4  # dB, of a talker
@@ -29,6 +28,8 @@ _MAX_OVERLAP = 0.5  # of a turn with either neighbour, so that never three talke
 
 
 class Meetings(SessionProtocol):
+    array = "circle4"
+
     def conditions(self) -> list[Condition]:
         if len(self.snrs) > 2:
             raise InputError("--snr: the protocol `meetings` takes one SNR, or the least and the greatest")
@@ -52,7 +53,7 @@ class Meetings(SessionProtocol):
     def session(self, session: Session, speakers: Sequence[str], speech: Sequence[np.ndarray]) -> MixedSession:
         """The SNR is that of a talker of the mean level, over all microphones."""
         rng, names = seeded(session.room, "room"), sorted(set(speakers))
-        response = simulated_room(rng, ARRAY)
+        response = simulated_room(rng, self.array)
         seats = (np.arange(TALKERS) + rng.uniform(-SEAT_SHIFT, SEAT_SHIFT, TALKERS)) * 2 * np.pi / TALKERS
         sides = np.array([response(angle) for angle in rng.uniform(0, 2 * np.pi, AMBIENT_SOURCES)])
         rooms, gains = [Room(response(seat), sides) for seat in seats], 10 ** (rng.uniform(*LEVELS, TALKERS) / 20)
