@@ -17,3 +17,8 @@ def quantile(values: np.ndarray, shares: float | Sequence[float], axis: int = 0)
     low, high = (ordered.take(below.astype(int) + step, axis=-1, mode="clip") for step in (0, 1))
     found = low + rest.astype(values.dtype) * (high - low)
     return np.moveaxis(found, -1, 0) if np.ndim(shares) else found
+
+
+def ramp(value: np.ndarray | float, start: float, width: float) -> np.ndarray:
+    """0 up to `start`, and 1 from `start + width` on."""
+    return np.clip((value - start) / width, 0, 1, dtype=np.float32)

@@ -7,12 +7,16 @@ from lmsenh.dsp import RATE
 _BLOCK = RATE // 100
 
 
-def spared(audio: np.ndarray, enhanced: np.ndarray, seconds: float) -> np.ndarray:
-    """`audio` if it lasts up to `seconds` without its digital silence, `enhanced` from twice that, and a blend between.
+def enhanced_share(audio: np.ndarray, seconds: float) -> float:
+    """0 if `audio` lasts up to `seconds` without its digital silence, and 1 from twice that.
 
     A noise estimate needs a pause. A piece of one syllable has none, and its vowel would be taken for the noise.
     """
     sounding = np.count_nonzero(np.logical_or.reduceat(audio != 0, np.arange(0, len(audio), _BLOCK))) * _BLOCK / RATE
-    if sounding >= 2 * seconds:
-        return enhanced
-    return audio + max(sounding / seconds - 1, 0) * (enhanced - audio)
+    return 1.0 if sounding >= 2 * seconds else max(sounding / seconds - 1, 0)
+
+
+def spared(audio: np.ndarray, enhanced: np.ndarray, seconds: float) -> np.ndarray:
+    """From `audio` to `enhanced`, by that share."""
+    share = enhanced_share(audio, seconds)
+    return enhanced if share == 1 else audio + share * (enhanced - audio)

@@ -19,8 +19,8 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.corpus.settings import TRAIN_PRESETS, TrainSettings
 from lmsenh.lms.corpus.training import LmsTrainer
 from lmsenh.lms.default import windows
-from lmsenh.lms.default.settings import OutputSettings, SearchSettings
-from lmsenh.lms.default.spectrogram import Spectrogram
+from lmsenh.lms.default.observation import STFT, density
+from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.details import describe
 from lmsenh.lms.explanation import nearest_rows
 from lmsenh.lms.feats import Feats
@@ -33,7 +33,7 @@ from lmsenh.method.settings import ArrayChoice
 
 
 @dataclass(frozen=True)
-class EnhanceSettings(PaperSettings, ArraySettings, OutputSettings, SearchSettings):
+class EnhanceSettings(PaperSettings, ArraySettings, DefaultSettings):
     """Both systems' settings, since any search works with any output."""
 
 
@@ -118,7 +118,7 @@ class Lms(Method):
         live = np.count_nonzero(spectrum, axis=1) > 0
         y = front.log_mel(front.density(spectrum[live]))
         if settings.search == "windows":
-            observed = Spectrogram.of(mono / rms, front, settings.filter_frame_ms).density[live]
+            observed = density(STFT.analyse(mono / rms)[live])
             explanation = windows.explain(y, observed, corpus, settings)
         else:
             explanation = self.paper_search.explain(y)

@@ -7,7 +7,7 @@ import numpy as np
 from lmsenh.lms.corpus.features import FrontEnd
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default.posterior import NoiseRevision, Posterior
-from lmsenh.lms.default.settings import OutputSettings
+from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.explanation import Explanation
 
 
@@ -20,7 +20,7 @@ class Searched:
     explanation: Explanation
     corpus: Corpus
     front: FrontEnd
-    settings: OutputSettings
+    settings: DefaultSettings
     revise_noise: NoiseRevision | None = None
 
     def posterior(self) -> Posterior:

@@ -25,10 +25,10 @@ class SharedSettings:
         main=True,
     )
     iterations: int = setting(
-        2, "most passes of matching, then refitting the noise and the channel", Between(1, 20), main=True
+        1, "most passes of matching, then refitting the noise and the channel", Between(1, 20), main=True
     )
     candidates: int = setting(
-        40, "corpus segments that the scan hands on for each stretch of input", Between(1, 256), main=True
+        31, "corpus segments that the scan hands on for each stretch of input", Between(1, 256), main=True
     )
     channel: bool = setting(True, "estimate a channel; false says that there is none", main=True)
 

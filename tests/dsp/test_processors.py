@@ -15,7 +15,6 @@ AGAINST_PLAIN_VERSIONS = [
     "dsp/test_filters.py",
     "lms/test_scan.py",
     "lms/test_default_search.py",
-    "lms/test_changing_noise.py::test_an_update_is_that_of_nmf_under_the_kl_divergence",
     "dolphin/test_equations.py::test_the_compiled_lattice_against_the_equations",
 ]
 TARGETS = ["generic", *["haswell"] * (platform.machine() == "x86_64")]  # SSE2 or NEON; AVX2

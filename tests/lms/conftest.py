@@ -23,3 +23,14 @@ def dev_speech(test_data):
     """Three seconds of a speaker who is not in that corpus."""
     path = test_data / "LibriSpeech/train-clean-5/1867/154075/1867-154075-0003.flac"
     return soundfile.read(path, dtype="float32")[0][: 3 * RATE]
+
+
+@pytest.fixture(scope="session")
+def dev_sentences(test_data):
+    """Five seconds of each of three such speakers, at one level."""
+    root, found = test_data / "LibriSpeech/train-clean-5", {}
+    for speaker in "1867", "1970", "4640":
+        path = next(path for path in sorted(root.glob(f"{speaker}/*/*.flac")) if soundfile.info(path).duration > 5)
+        audio = soundfile.read(path, dtype="float32")[0][: 5 * RATE]
+        found[speaker] = audio * 0.03 / audio.std()
+    return found

@@ -13,12 +13,10 @@ from lmsenh.dsp import RATE
 from lmsenh.lms.corpus import noise_shapes
 from lmsenh.lms.corpus.features import band_to_bin
 from lmsenh.lms.corpus.settings import TrainSettings
-from lmsenh.lms.default.events import Events
+from lmsenh.lms.default import events
 from lmsenh.lms.default.reverberation import decayed
-from lmsenh.lms.method import EnhanceSettings
 from lmsenh.method import Recording
 
-SETTINGS = EnhanceSettings()
 NONE = np.empty((0, 81), np.float32)
 
 
@@ -46,20 +44,20 @@ def test_the_tail_is_the_sum_of_the_decayed_past(seed):
     np.testing.assert_allclose(decayed(power, np.float32(decay), delay), wanted, rtol=1e-4, atol=1e-12)
 
 
-def test_an_update_is_that_of_nmf_under_the_kl_divergence():
+def test_an_update_is_that_of_nmf_under_the_kl_divergence(monkeypatch):
+    monkeypatch.setattr(events, "_STEPS", 1)
     observed, speech, noise = np.random.default_rng(0).exponential(size=(3, 20, 81)).astype("f")
-    settings = replace(SETTINGS, event_steps=1, event_width=0.1, event_margin=1.0, event_shapes=3)
-    before = Events.start(observed, speech, noise, noise[:2], settings)
-    after, shapes, activations = before.refit(speech, noise), before.shapes, before.activations
-    ratio = before.observed / (before.speech + before.steady + activations @ shapes)
+    before, own = events.Factors.start(observed, speech + noise, noise[:2]), events._SHAPES
+    speech, noise = before.compressed(speech), before.compressed(noise)
+    (after, loudness), shapes, activations = before.fitted(speech, noise, 0), before.shapes, before.activations
+    ratio = before.observed / (speech + noise + activations @ shapes)
     wanted = shapes * np.einsum("tk,tf->kf", activations, ratio) / activations.sum(axis=0)[:, None]
-    np.testing.assert_allclose(after.shapes[:3], wanted[:3] / wanted[:3].sum(axis=1, keepdims=True), rtol=1e-4)
-    np.testing.assert_array_equal(after.shapes[3:], shapes[3:])
+    np.testing.assert_allclose(after.shapes[:own], wanted[:own] / wanted[:own].sum(axis=1, keepdims=True), rtol=1e-4)
+    np.testing.assert_array_equal(after.shapes[own:], shapes[own:])
     np.testing.assert_allclose(after.activations, activations * np.einsum("tf,kf->tk", ratio, shapes), rtol=1e-4)
-    regions = band_to_bin(settings.speech_gain_regions, 81)
-    gains = (ratio * before.speech) @ regions.T / (before.speech @ regions.T)
-    gains = (gains + settings.speech_gain_prior) / (1 + settings.speech_gain_prior)
-    np.testing.assert_allclose(after.speech, gains @ regions * before.speech, rtol=1e-4)
+    regions = band_to_bin(events._REGIONS, 81)
+    gains = ((ratio * speech) @ regions.T / (speech @ regions.T) + events._GAIN_PRIOR) / (1 + events._GAIN_PRIOR)
+    np.testing.assert_allclose(loudness, (gains @ regions * speech).sum(axis=1), rtol=1e-4)
 
 
 @pytest.mark.parametrize("sounds_in_pauses", [True, False])
@@ -68,9 +66,33 @@ def test_a_shape_is_noise_only_if_it_sounds_in_pauses(sounds_in_pauses):
     talks = frames % 100 < 60
     speech, noise = np.float32(talks * rng.uniform(0.5, 2, (400, 81))) + 1e-6, np.full((400, 81), 1e-4, "f")
     extra = np.float32(100 * (np.arange(81) % 20 == 7) * (frames % 14 < 7) * (talks | sounds_in_pauses))
-    events = Events.start(speech + noise + extra, speech, noise, NONE, SETTINGS).refit(speech, noise)
-    found = [one.power()[extra > 0].mean() / 100 for one in (events, events.confirmed())]
-    assert found[0] > 0.3 and (found[1] > 0.3 if sounds_in_pauses else found[1] < 0.001)
+    factors = events.Factors.start(speech + noise + extra, speech + noise, NONE)
+    factors = factors.fitted(factors.compressed(speech), factors.compressed(2 * noise), 0)[0]
+    found = [
+        (factors.activations * kept @ factors.shapes)[extra > 0].mean() / factors.compressed(extra)[extra > 0].mean()
+        for kept in (1, factors.independence(np.float32(~talks[:, 0])))
+    ]
+    assert found[0] > 0.5 and (found[1] > 0.5 if sounds_in_pauses else found[1] < 0.001)
+
+
+def claps(samples, decay_ms):
+    """Bursts of noise with a peak of 1, every 0.75 s from 0.4 s on."""
+    burst = signal.lfilter(
+        *signal.butter(1, (700, 4000), "band", fs=RATE), np.random.default_rng(0).normal(size=samples)
+    )
+    burst *= np.exp(-((np.arange(samples) - 6400) % 12000) / (decay_ms * RATE / 1000)) * (np.arange(samples) >= 6400)
+    return burst / np.abs(burst).max()
+
+
+@pytest.mark.parametrize("decay_ms", [5, 30])
+def test_claps_in_a_pause_fall_by_6_db_and_the_speech_stays(real_lms, dev_sentences, decay_ms):
+    first, second = dev_sentences["1867"], dev_sentences["4640"]
+    pause = slice(len(first), len(first) + 3 * RATE)
+    audio = np.concatenate([first, 0.4 * claps(3 * RATE, decay_ms), second])
+    audio += np.random.default_rng(1).normal(0, 3e-4, len(audio))
+    output = enhanced(real_lms(), audio)
+    assert audio[pause].var() > 4 * output[pause].var()
+    assert snr(np.delete(audio, pause), np.delete(output, pause)) > 15
 
 
 def test_music_is_removed_and_not_spared(real_lms, dev_speech):
@@ -100,12 +122,12 @@ def test_noise_recordings_add_their_shapes_to_a_model_and_change_nothing_else():
     assert learnt.keys() == plain.keys() and all(np.array_equal(learnt[name], plain[name]) for name in plain)
 
 
-@pytest.mark.parametrize("frame_ms", [40, 32])
-def test_learnt_shapes_help_with_their_noise_and_do_no_harm_with_another(real_lms, dev_speech, frame_ms):
+def test_learnt_shapes_help_with_their_noise_and_do_no_harm_with_another(real_lms, dev_speech, monkeypatch):
     """The utterance has fewer shapes of its own than the melody has notes."""
-    plain, learnt = (real_lms(filter_frame_ms=frame_ms, event_shapes=2) for _ in range(2))
+    monkeypatch.setattr(events, "_SHAPES", 2)
+    plain, learnt = real_lms(), real_lms()
     shapes = noise_shapes.fit_shapes([noise_shapes.log_spectra(melody(5 * RATE, seed=1))], 16)
     learnt.corpus = replace(learnt.corpus, noise_shapes=shapes)
-    for noise, least_gain in (melody(len(dev_speech)), 0.1), (np.random.default_rng(0).normal(size=3 * RATE), -0.2):
+    for noise, least_gain in (melody(len(dev_speech)), 0.3), (np.random.default_rng(0).normal(size=3 * RATE), -0.2):
         noisy = dev_speech + noise * dev_speech.std() / noise.std()
         assert snr(dev_speech, enhanced(learnt, noisy)) > snr(dev_speech, enhanced(plain, noisy)) + least_gain

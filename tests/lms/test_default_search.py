@@ -10,12 +10,12 @@ from scipy.stats import logistic
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.default import blending, gains, harmonics, logmax, matching
-from lmsenh.lms.default.additive import Belief, separate
+from lmsenh.lms.default.additive import Gaussian, separate
 from lmsenh.lms.method import EnhanceSettings
 from lmsenh.lms.scan import STEP
 
 DEFAULT = EnhanceSettings()
-WINDOW = DEFAULT.window_steps * STEP
+WINDOW = 5 * STEP
 
 
 def law(mean, variance):
@@ -50,7 +50,11 @@ def test_the_table_is_the_density_of_the_louder_source(bands, count):
 @pytest.mark.parametrize("seed", range(5))
 def test_separation_matches_a_fine_integral(seed):
     rng = np.random.default_rng(seed)
-    y, speech, noise = normal(rng, 4, 9), Belief(2 * normal(rng, 4, 9), np.float32(1.5)), Belief(normal(rng, 4, 9), 0.7)
+    y, speech, noise = (
+        normal(rng, 4, 9),
+        Gaussian(2 * normal(rng, 4, 9), np.float32(1.5)),
+        Gaussian(normal(rng, 4, 9), 0.7),
+    )
     ratios = np.linspace(-30, 30, 6001)[:, None, None]
     x, n = y - np.logaddexp(0, -ratios), y - np.logaddexp(0, ratios)
     weights = law(speech.mean, speech.variance).pdf(x) * law(noise.mean, noise.variance).pdf(n)
@@ -75,37 +79,38 @@ def planted():
     positions = np.column_stack([true, rng.integers(200, 380, (len(true), 5))])
     noise = logmax.NoiseTerms.of(y, np.full((len(y), 1, 24), -9, np.float32), corpus.frame_variance, np.zeros(1))
     candidates = matching.Candidates.of(positions, WINDOW, np.zeros(400, np.uint16), np.zeros((len(y), 1), np.uint8))
-    return corpus, y, matching.rescore(y, corpus, candidates, noise, DEFAULT)
+    return corpus, y, matching.rescore(y, corpus, candidates, noise, DEFAULT.match_stride)
 
 
 def test_rescoring_finds_the_planted_segment_and_its_gain(planted):
     corpus, y, candidates = planted
     assert not candidates.scores.argmax(axis=1).any()
     np.testing.assert_allclose(candidates.gains[:, 0], 0.3, atol=0.15)
-    speech = matching.average(corpus, candidates, DEFAULT.average_likelihood_exponent)
+    speech = matching.average(corpus, candidates)
     np.testing.assert_allclose(speech.mean, y, atol=0.2)
 
 
 @pytest.mark.parametrize(("first", "bands", "stride"), [(0, 40, 1), (3, 9, 2), (21, 19, 3)])
-def test_scores_and_votes_in_any_bands_against_their_formulas(first, bands, stride):
-    rng, settings = np.random.default_rng(bands), EnhanceSettings(match_stride=stride, match_gain_precision=1e6)
+def test_scores_and_votes_in_any_bands_against_their_formulas(first, bands, stride, monkeypatch):
+    rng = np.random.default_rng(bands)
+    monkeypatch.setattr(matching, "_GAIN_PRECISION", 1e6)
     features, variance = normal(rng, 99, 40).astype(np.float16), np.ones(bands, np.float32)
     corpus = SimpleNamespace(features=features, first_band=first, frame_variance=variance)
     y, means, priors = normal(rng, 11, bands), normal(rng, 11, 3, bands), normal(rng, 3)
     labels, states = rng.integers(0, 7, 99, np.uint16), rng.integers(0, 3, (11, 7), np.uint8)
     found = matching.Candidates.of(rng.integers(0, 91, (4, 5)), 8, labels, states)
-    found = matching.rescore(y, corpus, found, logmax.NoiseTerms.of(y, means, variance, priors), settings)
+    found = matching.rescore(y, corpus, found, logmax.NoiseTerms.of(y, means, variance, priors), stride)
     scores, votes = np.zeros((4, 5)), np.zeros((11, 3))
     for (w, i), position in np.ndenumerate(found.positions):
         for count, t in enumerate(range(max(found.firsts[w], 0), min(found.firsts[w] + 8, 11))):
             frame = position + t - found.firsts[w]
             state = states[t, labels[frame]]
-            speech = law(features[frame, first : first + bands].astype(float), settings.rescoring_variance_scale)
+            speech = law(features[frame, first : first + bands].astype(float), matching._VARIANCE_SCALE)
             score = louder_of(y[t], speech, law(means[t, state], 1)).sum() + priors[state]
             scores[w, i] += stride * score * (count % stride == w % stride)
-            votes[t, state] += found.weights(0.05)[w, i] * found.taper[t - found.firsts[w]]
+            votes[t, state] += found.weights(matching._LIKELIHOOD_EXPONENT)[w, i] * found.taper[t - found.firsts[w]]
     np.testing.assert_allclose(*(each - each[:, :1] for each in (found.scores, scores)), atol=1.5)
-    np.testing.assert_allclose(matching.votes(found, 3, 0.05), votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
+    np.testing.assert_allclose(matching.votes(found, 3), votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
 
 
 def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):
@@ -126,7 +131,7 @@ def plain_blend(features, candidates, target, precision, settings):
     regions = np.split(np.arange(bands), np.arange(1, settings.blend_regions) * bands // settings.blend_regions)
     region_of = np.concatenate([np.full(len(region), index) for index, region in enumerate(regions)])
     total, cover = np.zeros(target.shape), np.zeros((length, 1))
-    for w, weights in enumerate(candidates.weights(settings.blend_likelihood_exponent)):
+    for w, weights in enumerate(candidates.weights(blending._LIKELIHOOD_EXPONENT)):
         frames = (w + 1) * STEP + np.arange(-candidates.window, 0)
         inside = np.flatnonzero((frames >= 0) & (frames < length))
         frames, taper = frames[inside], candidates.taper[inside, None]
@@ -134,7 +139,7 @@ def plain_blend(features, candidates, target, precision, settings):
         matches = matches.reshape(len(weights), -1)
         mean, covariance = (
             weights @ matches,
-            settings.blend_covariance_scale * np.cov(matches.T, aweights=weights, ddof=0),
+            blending._COVARIANCE_SCALE * np.cov(matches.T, aweights=weights, ddof=0),
         )
         for index, row in enumerate(np.eye(len(regions))):
             sure = (
@@ -145,7 +150,7 @@ def plain_blend(features, candidates, target, precision, settings):
                     * (inside[:, None] % settings.match_stride == w % settings.match_stride)
                     + 1e-9
                 )
-                * np.exp(-0.5 * ((region_of - index) / settings.blend_region_width) ** 2)
+                * np.exp(-0.5 * ((region_of - index) / blending._REGION_WIDTH) ** 2)
             )
             change = covariance @ np.linalg.solve(covariance + np.diag(1 / sure.ravel()), target[frames].ravel() - mean)
             share = np.interp(np.arange(bands), [region.mean() for region in regions], row)
@@ -188,14 +193,16 @@ def test_a_combs_score_is_students_t_at_any_level(bins, states):
     )
 
 
-@pytest.mark.parametrize("pitch", [100, 200])
+@pytest.mark.parametrize("pitch", [100, 200, 500])
 def test_the_comb_lands_on_the_harmonics(pitch):
     rng, stft = np.random.default_rng(0), Stft(640, 160, 640)
-    voice = sum(np.cos(2 * np.pi * pitch * n * np.arange(8000) / 16000 + rng.uniform(0, 7)) for n in range(1, 20))
+    voice = sum(
+        np.cos(2 * np.pi * pitch * n * np.arange(8000) / 16000 + rng.uniform(0, 7)) for n in range(1, 4000 // pitch)
+    )
     observed = power(stft.analyse(voice + rng.normal(size=8000))) / np.square(stft.window).sum()
     flat = np.full_like(observed, 4000 / pitch)
-    shaped = harmonics.with_harmonics(observed, flat, np.ones_like(flat), DEFAULT)[10:-10].mean(axis=0)
-    teeth = np.arange(1, 8) * pitch // 25
+    shaped = harmonics.Harmonics.of(observed, flat, np.ones_like(flat), 1, 3).power[10:-10].mean(axis=0)
+    teeth = np.arange(1, min(8, 2000 // pitch)) * pitch // 25
     assert (shaped[teeth] > 10 * shaped[teeth + pitch // 50]).all()
 
 
@@ -208,11 +215,15 @@ def test_the_gain_rises_with_the_prior_and_with_the_input():
     assert gain[0, 20] < 0.03 < 0.97 < gain[-1, -1] <= 1
 
 
-def test_without_uncertainty_and_detail_the_filter_is_a_power_of_wieners():
+def test_without_uncertainty_and_detail_the_filter_follows_from_wieners(monkeypatch):
     plain = EnhanceSettings(
-        speech_uncertainty=0, noise_uncertainty=0, harmonics=False, noise_detail=False, gain_width=0, gain_floor=0.1
+        speech_uncertainty=0, noise_uncertainty=0, harmonics=False, noise_detail=False, gain_floor=0.1
     )
+    monkeypatch.setattr(gains, "_GAIN_FRAMES", 0)
     observed, speech, noise = np.exp(2 * normal(np.random.default_rng(0), 3, 20, 30))
-    wiener = 1 / (1 + plain.noise_scale * noise / (plain.speech_scale * speech))
-    wanted = np.maximum(wiener**plain.gain_exponent, plain.gain_floor)
+    speech[:], noise[0] = speech[0], 1e-4 * speech[0]
+    s, n = gains._SPEECH_SCALE * speech, harmonics.NOISE_SCALE * noise
+    wiener, tone = s / (s + n), gains._ROOM_TONE * s
+    kept = wiener**2 + gains._RESIDUAL * wiener * (1 - wiener)
+    wanted = np.maximum((kept + (1 - kept) * tone / (tone + n)) ** plain.gain_exponent, plain.gain_floor)
     np.testing.assert_allclose(gains.filter_gains(observed, speech, noise, plain), wanted, rtol=0.01)

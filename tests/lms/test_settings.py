@@ -61,7 +61,14 @@ def test_any_allowed_settings_give_finite_audio_and_features(seed):
 def test_each_switch_changes_the_result(real_lms, dev_speech):
     switches = [field for field in fields(EnhanceSettings) if field.type is bool and "paper" not in field.name]
     switches = [field for field in switches if not hasattr(ArraySettings, field.name)]
-    tested_apart = "events", "learnt_noise", "reverberation"  # in test_changing_noise.py, on input that has them
+    tested_apart = (
+        "events",
+        "learnt_noise",
+        "impulses",
+        "reverberation",
+        "scenes",
+        "speech_level",
+    )  # on input that has them
     switches = [field for field in switches if field.name not in tested_apart]
     noisy = dev_speech + np.random.default_rng(0).normal(0, dev_speech.std() / 10, len(dev_speech))
     audio = lms_helpers.band_pass(lms_helpers.band_pass(noisy[:24000], 700, 7900, order=3), 0, 5000)[:, None]

@@ -1,5 +1,7 @@
 """Default LMS does not damage speech that is band-limited, cut, or unlike its corpus."""
 
+import subprocess
+
 import numpy as np
 import pytest
 import soxr
@@ -10,10 +12,7 @@ from scipy.ndimage import uniform_filter1d
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.corpus.features import band_to_bin
-from lmsenh.lms.default.additive import Belief
-from lmsenh.lms.default.sparing import noise_confidence, periodicity
-from lmsenh.lms.method import EnhanceSettings
+from lmsenh.lms.default import voice
 
 STFT = Stft(640, 160, 640)
 
@@ -100,6 +99,8 @@ VOICES = {
     "lowered": lambda speech: soxr.resample(speech, 1, 1.4),
     "no pauses": without_pauses,
     "song": lambda _: sung([220, 262, 330, 294]),
+    "scale from G4": lambda _: sung([392, 440, 494, 523, 587, 659, 740, 784]),
+    "bass": lambda _: sung([98, 110, 123]),
     "held note": lambda _: sung([440]),
 }
 
@@ -133,17 +134,6 @@ def test_a_hum_is_not_taken_for_a_voice(enhance, dev_speech):
     assert snr(dev_speech, enhance(dev_speech + hum / hum.std() * dev_speech.std() / 2).audio) > 10
 
 
-def test_a_noise_that_varies_like_speech_counts_as_noise_if_it_is_heard_in_pauses():
-    noise, spread = Belief(np.zeros((300, 24)), np.full((300, 24), 2.6)), band_to_bin(24, STFT.bins)
-    observed = np.random.default_rng(0).exponential(np.exp(1.3), (300, STFT.bins))
-    speeches = (Belief(noise.mean + np.where(np.arange(300) < pause, -3, 3)[:, None], 1) for pause in (0, 40))
-    none, settings = np.full((300, 24), -20.0), EnhanceSettings()
-    assert [noise_confidence(observed, speech, noise, none, spread, settings) for speech in speeches] == [0, 1]
-    room = Belief(noise.mean + np.where(np.arange(300) < 40, 0.5, 6)[:, None], 1)
-    music, word = none + 25, np.where(np.arange(300)[:, None] < 40, 5, none)
-    assert [noise_confidence(observed, room, noise, each, spread, settings) for each in (word, music)] == [0, 1]
-
-
 def test_noise_and_a_channel_are_removed_in_full(enhance, dev_speech):
     narrow = band_pass(dev_speech, 300, 3400, order=3)
     details = enhance(narrow + white(narrow, -5)).details
@@ -151,8 +141,23 @@ def test_noise_and_a_channel_are_removed_in_full(enhance, dev_speech):
 
 
 @pytest.mark.parametrize("pitch", [100, 320])
-def test_periodicity_finds_a_pitch_and_none_in_noise(pitch):
+def test_a_pitch_is_found_with_the_noise_between_its_harmonics_and_none_in_noise(pitch):
     pulses = np.float32(np.arange(RATE) % (RATE // pitch) == 0)
-    strengths, pitches = periodicity(power(STFT.analyse(pulses))[3:-3] + 1e-7, EnhanceSettings())
-    assert strengths.min() > 0.3 and np.median(pitches) == pitch
-    assert 0.14 < periodicity(power(STFT.analyse(white(pulses, 0)))[3:-3], EnhanceSettings())[0].mean() < 0.2
+    spectra = [power(STFT.analyse(each + white(pulses, -10)))[3:-3] for each in (pulses, 0)]
+    noisy, noise = map(voice.Voice.of, spectra)
+    assert np.median(noisy.voiced) > 0.5 > 0.01 > noise.voiced.mean()
+    assert np.median(voice._PITCHES[noisy.pitch]) == pytest.approx(pitch, rel=0.01)
+    assert 0.7 * spectra[1].mean() < noisy.between_harmonics(spectra[0]).mean() < spectra[0].mean() / 3
+
+
+@pytest.mark.parametrize("change", ["pitch=1.5", "tempo=0.25"])
+@pytest.mark.parametrize("talker", ["1970", "4640"])
+def test_a_raised_or_drawn_out_voice_loses_no_syllable(enhance, dev_sentences, need, change, talker):
+    raw = "-f", "f32le", "-ar", str(RATE)
+    command = need("ffmpeg"), "-v", "error", *raw, "-i", "-", "-af", f"rubberband={change}", *raw, "-"
+    done = subprocess.run(command, input=dev_sentences[talker][: 4 * RATE].tobytes(), capture_output=True, check=True)
+    audio = np.frombuffer(done.stdout, np.float32)
+    output = enhance(audio).audio
+    before, after = (uniform_filter1d(each**2, RATE // 5) for each in (audio, output))
+    assert snr(audio, output) > 15
+    assert (after / before)[before > before.mean() / 4].min() > 0.5

@@ -7,11 +7,11 @@ import numpy as np
 
 from lmsenh.dsp import RATE, spatial
 from lmsenh.dsp.filters import blurred, filtered
+from lmsenh.dsp.quick import ramp
 from lmsenh.dsp.stft import power
 from lmsenh.lms.array.scene import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
 from lmsenh.lms.default.restoration import digital_silence
-from lmsenh.lms.default.sparing import ramp
 
 _LOADING = 5e-5  # share of a covariance's mean diagonal that is added to it
 _POWER_FLOOR = 0.5  # share of the mean noise that is added to the speech's power

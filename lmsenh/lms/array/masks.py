@@ -7,14 +7,14 @@ from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import HOP, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import windows
-from lmsenh.lms.default.settings import SearchSettings
+from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.explanation import nearest_rows
 
 _STRIDE = 3  # the coarse GMM sees one in so many of the search's frames
 
 
 def coarse_share(
-    audio: np.ndarray, stft: Stft, corpus: Corpus, front: FrontEnd, settings: SearchSettings
+    audio: np.ndarray, stft: Stft, corpus: Corpus, front: FrontEnd, settings: DefaultSettings
 ) -> np.ndarray:
     """(frames, bins) of `stft`: the speech's share of the channels' mean power, by the coarse GMM alone."""
     frames, hop = front.stft.frames(audio)[::_STRIDE], _STRIDE * HOP
@@ -22,7 +22,7 @@ def coarse_share(
     live = frames[:, 0].any(axis=1)
     if not live.any():
         return np.zeros((stft.count(len(audio)), stft.bins), np.float32)
-    share = windows.coarse_share(np.log(bands[live]), corpus, settings)[nearest_rows(live)]
+    share = windows.coarse_share(np.log(bands[live]), _STRIDE, corpus, settings)[nearest_rows(live)]
     window = np.hanning(stft.length // hop // 2 * 2 + 3) ** 2
     share = convolve1d(share * bands, window, axis=0) / convolve1d(bands, window, axis=0)
     rows = np.rint((np.arange(stft.count(len(audio))) * stft.hop - front.stft.offset) / hop).astype(int)

@@ -26,17 +26,22 @@ def bounded(log_power: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Belief:
+class Gaussian:
     """The mean and variance of a log power, (frames, bands) or broadcast to that."""
 
     mean: np.ndarray
     variance: np.ndarray
 
-    def plus(self, log_power: np.ndarray) -> "Belief":
-        """With a known power added, and the same spread."""
-        return Belief(np.log(np.exp(self.mean) + np.exp(log_power)), self.variance)
+    @property
+    def log_mean(self) -> np.ndarray:
+        """The logarithm of the mean power."""
+        return self.mean + self.variance / 2
 
-    def evidence(self, posterior: "Belief", floor: float) -> tuple[np.ndarray, np.ndarray]:
+    def plus(self, log_power: np.ndarray) -> "Gaussian":
+        """With a known power added, and the same spread."""
+        return Gaussian(np.log(np.exp(self.mean) + np.exp(log_power)), self.variance)
+
+    def evidence(self, posterior: "Gaussian", floor: float) -> tuple[np.ndarray, np.ndarray]:
         """The Gaussian observation that would turn this prior into the posterior, as seen from the prior's mean.
 
         Returns its precision, the prior's own spread included, and its distance from the mean. A band that the other
@@ -48,12 +53,12 @@ class Belief:
 
 @dataclass(frozen=True)
 class Separation:
-    speech: Belief
-    noise: Belief
+    speech: Gaussian
+    noise: Gaussian
     share: np.ndarray  # the speech's expected share of the power
 
 
-def separate(y: np.ndarray, speech: Belief, noise: Belief) -> Separation:
+def separate(y: np.ndarray, speech: Gaussian, noise: Gaussian) -> Separation:
     """Both posteriors, for logistic priors, by summing over the ratio of the two powers."""
     rows = aligned((5, y.size + -y.size % LANES))
     rows[:, y.size :] = 0
@@ -63,7 +68,9 @@ def separate(y: np.ndarray, speech: Belief, noise: Belief) -> Separation:
     _moments(_NODES, rows)
     speech_gap, speech_square, noise_gap, noise_square, share = parts
     return Separation(
-        Belief(y - speech_gap, speech_square - speech_gap**2), Belief(y - noise_gap, noise_square - noise_gap**2), share
+        Gaussian(y - speech_gap, speech_square - speech_gap**2),
+        Gaussian(y - noise_gap, noise_square - noise_gap**2),
+        share,
     )
 
 

@@ -7,31 +7,36 @@ bands at either end are therefore left out of the search, and their speech is wh
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from lmsenh.dsp.gmm import Gmm
+from lmsenh.dsp.running import running_max
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.default.additive import Belief
-from lmsenh.lms.default.settings import BandLimitSettings
+from lmsenh.lms.default.additive import Gaussian
 from lmsenh.lms.explanation import Explanation, Pass
 
+EMPTY_DEPTH = 6.0
+"""The channel puts the speech of a band at most so far below the noise. There the input says nothing of it."""
+
+_EMPTY_LEVEL = -11.5  # against white noise as loud as the input: 50 dB below it
+_EMPTY_SHARE = 0.9  # of the frames, weighted by their amplitude, that lie below that level in an empty band
+_MARGIN = 3  # bands
 _FEWEST_BANDS = 8  # that are worth a search of their own
 
 
-def empty_bands(y: np.ndarray, settings: BandLimitSettings) -> np.ndarray:
+def empty_bands(y: np.ndarray) -> np.ndarray:
     """(bands,) True where the log-mel frames `y` hold next to nothing, even while the input is loud."""
     loudness = np.sqrt(np.exp(y).sum(axis=1, dtype=float))
-    return loudness @ (y < settings.empty_level) >= settings.empty_quantile * loudness.sum()
+    return loudness @ (y < _EMPTY_LEVEL) >= _EMPTY_SHARE * loudness.sum()
 
 
-def with_margin(is_empty: np.ndarray, settings: BandLimitSettings) -> np.ndarray:
+def with_margin(is_empty: np.ndarray) -> np.ndarray:
     """Those and the bands beside them, which hold a filter's edge and the window's leakage."""
-    return maximum_filter1d(is_empty, 2 * settings.empty_margin + 1)
+    return running_max(is_empty, 2 * _MARGIN + 1)
 
 
-def heard_bands(y: np.ndarray, settings: BandLimitSettings) -> slice:
+def heard_bands(y: np.ndarray) -> slice:
     """From the first band that is not empty to the last."""
-    heard = np.flatnonzero(~empty_bands(y, settings))
+    heard = np.flatnonzero(~empty_bands(y))
     return slice(int(heard[0]), int(heard[-1]) + 1) if len(heard) >= _FEWEST_BANDS else slice(0, y.shape[1])
 
 
@@ -43,18 +48,16 @@ def narrowed(corpus: Corpus, bands: slice) -> Corpus:
     return replace(corpus, gmm=gmm, coarse=coarse, power=corpus.power[bands], first_band=bands.start)
 
 
-def widened(
-    found: Explanation, bands: slice, y: np.ndarray, speech: Belief, corpus: Corpus, depth: float
-) -> Explanation:
+def widened(found: Explanation, bands: slice, y: np.ndarray, speech: Gaussian, corpus: Corpus) -> Explanation:
     """An explanation of some `bands`, for all of `y`.
 
-    In the others `y` is all noise, and the channel puts the `speech` of the matches `depth` below it.
+    In the others `y` is all noise, and the channel puts the `speech` of the matches EMPTY_DEPTH below it.
     """
 
     def joined(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         return np.concatenate([outside[..., : bands.start], inside, outside[..., bands.stop :]], axis=-1)
 
-    channel, variance = np.median(y, axis=0) - np.log(corpus.power) - depth, np.ones_like(y)
+    channel, variance = np.median(y, axis=0) - np.log(corpus.power) - EMPTY_DEPTH, np.ones_like(y)
     passes = [
         Pass(
             one.positions,

@@ -12,23 +12,47 @@ import numpy as np
 from lmsenh.dsp.kernels import aligned, kernel
 from lmsenh.dsp.simd import item, lane_sums, store, vectors_of
 from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.default.additive import Gaussian, bounded, separate
+from lmsenh.lms.default.environment import Environment
 from lmsenh.lms.default.lanes import LANES, BandLanes
 from lmsenh.lms.default.matching import Candidates, combined
-from lmsenh.lms.default.settings import MatchingSettings
+from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.smoothing import neighbours
 from lmsenh.lms.scan import STEP
 
 load, fill = vectors_of(LANES)
 
+_LIKELIHOOD_EXPONENT = 0.005  # in a match's weight in the mean and the covariance
+_COVARIANCE_SCALE = 0.15
+_REGION_WIDTH = 0.8  # standard deviation, in regions, of the weights with which other regions count in a blend
+_EVIDENCE_FLOOR = 0.02  # the least weight of a masked band
+_KEPT_VARIANCE, _ADDED_VARIANCE = 0.3, 0.45  # of a blend: shares of the matches' variance and of the GMM's mean one
 _BLOCK = 4  # rows and columns of products that are summed at a time
 
 
+def blended(
+    speech: Gaussian,
+    matches: Gaussian,
+    candidates: Candidates,
+    environment: Environment,
+    states: np.ndarray,
+    corpus: Corpus,
+    settings: DefaultSettings,
+) -> Gaussian:
+    """A better prior than `speech`, from what the input shows of the speech under that one."""
+    heard = environment.heard(speech)
+    posterior = separate(environment.y, heard, environment.noise(states)).speech
+    precision, distance = heard.evidence(posterior, _EVIDENCE_FLOOR)
+    mean = bounded(blend(corpus, candidates, speech.mean + distance, precision, settings))
+    return Gaussian(mean, _KEPT_VARIANCE * matches.variance + _ADDED_VARIANCE * corpus.frame_variance)
+
+
 def blend(
-    corpus: Corpus, candidates: Candidates, target: np.ndarray, precision: np.ndarray, settings: MatchingSettings
+    corpus: Corpus, candidates: Candidates, target: np.ndarray, precision: np.ndarray, settings: DefaultSettings
 ) -> np.ndarray:
     """The speech's mean, given that each of its (frames, bands) was observed at `target` with this `precision`."""
     bands, regions = target.shape[1], settings.blend_regions
-    weights, edges = candidates.weights(settings.blend_likelihood_exponent), np.arange(regions + 1) * bands // regions
+    weights, edges = candidates.weights(_LIKELIHOOD_EXPONENT), np.arange(regions + 1) * bands // regions
     steps = _coefficients(corpus, candidates, weights, edges, np.array([target, np.sqrt(precision)]), settings)
     centres = (edges[:-1] + edges[1:] - 1) / 2
     shares = np.array([np.interp(np.arange(bands), centres, row) for row in np.eye(regions)], np.float32)
@@ -42,7 +66,7 @@ def _coefficients(
     weights: np.ndarray,
     edges: np.ndarray,
     observed: np.ndarray,
-    settings: MatchingSettings,
+    settings: DefaultSettings,
 ) -> np.ndarray:
     """(windows, regions, matches), on each match's departure from their mean.
 
@@ -50,12 +74,12 @@ def _coefficients(
     """
     lanes, window, (windows, count) = BandLanes.of(corpus, *edges), candidates.window, weights.shape
     observed = lanes.packed(np.pad(observed, [(0, 0), (window - STEP, window), (0, 0)]).swapaxes(0, 1))
-    near, stride = neighbours(len(edges) - 1, settings.blend_region_width), settings.match_stride
+    near, stride = neighbours(len(edges) - 1, _REGION_WIDTH), settings.match_stride
     root, size = candidates.taper**0.25 * stride**0.5, count + _BLOCK - count % _BLOCK
     rows = aligned((len(near), len(lanes.starts) // len(near) * -(-window // stride), size, LANES))
     products, systems = aligned((2, len(near), size, size + -size % LANES))
     rows[:] = products[:] = 0
-    frames, prior = corpus.features.view(np.uint16), 1 / (settings.blend_covariance_scale * weights + np.float32(1e-9))
+    frames, prior = corpus.features.view(np.uint16), 1 / (_COVARIANCE_SCALE * weights + np.float32(1e-9))
     solutions = np.empty((windows, len(near), count), np.float32)
     for w, matches in enumerate(zip(candidates.positions, candidates.gains, weights, strict=True)):
         used = _departures(frames, lanes.starts, *matches, observed[w * STEP :], root, w % stride, stride, rows)

@@ -5,59 +5,66 @@ from functools import cache
 import numpy as np
 
 from lmsenh.dsp.filters import blurred
-from lmsenh.lms.default.harmonics import with_harmonics
-from lmsenh.lms.default.settings import FilterSettings
+from lmsenh.lms.default.harmonics import NOISE_SCALE, Harmonics
+from lmsenh.lms.default.settings import DefaultSettings
 
+_SPEECH_SCALE = 0.6
+_RESIDUAL = 0.25  # share of the posterior's variance that the output keeps. A recogniser prefers that to holes
+_ROOM_TONE = 3e-4  # the noise that stays, against the speech: 35 dB below it, as in a clean recording
+_TONE_FRAMES = 60  # the width over which the speech's power is measured for that
+_GAIN_FRAMES = 0.45  # the width over which the gain is smoothed
+_MOST_RATIO = 8.0  # of observed to expected power, in the details
+_LASTING_PRIOR = 5.0  # frames of evidence that a bin holds no hum
+_PASSING_PRIOR = 0.2  # weight of the evidence that it holds no note
+_PASSING_WIDTHS = 6.0, 0.5  # frames and bins over which a note is measured
 _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
 
 
-def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: FilterSettings) -> np.ndarray:
+def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: DefaultSettings) -> np.ndarray:
     """The gain G on each bin's amplitude. All arrays are (frames, bins), and the arguments are powers.
 
-        G = max(smooth(E[s / (s + n) | Y]) ^ gain_exponent, gain_floor)
+        G = max((W² + _RESIDUAL · W (1 - W)) ^ gain_exponent, gain_floor),    W = smooth(E[s / (s + n) | Y])
 
-    The bin Y, with |Y|^2 = `observed`, is complex Gaussian of variance s + n, and `smooth` runs over frames. Both
-    variances are uncertain: ln s and ln n are logistic, with standard deviations `speech_uncertainty` and
-    `noise_uncertainty`, around the logarithms of
+    W is the expected Wiener gain, and `smooth` runs over frames. The bin Y, with |Y|² = `observed`, is complex
+    Gaussian of variance s + n. Both variances are uncertain: ln s and ln n are logistic, with standard deviations
+    `speech_uncertainty` and `noise_uncertainty`, around the logarithms of
 
-        S = speech_scale * speech * comb
-        N = noise_scale * noise * lasting detail * passing detail
+        S = _SPEECH_SCALE · speech · harmonics
+        N = NOISE_SCALE · noise · lasting detail · passing detail
 
-    `speech` and `noise` are as smooth as the mel bands. The comb adds the talker's harmonics, and the details add the
-    noise's hums and notes. A recogniser prefers a soft gain on a low S, so the exponent and `speech_scale` are below 1.
+    `speech` and `noise` are as smooth as the mel bands. The details add the noise's hums and notes.
     """
-    lasting = _lasting_detail(observed, speech, noise, settings) if settings.noise_detail else 1
-    noise = noise * (settings.noise_scale * lasting)
+    lasting = _lasting_detail(observed, speech, noise) if settings.noise_detail else 1
+    noise = noise * (NOISE_SCALE * lasting)
     if settings.harmonics:
-        speech = with_harmonics(observed, speech, noise, settings)
-    speech = settings.speech_scale * speech
+        speech = speech * Harmonics.of(observed, speech, noise, 1, settings.talker_pitch_stride).power
+    speech = _SPEECH_SCALE * speech
     if settings.noise_detail:
-        noise = noise * _passing_detail(observed, speech, noise, settings)
-    gain = blurred(expected_gain(observed, speech, noise, settings), (settings.gain_width, 0))
+        noise = noise * _passing_detail(observed, speech, noise)
+    gain = blurred(expected_gain(observed, speech, noise, settings), (_GAIN_FRAMES, 0))
+    gain = gain * (gain + _RESIDUAL * (1 - gain))
+    shape = speech.mean(axis=0)
+    tone = blurred(speech.sum(axis=1), (_TONE_FRAMES,), 2)[:, None] * (_ROOM_TONE * shape / shape.sum())
+    gain += (1 - gain) * tone / (tone + noise)
     return np.maximum(gain**settings.gain_exponent, settings.gain_floor)
 
 
-def _weighted_ratios(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, ceiling: float) -> np.ndarray:
+def _weighted_ratios(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(2, frames, bins): w * observed / (speech + noise), and w, the square of the noise's share of the power."""
     weights = (noise / (noise + speech)) ** 2
-    return np.array([weights * np.minimum(observed / (noise + speech), ceiling), weights])
+    return np.array([weights * np.minimum(observed / (noise + speech), _MOST_RATIO), weights])
 
 
-def _lasting_detail(
-    observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: FilterSettings
-) -> np.ndarray:
+def _lasting_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(bins,): a factor on the noise, such as for a hum."""
-    ratios = _weighted_ratios(observed, speech, noise, settings.detail_ratio_ceiling)
-    return np.divide(*ratios.sum(axis=1) + settings.lasting_detail_prior)
+    ratios = _weighted_ratios(observed, speech, noise)
+    return np.divide(*ratios.sum(axis=1) + _LASTING_PRIOR)
 
 
-def _passing_detail(
-    observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: FilterSettings
-) -> np.ndarray:
+def _passing_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(frames, bins): a factor on the noise, such as for a note of music or another voice."""
-    ratios = _weighted_ratios(observed, speech, noise, settings.detail_ratio_ceiling)
-    widths = 0, settings.passing_detail_frames, settings.passing_detail_bins
-    return np.divide(*blurred(ratios, widths, 2.5) + settings.passing_detail_prior)
+    ratios = _weighted_ratios(observed, speech, noise)
+    return np.divide(*blurred(ratios, (0, *_PASSING_WIDTHS), 2.5) + _PASSING_PRIOR)
 
 
 @cache
@@ -73,7 +80,7 @@ def _gain_table(speech_uncertainty: float, noise_uncertainty: float) -> np.ndarr
     return (weights @ (speech / total)[..., None])[..., 0] / weights.sum(axis=2)
 
 
-def expected_gain(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: FilterSettings) -> np.ndarray:
+def expected_gain(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: DefaultSettings) -> np.ndarray:
     """E[s / (s + n) | Y] in each bin, interpolated from the table."""
     table = _gain_table(settings.speech_uncertainty, settings.noise_uncertainty).ravel()
     place = (np.log([speech / noise, observed / noise]) - float(_GRID[0])) / float(_GRID[1] - _GRID[0])

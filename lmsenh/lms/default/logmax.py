@@ -43,7 +43,10 @@ class NoiseTerms:
         spread *= sharp
         np.exp(spread.clip(-40, 40, out=spread), out=spread)
         spread += 1  # 1 / Fn
-        return cls(sharp + LEAST - sharp / spread, (priors - np.log(spread) @ np.ones_like(sharp)).astype(np.float32))
+        return cls(
+            sharp + LEAST - sharp / spread,
+            (priors - np.log(spread) @ np.ones(y.shape[1], np.float32)).astype(np.float32),
+        )
 
 
 @inline

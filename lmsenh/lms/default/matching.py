@@ -9,14 +9,17 @@ from lmsenh.dsp.gmm import normalise_log
 from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.simd import item, lane_sum, prefetch, rough_log, store, vectors_of
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.default.additive import Belief
+from lmsenh.lms.default.additive import Gaussian
 from lmsenh.lms.default.lanes import LANES, BandLanes
 from lmsenh.lms.default.logmax import NoiseTerms, sharpness, speech_terms
-from lmsenh.lms.default.settings import MatchingSettings
 from lmsenh.lms.scan import STEP
 
 load, fill = vectors_of(LANES)
 
+_LIKELIHOOD_EXPONENT = 0.1  # in a match's weight. It is below 1 because neighbouring bands and frames are correlated
+_VARIANCE_SCALE = 1.5  # the speech's variance around a match, over the GMM's mean variance
+_ADDED_VARIANCE = 0.5  # share of the GMM's mean variance that the prior has besides the matches'
+_GAIN_PRECISION = 50.0  # of the prior on a match's log gain
 _AHEAD = 2  # matches or frames by which the corpus is fetched before its use
 
 
@@ -58,36 +61,49 @@ class Candidates:
         normalise_log(weights)
         return weights
 
+    def best_segments(self) -> tuple[np.ndarray, np.ndarray]:
+        """A Pass's positions and lengths: each window's best match, joined with the next windows' that continue it."""
+        firsts = self.firsts
+        shifts = self.positions[np.arange(len(firsts)), self.scores.argmax(axis=1)] - firsts
+        changes = np.flatnonzero(np.diff(shifts))
+        opening, closing = np.append(0, changes + 1), np.append(changes, len(firsts) - 1)
+        starts, ends = np.maximum(firsts[opening], 0), np.minimum(firsts[closing] + self.window, self.frames)
+        positions, lengths = np.zeros((2, self.frames), np.int64)
+        positions[starts], lengths[starts] = starts + shifts[opening], ends - starts
+        return positions, lengths
 
-def rescore(
-    y: np.ndarray, corpus: Corpus, found: Candidates, noise: NoiseTerms, settings: MatchingSettings
-) -> Candidates:
+
+def rescore(y: np.ndarray, corpus: Corpus, found: Candidates, noise: NoiseTerms, stride: int) -> Candidates:
     """Score candidates on the corpus's own frames in place of their Gaussians, each at a gain of its own.
 
-    `y` is without the channel. The gain is one Newton step from 0, with the expected curvature.
+    `y` is without the channel and the level. One in `stride` frames is scored.
+    The gain is one Newton step from 0, with the expected curvature.
     """
     lanes, sums = BandLanes.of(corpus, 0, y.shape[1]), np.empty((3, found.positions.size), np.float32)
-    sharp = lanes.packed(sharpness(settings.rescoring_variance_scale * corpus.frame_variance))
+    sharp = lanes.packed(sharpness(_VARIANCE_SCALE * corpus.frame_variance))
     segments = corpus.features.view(np.uint16), lanes.starts, found.positions, found.states
-    _rescore(
-        *segments, lanes.packed(y), sharp, lanes.packed(noise.hazards, 2), noise.scores, settings.match_stride, sums
-    )
-    score, slope, curvature = settings.match_stride * sums.reshape(3, *found.positions.shape)
-    gains = slope / (curvature / 3 + settings.match_gain_precision)
+    _rescore(*segments, lanes.packed(y), sharp, lanes.packed(noise.hazards, 2), noise.scores, stride, sums)
+    score, slope, curvature = stride * sums.reshape(3, *found.positions.shape)
+    gains = slope / (curvature / 3 + _GAIN_PRECISION)
     return replace(found, scores=score + slope * gains / 2, gains=gains)
 
 
-def average(corpus: Corpus, found: Candidates, likelihood_exponent: float) -> Belief:
+def average(corpus: Corpus, found: Candidates) -> Gaussian:
     """The weighted mean and variance of all matches over each frame."""
-    weights = found.weights(likelihood_exponent)[..., None]
+    weights = found.weights(_LIKELIHOOD_EXPONENT)[..., None]
     mean, square = combined(corpus, found, np.broadcast_to(weights, (*found.scores.shape, len(corpus.power))))
-    return Belief(mean, np.maximum(square - mean**2, 0))
+    return Gaussian(mean, np.maximum(square - mean**2, 0))
 
 
-def votes(found: Candidates, count: int, likelihood_exponent: float) -> np.ndarray:
+def prior(matches: Gaussian, corpus: Corpus) -> Gaussian:
+    """For the speech, from the matches' `average`. The talker is none of the corpus's, so it is wider."""
+    return Gaussian(matches.mean, matches.variance + _ADDED_VARIANCE * corpus.frame_variance)
+
+
+def votes(found: Candidates, count: int) -> np.ndarray:
     """(frames, count): the weighted share of those matches that chose each noise state."""
     frames = np.arange(len(found.positions))[:, None, None] * STEP + np.arange(found.window)
-    weights = found.weights(likelihood_exponent)[..., None] * found.taper
+    weights = found.weights(_LIKELIHOOD_EXPONENT)[..., None] * found.taper
     sums = np.bincount((frames * count + found.states).ravel(), weights.ravel(), (frames.max() + 1) * count)
     sums = sums.reshape(-1, count)[found.window - STEP :][: found.frames].astype(np.float32)
     return sums / sums.sum(axis=1, keepdims=True)

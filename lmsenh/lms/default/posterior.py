@@ -5,16 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
+from lmsenh.dsp.sparing import enhanced_share
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import FLOOR, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.default import band_limit, restoration, sparing
-from lmsenh.lms.default.additive import Belief, bounded, separate
-from lmsenh.lms.default.changing_noise import log_bands
+from lmsenh.lms.default import band_limit, restoration
+from lmsenh.lms.default.additive import Gaussian, bounded, separate
 from lmsenh.lms.default.gains import filter_gains
-from lmsenh.lms.default.settings import OutputSettings
-from lmsenh.lms.default.spectrogram import Spectrogram
+from lmsenh.lms.default.model import log_speech_power
+from lmsenh.lms.default.observation import STFT, density, log_bands
+from lmsenh.lms.default.settings import DefaultSettings
+from lmsenh.lms.default.voice import Voice
 from lmsenh.lms.explanation import Explanation, nearest_rows
+
+_VARIANCE_SCALE = 0.7  # on the prior's variance in the posterior mean
 
 NoiseRevision = Callable[[Stft, np.ndarray, np.ndarray], np.ndarray]
 """The filter's analysis, and the speech's and the noise's power in its bins -> a better estimate of the noise's."""
@@ -31,17 +35,18 @@ class Posterior:
         explanation: Explanation,
         corpus: Corpus,
         front: FrontEnd,
-        settings: OutputSettings,
+        settings: DefaultSettings,
         revise_noise: NoiseRevision | None = None,
     ) -> None:
         self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest_rows(live), front, settings
-        found, spectrogram = explanation.passes[-1], Spectrogram.of(samples, front, settings.filter_frame_ms)
-        self.prior = Belief(explanation.speech_mean, explanation.speech_variance)
-        slow_noise = Belief(found.noise_mean, found.noise_variance)
-        self.stft, self.spectrum, self.observed = spectrogram.stft, spectrogram.spectrum, spectrogram.density
+        found = explanation.passes[-1]
+        self.prior = Gaussian(explanation.speech_mean, explanation.speech_variance)
+        slow_noise = Gaussian(found.noise_mean, found.noise_variance)
+        self.stft, self.spectrum = STFT, STFT.analyse(samples)
+        self.observed = density(self.spectrum)
         self.spread = band_to_bin(y.shape[1], self.stft.bins)
-        speech = self._in_bins(self.prior.mean + settings.speech_variance_share * self.prior.variance)
-        noise = self._in_bins(slow_noise.mean + slow_noise.variance / 2)
+        speech = self._in_bins(log_speech_power(self.prior))
+        noise = self._in_bins(slow_noise.log_mean)
         changing = np.zeros_like(noise[live]) if explanation.changing_noise is None else explanation.changing_noise
         noise = np.log(np.exp(noise) + changing[self.nearest])
         changing = log_bands(changing, y.shape[1])
@@ -49,22 +54,21 @@ class Posterior:
         if revise_noise:
             noise = np.log(revise_noise(self.stft, np.exp(speech), np.exp(noise)) + np.float32(FLOOR))
         self.gain = filter_gains(self.observed, np.exp(speech), np.exp(noise), settings)
-        self.is_empty = band_limit.empty_bands(y, settings)
+        self.is_empty = band_limit.empty_bands(y)
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])
         if settings.sparing:
-            observed = self.observed[live]
-            self.noise_confidence = sparing.noise_confidence(
-                observed, self.prior, slow_noise, changing, self.spread, settings
-            )
-            bands = sparing.band_confidence(observed, self.gain[live], front.edges[1:-1], settings)
-            self.channel_confidence = self.noise_confidence * bands
+            seen = np.flatnonzero(live)[:: settings.fit_stride]
+            observed, gain = self.observed[seen], self.gain[seen]
+            voice, share = Voice.of(observed * gain**2), enhanced_share(samples, settings.spared_seconds)
+            self.noise_confidence = share * voice.noise_confidence(observed, gain)
+            self.channel_confidence = self.noise_confidence * voice.channel_confidence(front.edges[1:-1])
         overall_gain = np.log(np.average(np.exp(found.channel), weights=corpus.power))
         self.loss = (self.channel_confidence * (overall_gain - found.channel)).astype(np.float32)  # (bands,) log power
 
     @cached_property
     def _speech(self) -> np.ndarray:
         """The posterior mean of the speech's log spectrum, as the channel left it."""
-        prior = Belief(self.prior.mean, self.settings.prior_variance_scale * self.prior.variance)
+        prior = Gaussian(self.prior.mean, _VARIANCE_SCALE * self.prior.variance)
         return separate(self.y, prior, self.noise).speech.mean
 
     def audio(self) -> np.ndarray:
@@ -74,15 +78,15 @@ class Posterior:
         """
         settings, silent = self.settings, restoration.digital_silence(self.samples)
         spectrum, gain = self.spectrum, 1 + self.noise_confidence * (~self.is_empty @ self.spread) * (self.gain - 1)
-        loss = self.loss * (settings.fill_empty_bands | ~band_limit.with_margin(self.is_empty, settings))
-        if loss.max() > min(settings.raise_threshold, settings.lost_threshold):
+        loss = self.loss * (settings.fill_empty_bands | ~band_limit.with_margin(self.is_empty))
+        if loss.max() > restoration.LEAST_LOSS:
             wanted = self._in_bins(self._speech + loss - settings.fill_depth)
-            ceiling = self._in_bins(self.prior.mean + loss + settings.restoration_headroom)
+            ceiling = self._in_bins(self.prior.mean + loss)
             restoring = restoration.restoring_gains(
                 self.observed * gain**2, wanted, ceiling, loss, self.spread, settings
             )
             gain = gain * np.exp(restoring * restoration.uncut_frames(silent, self.stft)[:, None] / 2)
-            if settings.fill and settings.fill_empty_bands and (lost := restoration.lost_share(loss, settings)).any():
+            if settings.fill and settings.fill_empty_bands and (lost := restoration.lost_share(loss)).any():
                 spectrum = spectrum + lost @ self.spread * self._hiss()
         return self.stft.synthesise(spectrum * gain, len(self.samples)) * ~silent
 
@@ -94,11 +98,11 @@ class Posterior:
         """
         filtered = np.log((self.observed * self.gain**2) @ self.spread.T / (self.observed @ self.spread.T))
         change = (self._speech - self.y)[self.nearest]
-        lost = restoration.lost_share(self.loss, self.settings)
+        lost = restoration.lost_share(self.loss)
         change += self.settings.feature_filter_share * (1 - lost) * (filtered - change)
         change = self.noise_confidence * change + self.loss
         # An empty band holds only leakage, which no gain turns into speech. There the estimate itself is taken.
-        share = band_limit.with_margin(self.is_empty, self.settings) * lost * self.channel_confidence
+        share = band_limit.with_margin(self.is_empty) * lost * self.channel_confidence
         return change, share, bounded(self._speech + self.loss)[self.nearest]
 
     def _in_bins(self, log_power: np.ndarray) -> np.ndarray:

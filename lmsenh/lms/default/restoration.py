@@ -5,19 +5,28 @@ out as a loud click. So no band is raised far above the matches' estimate, and n
 """
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.quick import ramp
+from lmsenh.dsp.running import running_max
 from lmsenh.dsp.stft import Stft
-from lmsenh.lms.default.settings import OutputSettings
-from lmsenh.lms.default.sparing import ramp
+from lmsenh.lms.default.settings import DefaultSettings
 
+LEAST_LOSS = 2.0
+"""A smaller loss in a band counts as the talker's own colour, and stays."""
+
+_MOST_RAISED = 6.0  # of the loss beyond that, since the noise rises too
+_LOST, _LOST_RANGE = (
+    4.0,
+    3.0,
+)  # the loss at which a band starts to count as lost, and the further loss until it wholly is
+_ENVELOPE_WIDTHS = 1.0, 3.0  # frames and bins over which the power that is left is measured
 _SILENT_SAMPLES = 32  # so many zeros in a row are digital silence
 
 
-def lost_share(loss: np.ndarray, settings: OutputSettings) -> np.ndarray:
+def lost_share(loss: np.ndarray) -> np.ndarray:
     """(bands,) from 0 for a band that is heard to 1 for one that only the matches can supply."""
-    return ramp(loss, settings.lost_threshold, settings.lost_range)
+    return ramp(loss, _LOST, _LOST_RANGE)
 
 
 def restoring_gains(
@@ -26,15 +35,15 @@ def restoring_gains(
     ceiling: np.ndarray,
     loss: np.ndarray,
     spread: np.ndarray,
-    settings: OutputSettings,
+    settings: DefaultSettings,
 ) -> np.ndarray:
     """(frames, bins) log gains on the power that is `left` after the filter, for a channel's `loss` (bands,).
 
     A band gets back a share of its loss. As far as it is lost, it then rises to the `wanted` log power: what is left
     may be no more than noise, which serves as the excitation. Neither takes it above the `ceiling`.
     """
-    raised = np.clip(loss - settings.raise_threshold, 0, settings.raise_range) * settings.raise_share @ spread
-    lost, widths = lost_share(loss, settings) @ spread, (settings.fill_frames, settings.fill_bins)
+    raised = np.clip(loss - LEAST_LOSS, 0, _MOST_RAISED) * settings.raise_share @ spread
+    lost, widths = lost_share(loss) @ spread, _ENVELOPE_WIDTHS
     gains = np.broadcast_to(raised, left.shape)
     envelope = np.log(blurred(left * np.exp(raised), widths, 2.5))
     if settings.fill and lost.any():
@@ -44,7 +53,7 @@ def restoring_gains(
 
 def digital_silence(samples: np.ndarray) -> np.ndarray:
     """Which samples lie in a run of zeros."""
-    return maximum_filter1d(~maximum_filter1d(samples != 0, _SILENT_SAMPLES + 1), _SILENT_SAMPLES + 1)
+    return running_max(~running_max(samples != 0, _SILENT_SAMPLES + 1), _SILENT_SAMPLES + 1)
 
 
 def uncut_frames(silent: np.ndarray, stft: Stft) -> np.ndarray:

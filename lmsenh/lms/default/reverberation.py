@@ -2,26 +2,41 @@
 
 The decay is fixed, and only its strength is estimated. Reverberation is a floor that the input cannot fall through, so
 the strength shows where the input falls fastest: dry speech drops far below any such tail at each stop and pause.
+A slow voice falls slowly too, but it also rises slowly, which no room causes. So the same measure is taken backwards.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp import RATE
 from lmsenh.dsp.kernels import kernel
 from lmsenh.dsp.mel import mel_bank
-from lmsenh.lms.corpus.features import FLOOR, HOP
-from lmsenh.lms.default.settings import ReverberationSettings
+from lmsenh.lms.corpus.features import FLOOR
+from lmsenh.lms.default.model import Model, Term
 
+_DECAY_SECONDS = 0.5  # for 60 dB
+_EARLY_SECONDS = 0.06  # after which reverberation is late
+_QUANTILE = 0.1  # share of the input that may lie below the tail
+_BACKWARD_QUANTILE = 0.25
+_DRY_STRENGTH = 0.06  # that dry speech may seem to have
+_STRENGTH_SCALE = 2.8  # on the strength beyond that
 _REGIONS = 10  # mel bands in which the strength is measured; the lowest and the two highest hold too little speech
 _HEARD_SNR = 3  # a tail counts as heard from so many times the noise's power
 
 
-def late_reverberation(observed: np.ndarray, noise: np.ndarray, settings: ReverberationSettings) -> np.ndarray:
-    """(frames, bins) power, from the `observed` power and that of the steady `noise`, (bins,)."""
-    decay = np.float32(10 ** (-6 * HOP / RATE / settings.reverberation_time))
-    tail = decayed(np.maximum(observed - settings.start_oversubtraction * noise, 0), decay, settings.early_frames)
-    strength = tail_strength(observed, tail, noise, settings.reverberation_quantile) - settings.dry_strength
-    return tail * np.float32(np.clip(settings.reverberation_scale * strength, 0, 1))
+@dataclass(frozen=True)
+class Reverberation(Term):
+    def updated(self, model: Model) -> "Reverberation":
+        if not model.settings.reverberation:
+            return self
+        observed, noise = model.observed, model.background_in_bins + model.events.power
+        decay = np.float32(10 ** (-6 / observed.frames(_DECAY_SECONDS)))
+        delay = round(observed.frames(_EARLY_SECONDS))
+        excess = np.maximum(model.excess - model.events.power, 0)
+        tail, reversed_tail = decayed(excess, decay, delay), decayed(excess[::-1].copy(), decay, delay)[::-1]
+        strength = _STRENGTH_SCALE * (tail_strength(observed.power, tail, noise, _QUANTILE) - _DRY_STRENGTH)
+        slowness = tail_strength(observed.power, reversed_tail, noise, _BACKWARD_QUANTILE)
+        return Reverberation(tail * np.float32(np.clip(strength, 0, 1) * max(1 - slowness, 0)))
 
 
 def tail_strength(observed: np.ndarray, tail: np.ndarray, noise: np.ndarray, quantile: float) -> float:

@@ -1,130 +1,133 @@
-"""The default search: many matches for each short window, in turn with refitting the noise and the channel."""
+"""The default search: many matches for each short window, in turn with fitting the other terms of the model."""
 
 import numpy as np
 
 from lmsenh.lms import scan
+from lmsenh.lms.corpus.features import band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import band_limit, logmax, matching
-from lmsenh.lms.default.additive import Belief, bounded, separate
-from lmsenh.lms.default.blending import blend
-from lmsenh.lms.default.changing_noise import ChangingNoise
-from lmsenh.lms.default.environment import Environment
+from lmsenh.lms.default.additive import Gaussian, bounded
+from lmsenh.lms.default.background import Background
+from lmsenh.lms.default.blending import blend, blended
+from lmsenh.lms.default.channel import Channel
+from lmsenh.lms.default.environment import STATE_LEVELS, Environment
+from lmsenh.lms.default.events import Events
+from lmsenh.lms.default.harmonics import Harmonics
+from lmsenh.lms.default.impulses import Impulses
+from lmsenh.lms.default.level import Level
 from lmsenh.lms.default.matching import Candidates
-from lmsenh.lms.default.settings import SearchSettings
+from lmsenh.lms.default.model import Model
+from lmsenh.lms.default.observation import STFT, Observation
+from lmsenh.lms.default.reverberation import Reverberation
+from lmsenh.lms.default.settings import DefaultSettings
+from lmsenh.lms.default.smoothing import stretched
 from lmsenh.lms.explanation import Explanation, Pass
 
+_WINDOW = 5 * scan.STEP  # frames in a match
+_SPACING = 16  # neighbouring corpus positions that give one candidate
+_GMM_EXPONENT = 0.15  # on a frame's likelihood under the coarse GMM
 
-def explain(y: np.ndarray, observed: np.ndarray, corpus: Corpus, settings: SearchSettings) -> Explanation:
+
+def explain(y: np.ndarray, power: np.ndarray, corpus: Corpus, settings: DefaultSettings) -> Explanation:
     """Search the bands of the log-mel frames `y` that are not empty, and let the matches supply the others.
 
-    `observed` holds the same frames as powers in the filter's bins.
+    `power` holds the same frames in the bins of `observation.STFT`.
     """
-    bands = band_limit.heard_bands(y, settings)
-    is_whole = y[:, bands].shape == y.shape
-    searched = corpus if is_whole else band_limit.narrowed(corpus, bands)
-    environment = Environment.start(np.ascontiguousarray(y[:, bands]), searched, settings)
-    changing = ChangingNoise.start(observed, y, bands, environment, settings)
-    found, candidates = _search(changing.added_to(environment), changing, settings)
-    if is_whole:
-        return found
-    matches = matching.average(corpus, candidates, settings.average_likelihood_exponent)
+    bands = band_limit.heard_bands(y)
+    if y[:, bands].shape == y.shape:
+        return _search(Observation(y, power, bands), corpus, settings)[0]
+    found, candidates = _search(Observation(y, power, bands), band_limit.narrowed(corpus, bands), settings)
+    matches = matching.average(corpus, candidates)
     target, precision = matches.mean.copy(), np.zeros_like(matches.mean)
     target[:, bands], precision[:, bands] = found.speech_mean - found.passes[-1].channel, 1 / found.speech_variance
     mean = bounded(blend(corpus, candidates, target, precision, settings)) if settings.blends else matches.mean
-    speech = Belief(mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
-    return band_limit.widened(found, bands, y, speech, corpus, settings.channel_depth_limit)
+    return band_limit.widened(found, bands, y, Gaussian(mean, matching.prior(matches, corpus).variance), corpus)
 
 
-def coarse_share(y: np.ndarray, corpus: Corpus, settings: SearchSettings) -> np.ndarray:
-    """(frames, bands): the speech's share of the power, from the coarse GMM alone. It first steers an array."""
-    environment = _coarse_fit(Environment.start(y, corpus, settings))
-    environment = environment.refit(*_frame_by_frame(environment))
-    speech, states = _frame_by_frame(environment)
-    return separate(y, Belief(speech.mean + environment.channel, speech.variance), environment.noise(states)).share
+def coarse_share(y: np.ndarray, stride: int, corpus: Corpus, settings: DefaultSettings) -> np.ndarray:
+    """(frames, bands): the speech's share of the power, from the coarse GMM alone. It first steers an array.
+
+    `y` holds one in `stride` of the frames.
+    """
+    observed = Observation(y, np.exp(y @ band_to_bin(y.shape[1], STFT.bins)), slice(0, y.shape[1]), stride)
+    return _given_gmm(_start(observed, corpus, settings)).posterior.share
 
 
-def _search(
-    environment: Environment, changing: ChangingNoise, settings: SearchSettings
-) -> tuple[Explanation, Candidates]:
-    """Also returns the scored matches."""
-    y, corpus = environment.y, environment.corpus
-    thinned, seen = _coarse_fit(environment.thinned()), slice(None, None, settings.fit_stride)
-    for step in range(settings.event_coarse_steps * settings.events):
-        changing = changing.refit(thinned, *_frame_by_frame(thinned), step == settings.event_coarse_steps - 1)
-        thinned = changing.added_to(thinned)
-    environment = changing.added_to(environment.fitted_as(thinned.refit(*_frame_by_frame(thinned))))
-    candidates = _shortlist(environment, settings)
-    passes: list[Pass] = []
-    for iteration in range(1, settings.iterations + 1):
+def _search(observed: Observation, corpus: Corpus, settings: DefaultSettings) -> tuple[Explanation, Candidates]:
+    """The coarse GMM stands for the speech until the scan, and the matches after it."""
+    y, passes = observed.y, list[Pass]()
+    model = _start(observed.thinned(settings.fit_stride), corpus, settings).updated("reverberation", "impulses")
+    model = _given_gmm(model).updated("harmonics").updated("events")
+    model = _given_gmm(model).updated("events").updated("channel", "background")
+    environment = model.environment_of(y)
+    candidates = _shortlist(environment, corpus, settings)
+    for _ in range(settings.iterations):
         if settings.rescoring:
-            candidates = matching.rescore(y - environment.channel, corpus, candidates, environment.terms, settings)
-        matches = matching.average(corpus, candidates, settings.average_likelihood_exponent)
-        states = matching.votes(candidates, len(environment.levels), settings.average_likelihood_exponent)
-        speech = Belief(matches.mean, matches.variance + settings.average_added_variance * corpus.frame_variance)
-        if settings.events and iteration < max(settings.iterations, 2):
-            prior = Belief(speech.mean[seen], speech.variance[seen])
-            changing = changing.refit(environment.thinned(), prior, states[seen], confirm=True)
-            environment = changing.added_to(environment)
-        if iteration == settings.iterations:
-            added = settings.blend_added_variance * corpus.frame_variance
-            for step in range(settings.blends):  # each blend tells the next one better which bands are masked
-                if step:
-                    environment = environment.refit(speech, states)
-                observation = _observation(speech, environment, states, settings.blend_evidence_floor)
-                blended = blend(corpus, candidates, *observation, settings)
-                speech = Belief(bounded(blended), settings.blend_variance_scale * matches.variance + added)
-        environment = environment.refit(speech, states)
-        noise = environment.slow_noise(states).mean
-        variance = np.broadcast_to(environment.variance, y.shape)
-        passes.append(Pass(*_best_segments(candidates, len(y)), environment.channel, noise, variance))
-    return Explanation(passes, speech.mean + environment.channel, speech.variance, changing.power()), candidates
+            candidates = matching.rescore(
+                y - environment.gain, corpus, candidates, environment.terms, settings.match_stride
+            )
+        matches, states = matching.average(corpus, candidates), matching.votes(candidates, len(environment.levels))
+        speech = matching.prior(matches, corpus)
+        model = _given(model, speech, states).updated("harmonics").updated("events").updated("reverberation")
+        for _ in range(max(settings.blends, 1)):  # each blend tells the next one better which bands are masked
+            model = _given(model, speech, states).updated("channel", "background")
+            environment = model.environment_of(y)
+            if settings.blends:
+                speech = blended(speech, matches, candidates, environment, states, corpus, settings)
+        noise = environment.background_in(states)
+        passes.append(Pass(*candidates.best_segments(), environment.gain.mean(axis=0), noise.mean, noise.variance))
+    changing = stretched(model.changing, settings.fit_stride, len(y))
+    return Explanation(passes, speech.mean + environment.gain, speech.variance, changing), candidates
 
 
-def _coarse_fit(environment: Environment) -> Environment:
-    for step in range(environment.settings.coarse_steps):
-        environment = environment.refit(*_frame_by_frame(environment), moving=step > 0)
-    return environment
+def _start(observed: Observation, corpus: Corpus, settings: DefaultSettings) -> Model:
+    """With the background, the channel and the level fitted, and no other noise or harmonics yet."""
+    background, ones = Background.start(observed, settings), np.ones_like(observed.power)
+    none = np.zeros_like(ones)
+    model = Model(
+        observed,
+        corpus,
+        settings,
+        speech=Gaussian(np.log(corpus.power), corpus.frame_variance),
+        states=none[:, : len(STATE_LEVELS) if settings.noise_states else 1],
+        level=Level(ones[:, :1]),
+        channel=Channel.start(observed.y, background.log_power, corpus, settings),
+        harmonics=Harmonics(ones),
+        background=background,
+        reverberation=Reverberation(none),
+        events=Events(none),
+        impulses=Impulses(none),
+    )
+    model = _given_gmm(model).updated("channel", "background").updated("level")
+    return _given_gmm(model).updated("channel", "background")
 
 
-def _frame_by_frame(environment: Environment) -> tuple[Belief, np.ndarray]:
-    """The speech's prior and the noise states' posterior, from the coarse GMM alone."""
-    gmm = environment.corpus.coarse
+def _given(model: Model, speech: Gaussian, states: np.ndarray) -> Model:
+    """From a prior and noise states for all frames."""
+    fitted = slice(None, None, model.observed.stride)
+    return model.given(Gaussian(speech.mean[fitted], speech.variance[fitted]), states[fitted])
+
+
+def _given_gmm(model: Model) -> Model:
+    """With the speech's prior and the noise states' posterior from the coarse GMM, frame by frame."""
+    gmm, environment = model.corpus.coarse, model.environment
     gaussians, states = [], []
-    for joint in logmax.score_tables(environment.y - environment.channel, environment.terms, gmm):
+    for joint in logmax.score_tables(environment.y - environment.gain, environment.terms, gmm):
         joint -= joint.max(axis=(1, 2), keepdims=True)
-        joint *= environment.settings.coarse_likelihood_exponent
+        joint *= _GMM_EXPONENT
         np.exp(np.maximum(joint, -40, out=joint), out=joint)
         gaussians.append(joint.sum(axis=1))
         states.append(joint @ gmm.weights)
     total = np.concatenate(states).sum(axis=1, keepdims=True)
     weights = np.concatenate(gaussians) * gmm.weights / total
     mean = weights @ gmm.means
-    return Belief(mean, weights @ (gmm.variances + gmm.means**2) - mean**2), np.concatenate(states) / total
+    return model.given(
+        Gaussian(mean, weights @ (gmm.variances + gmm.means**2) - mean**2), np.concatenate(states) / total
+    )
 
 
-def _shortlist(environment: Environment, settings: SearchSettings) -> Candidates:
-    corpus, window = environment.corpus, settings.window_steps * scan.STEP
-    table, states = logmax.best_states(environment.y - environment.channel, environment.terms, corpus.gmm)
-    table = np.pad(scan.quantise(table + np.log(corpus.gmm.weights)), [(window - scan.STEP, 0), (0, 0)])
-    found = scan.shortlist(table, corpus.labels, corpus.starts, window, settings.candidates, settings.candidate_spacing)
-    return Candidates.of(scan.filled(found), window, corpus.labels, states)
-
-
-def _observation(
-    speech: Belief, environment: Environment, states: np.ndarray, floor: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The input as a Gaussian observation of the speech before the channel: its value and its precision."""
-    prior = Belief(speech.mean + environment.channel, speech.variance)
-    precision, distance = prior.evidence(separate(environment.y, prior, environment.noise(states)).speech, floor)
-    return speech.mean + distance, precision
-
-
-def _best_segments(candidates: Candidates, frames: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's best match as a segment, joined with the next windows' while they continue it."""
-    firsts = candidates.firsts
-    shifts = candidates.positions[np.arange(len(firsts)), candidates.scores.argmax(axis=1)] - firsts
-    positions, lengths = np.zeros(frames, np.int64), np.zeros(frames, np.int64)
-    for run in np.split(np.arange(len(firsts)), np.flatnonzero(np.diff(shifts)) + 1):
-        start, end = max(firsts[run[0]], 0), min(firsts[run[-1]] + candidates.window, frames)
-        positions[start], lengths[start] = start + shifts[run[0]], end - start
-    return positions, lengths
+def _shortlist(environment: Environment, corpus: Corpus, settings: DefaultSettings) -> Candidates:
+    table, states = logmax.best_states(environment.y - environment.gain, environment.terms, corpus.gmm)
+    table = np.pad(scan.quantise(table + np.log(corpus.gmm.weights)), [(_WINDOW - scan.STEP, 0), (0, 0)])
+    found = scan.shortlist(table, corpus.labels, corpus.starts, _WINDOW, settings.candidates, _SPACING)
+    return Candidates.of(scan.filled(found), _WINDOW, corpus.labels, states)
