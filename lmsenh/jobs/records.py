@@ -105,12 +105,15 @@ def changed(
     return None
 
 
-def staleness(result: Path) -> Stale | None:
+def staleness(result: Path, is_model: bool = False) -> Stale | None:
+    """A model stays usable after an upgrade of lmsenh or of a library, though its own step would train it again."""
     record = read_record(result, home_of(result, not result.is_dir()))
+    if is_model and "code" in record:
+        record |= {"modules": [], "code": {}, "libraries": {}}
     return changed(result, record, Contents(record))
 
 
-def why_stale(result: Path) -> str | None:
+def why_stale(result: Path, is_model: bool = False) -> str | None:
     """Why a step's result is not to be used, or None."""
-    stale = staleness(result)
+    stale = staleness(result, is_model)
     return stale.detail if stale else None

@@ -59,7 +59,7 @@ def score_dev(model: Path, dev: Path, out: Path, options: Scoring) -> Step:
 
 
 def _open(model: Path, options: Scoring) -> Recogniser:
-    if reason := why_stale(model):
+    if reason := why_stale(model, is_model=True):
         raise InputError(f"{reason}; run stage 5 (steps/asr/train.sh) again")
     search = {"folder": str(model.absolute()), "beam": options.beam, "max_active": options.max_active}
     return recogniser_class(Summary.read(model).name)(search)

@@ -105,6 +105,7 @@ def test_what_a_python_program_imports_counts_too(calls, install, upgrade, tmp_p
     write_tables(tmp_path / "bin", **{"settings.py": "GAIN = 2"})
     source_code._read.cache_clear()
     assert "code that has changed since (settings)" in why_stale(tmp_path / "out")
+    assert why_stale(tmp_path / "out", is_model=True) is None
 
 
 def test_a_program_in_wav_scp_counts_wherever_it_was_last_found(calls, install, tmp_path, monkeypatch):
