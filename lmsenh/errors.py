@@ -22,3 +22,8 @@ def failure(errors: Sequence[str], total: int, outcome: str) -> InputError:
 @cache
 def warn_once(message: str) -> None:
     logging.getLogger("lmsenh").warning("%s", message)
+
+
+def first_names(names: Sequence[str], count: int) -> str:
+    """Up to `count` of them, for a message."""
+    return ", ".join(names[:count]) + ", ..." * (len(names) > count)

@@ -1,4 +1,4 @@
-"""Audio of any length, rate and number of channels through a method, in overlapping pieces and bounded memory."""
+"""Running a method on audio of any length, rate and number of channels, in overlapping pieces and bounded memory."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -24,13 +24,13 @@ OVERLAP = 2
 _CONTEXT = LONGEST - LENGTH  # on either side of a piece, from which another recorder's audio is taken
 _FRAMES_A_SECOND = 100
 _EDGE_FADE = 0.05  # seconds
-# One gain suits all channels if they hold one scene: from this coherence on, and up to this delay in seconds.
+# All channels share one gain if their coherence is at least this, and their delays in seconds are at most this.
 _SCENE_COHERENCE, _SCENE_DELAY = 0.25, 0.002
 
 
 @dataclass
 class Findings:
-    """What the pieces gave besides audio."""
+    """The pieces' outputs other than audio."""
 
     features: dict[str, list[np.ndarray]] = field(default_factory=dict)  # "feats" and "deltas", in parts to be joined
     details: list[tuple[int, dict[str, Any]]] = field(default_factory=list)  # each piece's start in seconds
@@ -60,7 +60,7 @@ def enhance_seconds(
     findings: Findings | None = None,
     keep_channels: bool = False,
 ) -> Iterator[np.ndarray]:
-    """Turn blocks of one second, (rate, channels), into blocks with the same total length.
+    """Enhance blocks of one second, (rate, channels), into blocks with the same total length.
 
     They are (samples,), or (samples, channels) with `keep_channels`.
     """
@@ -80,7 +80,7 @@ def enhance_seconds(
 
 @dataclass
 class Seams:
-    """Fades from each piece's output to the next one's."""
+    """Cross-fades between the outputs of consecutive pieces."""
 
     rate: int
     _tail: np.ndarray | None = None
@@ -96,7 +96,7 @@ class Seams:
 
 
 def chosen_reference(method: Method, channels: int) -> int | None:
-    """The index of the channel that the user wants an array's output to stand for."""
+    """The index of the reference channel that the user chose, if any."""
     number = method.array_settings.reference_channel if method.array_settings else 0
     if number > channels:
         raise InputError(f"reference_channel={number}: the audio has only {channels} channel(s)")
@@ -104,7 +104,7 @@ def chosen_reference(method: Method, channels: int) -> int | None:
 
 
 def weakened(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
-    """From `original` at a strength of 0 to `enhanced` at 1."""
+    """Interpolate from `original` at a strength of 0 to `enhanced` at 1."""
     return np.float32(strength) * enhanced + np.float32(1 - strength) * original
 
 
@@ -127,8 +127,8 @@ class _Piece:
     rate: int
     start: int  # seconds
     keep_channels: bool
-    reference: int | None = None  # the channel that an array's output must stand for
-    earlier: int | None = None  # the one that it stood for in the last piece
+    reference: int | None = None  # the reference channel that the user chose
+    earlier: int | None = None  # the reference channel of the previous piece
     earlier_clocks: dict[int, Clock] = field(default_factory=dict)
 
     @cached_property
@@ -138,7 +138,9 @@ class _Piece:
 
     @cached_property
     def _shared(self) -> tuple[float, float]:
-        """The seconds between which every recorder has audio: infinite on a side where next to none is missing."""
+        """The interval in seconds in which every recorder has audio. A bound is infinite if almost nothing is
+        missing.
+        """
         clocks = self._recorded.clocks.values()
         end, known = (
             sum(map(len, self.context[self.span.start : stop])) / self.rate for stop in (self.span.stop, None)
@@ -148,7 +150,7 @@ class _Piece:
 
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
-        """The piece on one clock, and silent outside the shared time: an array must not change its microphones."""
+        """The synchronised piece, zeroed outside the shared interval: an array's microphones must not change."""
         blocks, clocks = self.context[self.span], self._recorded.clocks
         if not clocks:
             return blocks
@@ -163,12 +165,12 @@ class _Piece:
 
     @cached_property
     def arrays(self) -> list[Array | None]:
-        """Each group's, for a method that takes any array."""
+        """Each group's array, or None if it has none or the method takes no arrays."""
         return [self._channels.array(group) if self.method.array_settings else None for group in self._channels.groups]
 
     @cached_property
     def _downmixes(self) -> list[Downmix]:
-        """For each group, the one channel that the method's output stands for."""
+        """For each group, the downmix whose speech the method's output estimates."""
         channels, count = self._channels, self.context[0].shape[1]
         return [
             Downmix.of_channel(array.working_channels[0], count) if array else channels.downmixes[index]
@@ -199,19 +201,19 @@ class _Piece:
         return self.method.array_strength if has_array else self.method.strength
 
     def _sum(self, signals: Iterable[np.ndarray]) -> np.ndarray:
-        """Of a signal for each group."""
+        """The weighted sum of one signal for each group."""
         return reduce(np.add, map(np.multiply, self._channels.group_weights, signals))
 
     @cached_property
     def _edges(self) -> "_Piece | None":
-        """The piece that serves outside the shared time, without the other recorders."""
+        """The piece without the other recorders' channels, which is used outside the shared interval."""
         if np.isinf(self._shared).all():
             return None
         kept = [index for index in range(self.context[0].shape[1]) if index not in self._recorded.clocks]
         return self._of_channels(kept, None if self.reference is None else kept.index(self.reference))
 
     def _shared_weights(self, rows: int) -> np.ndarray:
-        """(rows, 1) over the piece: 0 outside the shared time, rising to 1 just within it."""
+        """(rows, 1) weights over the piece: 0 outside the shared interval, rising to 1 just inside it."""
         times, (first, last) = np.linspace(0, len(self._recorded.audio) / RATE, rows)[:, None], self._shared
         return np.clip(np.minimum(times - first, last - times) / _EDGE_FADE, 0, 1).astype(np.float32)
 
@@ -264,7 +266,7 @@ class _Piece:
         return whole.coherence >= _SCENE_COHERENCE and np.ptp(whole.delays) <= _SCENE_DELAY
 
     def _of_channel(self, index: int) -> "_Piece":
-        """The piece whose output stands for one channel: with the others, if they are an array."""
+        """The piece that enhances one channel: as the reference channel of its array, or else by itself."""
         if any(array and index in array.working_channels for array in self.arrays):
             return replace(self, keep_channels=False, reference=index)
         return self._of_channels([index], None)
@@ -280,7 +282,7 @@ class _Piece:
         return audio
 
     def _sources(self) -> list[np.ndarray]:
-        """What each group's output stands for, at the audio's rate."""
+        """Each group's downmix, at the audio's rate."""
         audio = self._centred()
         return [downmix(audio, self.rate) for downmix in self._downmixes]
 
@@ -290,7 +292,7 @@ class _Piece:
 
 
 def cut_pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], slice, bool]]:
-    """Each piece's start, the blocks around it, its place in those, and whether it is the last."""
+    """Each piece's start in seconds, its blocks with their context, its slice of those, and whether it is the last."""
     start, before, blocks = 0, 0, []
     for block in seconds:
         blocks.append(block)

@@ -1,4 +1,4 @@
-"""Library functions again, by way of numpy's vectorised exp and sort. Each is several times as fast."""
+"""Faster versions of library functions, built on numpy's vectorised exp and sort."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,12 @@ import numpy as np
 
 
 def expit(x: np.ndarray) -> np.ndarray:
-    """scipy's, but never below 4e-18."""
+    """The logistic function, as scipy.special.expit, but never below 4e-18."""
     return 1 / (1 + np.exp(-np.clip(x, -40, 40)))
 
 
 def quantile(values: np.ndarray, shares: float | Sequence[float], axis: int = 0) -> np.ndarray:
-    """numpy's, for finite values."""
+    """As numpy.quantile, for finite values."""
     ordered = np.moveaxis(np.sort(values, axis), axis, -1)
     rest, below = np.modf(np.multiply(shares, values.shape[axis] - 1))
     low, high = (ordered.take(below.astype(int) + step, axis=-1, mode="clip") for step in (0, 1))

@@ -1,4 +1,4 @@
-"""Audio too short to tell its noise from its speech is left as it is."""
+"""The bypass for audio that is too short for a noise estimate."""
 
 import numpy as np
 

@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from lmsenh.errors import InputError, warn_once
+from lmsenh.errors import InputError, first_names, warn_once
 from lmsenh.io.channel_files import grouped, joined
 from lmsenh.io.span import Span
 from lmsenh.io.transcripts import Transcripts, transcripts_of
 
 UNKNOWN_SPEAKER = "unknown"
 PRIVATE = ".lmsenh"  # the records that a step keeps in its output directory
-# Files with these suffixes are meant as audio, so one that cannot be read is an error. Others are taken if they play.
+# A file with one of these suffixes must be readable audio. Any other file is used if FFmpeg can decode it.
 SUFFIXES = (
     *(".wav", ".flac", ".ogg", ".oga", ".opus", ".spx", ".mp3", ".mp2", ".m4a", ".m4b", ".aac", ".ac3", ".wma", ".mka"),
     *(".sph", ".wv1", ".wv2", ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64", ".bwf", ".wv", ".amr", ".gsm"),
 )
-_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".avi", ".wmv")  # the same, unless they are mute
+# the same, unless they have no sound track
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".avi", ".wmv")
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _MOST_NAMED = 20
 
@@ -51,7 +52,7 @@ def _audio_and_transcripts(folder: Path) -> tuple[list[Path], Transcripts]:
     audio = list(filter(_is_audio, files))
     transcripts = transcripts_of(dict.fromkeys([*audio, *(name for name, _ in grouped(audio))]), files)
     if unused := [str(path.relative_to(folder)) for path in sorted({*files} - {*audio} - transcripts.used)]:
-        names = ", ".join(unused[:_MOST_NAMED]) + ", ..." * (len(unused) > _MOST_NAMED)
+        names = first_names(unused, _MOST_NAMED)
         warn_once(f"{folder.absolute()}: {len(unused)} file(s) hold no audio and are not used: {names}")
     return audio, transcripts
 
@@ -60,7 +61,7 @@ def _is_audio(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in SUFFIXES:
         return True
-    from lmsenh.io.decode import plays  # not above, as FFmpeg's libraries take a while to load
+    from lmsenh.io.decode import plays  # imported late: FFmpeg's libraries are slow to load
 
     verdict = None
     if path.is_file():
@@ -71,12 +72,12 @@ def _is_audio(path: Path) -> bool:
 
 
 def _is_text(head: bytes) -> bool:
-    """Spares FFmpeg the transcripts that lie beside a corpus's audio."""
+    """Whether a file is text, such as a transcript, which FFmpeg then need not probe."""
     return not _CONTROL_BYTES.search(head) and "\ufffd" not in head.decode(errors="replace")[:-1]
 
 
 def folder_tables(folder: Path) -> dict[str, dict[str, str]]:
-    """There is a `text` if every recording has a transcript that can be read."""
+    """The folder's tables. There is a `text` only if every recording has a transcript that can be read."""
     tables, errors = folder_contents(folder)
     if errors or len(tables["text"]) < len(tables["wav.scp"]):
         del tables["text"]
@@ -112,10 +113,10 @@ def folder_contents(folder: Path) -> tuple[dict[str, dict[str, str]], list[str]]
 
 
 def _recordings(folder: Path, audio: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
-    """Each one's name and files. Chapters are named like channels, as in book.ch1.wav."""
+    """Each recording's name and files. Names alone do not decide: chapters look like channels, as in book.ch1.wav."""
     for name, files in grouped(audio):
         if len(files) > 1:
-            from lmsenh.io.joined import are_channels  # not above, as FFmpeg's libraries take a while to load
+            from lmsenh.io.joined import are_channels  # imported late: FFmpeg's libraries are slow to load
 
             if not are_channels(files):
                 cause = "do not hold one scene at one time, so each is a recording of its own"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from lmsenh.errors import InputError
+from lmsenh.errors import InputError, first_names
 from lmsenh.io.datadir import DataDir, read_data
 from lmsenh.io.folder import as_word
 
@@ -33,7 +33,7 @@ def matching_audio(data: DataDir, folder: Path) -> dict[str, str]:
         elif len(own_names[_name(location)]) == len(names[_name(location)]) == 1:
             matched[key] = names[_name(location)][0]
     if missing := [key for key in ours if key not in matched]:
-        named = ", ".join(missing[:_MOST_NAMED]) + ", ..." * (len(missing) > _MOST_NAMED)
+        named = first_names(missing, _MOST_NAMED)
         raise InputError(f"{folder}: has no file for {len(missing)} of the {len(ours)} recordings: {named}")
     for location in matched.values():
         for other in names[_name(location)]:

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from lmsenh.errors import failure
+from lmsenh.errors import failure, first_names
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
 from lmsenh.io.folder import folder_contents
 
@@ -25,7 +25,7 @@ def read_transcribed(path: Path, set_name: str) -> tuple[DataDir, list[str]]:
     if not texts:
         return data, []
     bare = [key for key in tables["wav.scp"] if key not in texts]
-    names = ", ".join(bare[:_MOST_NAMED]) + ", ..." * (len(bare) > _MOST_NAMED)
+    names = first_names(bare, _MOST_NAMED)
     warning = f"{len(bare)} of the {len(data.utterances)} {set_name} recordings have no transcript, and are left out"
     logging.getLogger("lmsenh").warning(f"{path}: {warning}: {names}")
     return DataDir({**data.subset(texts).tables, "text": texts}), [f"{warning}."]
