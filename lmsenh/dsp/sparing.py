@@ -8,7 +8,7 @@ _BLOCK = RATE // 100
 
 
 def enhanced_share(audio: np.ndarray, seconds: float) -> float:
-    """0 if `audio` lasts up to `seconds` without its digital silence, and 1 from twice that.
+    """The enhanced signal's weight: 0 up to `seconds` of audio, not counting digital silence, and 1 from twice that.
 
     A noise estimate needs a pause. A piece of one syllable has none, and its vowel would be taken for the noise.
     """
@@ -17,6 +17,6 @@ def enhanced_share(audio: np.ndarray, seconds: float) -> float:
 
 
 def spared(audio: np.ndarray, enhanced: np.ndarray, seconds: float) -> np.ndarray:
-    """From `audio` to `enhanced`, by that share."""
+    """Interpolate from `audio` to `enhanced` by `enhanced_share`."""
     share = enhanced_share(audio, seconds)
     return enhanced if share == 1 else audio + share * (enhanced - audio)

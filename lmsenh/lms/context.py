@@ -1,4 +1,4 @@
-"""A turn is searched with the pauses on either side of it, which show its background."""
+"""A turn is searched together with the pauses around it, from which its noise is estimated."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def with_pauses(samples: slice, turn: Turn, turns: Sequence[Turn], length: int) 
 
 
 def cropped(result: Enhanced, first: int, samples: int, frames: int) -> Enhanced:
-    """So many samples, and so many frames of features, from the sample `first` on."""
+    """The result, cropped to the turn's samples and frames of features from the sample `first` on."""
     if len(result.audio) == samples:
         return result
     rows = slice(first // HOP, first // HOP + frames)

@@ -14,7 +14,7 @@ from lmsenh.lms.explanation import Explanation
 @dataclass(frozen=True)
 class Searched:
     audio: np.ndarray  # (samples,) as it was given
-    rms: float  # that it was divided by
+    rms: float  # the level that the audio was divided by
     live: np.ndarray  # (frames,): the frames that are not digital silence
     y: np.ndarray  # (live frames, bands) log-mel
     explanation: Explanation
@@ -28,7 +28,9 @@ class Searched:
         return Posterior(self.audio / self.rms, *found, self.corpus, self.front, self.settings, self.revise_noise)
 
     def rough_speech(self) -> np.ndarray:
-        """(samples,): the audio under the plain filter, with no fine structure, and nothing spared or restored."""
+        """(samples,): the audio under the basic filter, without fine structure, clean-speech bypass or band
+        restoration.
+        """
         plain = replace(self.settings, sparing=False, harmonics=False, noise_detail=False)
         posterior = replace(self, settings=plain).posterior()
         return posterior.stft.synthesise(posterior.spectrum * posterior.gain, len(self.audio)) * self.rms

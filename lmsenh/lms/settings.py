@@ -25,12 +25,12 @@ class SharedSettings:
         main=True,
     )
     iterations: int = setting(
-        1, "most passes of matching, then refitting the noise and the channel", Between(1, 20), main=True
+        1, "the most iterations of matching and refitting the noise and the channel", Between(1, 20), main=True
     )
     candidates: int = setting(
-        31, "corpus segments that the scan hands on for each stretch of input", Between(1, 256), main=True
+        31, "corpus segments in the shortlist of each window of the input", Between(1, 256), main=True
     )
-    channel: bool = setting(True, "estimate a channel; false says that there is none", main=True)
+    channel: bool = setting(True, "estimate the channel; false assumes that there is none", main=True)
 
 
 ENHANCE_PRESETS: dict[str, dict[str, object]] = {
@@ -42,6 +42,6 @@ ENHANCE_PRESETS: dict[str, dict[str, object]] = {
         "iterations": 6,
         "candidates": 4,
     },
-    # For recognisers that were trained on noisy speech: they forgive noise, but not speech that a filter took with it.
+    # For recognisers that were trained on noisy speech, which tolerate noise better than speech distortion.
     "neural": {"strength": 0.4, "post_filter": False},
 }

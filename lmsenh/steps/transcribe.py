@@ -1,4 +1,4 @@
-"""Write down what a ready-made recogniser hears in speech that may have no transcripts."""
+"""Transcribe speech with a pretrained recogniser. No reference transcripts are needed."""
 
 from collections.abc import Iterator
 from pathlib import Path
