@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from lmsenh.errors import InputError, warn_once
 from lmsenh.io.channel_files import joined, members
 from lmsenh.io.recording import Recording, stated_seconds
 from lmsenh.samples import check_shape
+
+if TYPE_CHECKING:
+    from lmsenh.dsp.channels import Clock
 
 _SLACK = 0.1  # seconds by which the files' lengths may differ, whatever they hold
 _APART = 60  # seconds by which separate recorders' starts, and their lengths, may differ
@@ -20,7 +24,7 @@ _NEAR = 5  # seconds apart: each piece aligns these from its context
 
 
 class JoinedRecording(Recording):
-    """It has the first file's time, depth and tags. One that started far from that is moved to within a second."""
+    """It has the first file's time, depth and tags. A segment is read from each file at that file's own time."""
 
     def __init__(self, location: str, apart: int = _APART) -> None:
         self.location, self.parts = location, [Recording(path) for path in members(location)]
@@ -31,53 +35,60 @@ class JoinedRecording(Recording):
         check_shape(self.rate, self.channels, first.location)
         odd = min(self.parts, key=lambda part: (part.rate == longest.rate, part.length))
         difference = (longest.length - odd.length) / self.rate
-        offsets = _offsets(self.parts, apart) if odd.rate == longest.rate and difference <= _APART else {}
+        clocks = _clocks(self.parts, apart) if odd.rate == longest.rate and difference <= _APART else {}
         is_brief = first.length < self.rate and difference <= _SLACK  # too short to tell, and no chapter
-        self.is_one_scene = is_brief or 2 * len(offsets) >= len(self.parts) - 1
+        self.is_one_scene = is_brief or 2 * len(clocks) >= len(self.parts) - 1
         if odd.rate != longest.rate or (difference > _SLACK and not self.is_one_scene):
             one, two = (f"{each.length / each.rate:.2f} s at {each.rate} Hz" for each in (odd, longest))
             raise InputError(
                 f"{odd.location} holds {one}, and {longest.location} {two}, with no sound in common within {apart} s, "
                 "so they are not the channels of one recording; give their folder, or list them apart in a wav.scp"
             )
-        self._shifts = dict.fromkeys(self.parts, 0)
-        for part, offset in offsets.items():
-            if abs(offset) > _NEAR:
-                self._shifts[part] = int(offset) * self.rate
-                start = f"{part.location}: started {abs(offset):.1f} s apart from {first.location}"
-                warn_once(f"{start}, and is used only for the time that the latter covers")
-        self.length = max(part.length for part, shift in self._shifts.items() if not shift)
+        self._clocks = {part: clock for part, clock in clocks.items() if clock.is_certain}
+        far = [part for part, clock in self._clocks.items() if abs(clock.offset) > _NEAR]
+        for part in far:
+            start = f"{part.location}: started {abs(clocks[part].offset):.1f} s apart from {first.location}"
+            warn_once(f"{start}, and is used only for the time that the latter covers")
+        self.length = max(part.length for part in self.parts if part not in far)
 
     def blocks(self, first: int, count: int) -> Iterator[np.ndarray]:
-        streams = (regrouped(_padded(part, first + shift, count), self.rate) for part, shift in self._shifts.items())
-        return map(np.hstack, zip(*streams, strict=True))
+        reads = (_padded(part, first + self._shift(part, first, count), count) for part in self.parts)
+        return map(np.hstack, zip(*(regrouped(read, self.rate) for read in reads), strict=True))
+
+    def _shift(self, part: Recording, first: int, count: int) -> int:
+        """Samples. A long read is left to its pieces if they can align it, since they also serve its edges."""
+        offset = self._clocks[part].after(first / self.rate).offset if part in self._clocks else 0
+        is_long = count >= min(self.length, _COMPARED * self.rate)
+        return 0 if is_long and abs(offset) <= _NEAR else round(offset * self.rate)
 
 
-def _offsets(parts: Sequence[Recording], apart: int) -> dict[Recording, float]:
-    """Seconds behind the first, of each file that has a source in common with one of the two before it."""
-    from lmsenh.dsp.channels import Activity, Clock  # not above, as it brings scipy
+def _clocks(parts: Sequence[Recording], apart: int) -> dict[Recording, "Clock"]:
+    """Against the first's, of each file that has a source in common with one of the two before it."""
+    from lmsenh.dsp.channels import Activity, Alignment, Clock  # not above, as it brings scipy
 
     rate, count = parts[0].rate, min(_COMPARED * parts[0].rate, *(part.length for part in parts))
 
     @lru_cache(maxsize=4)
-    def heard(part: Recording, first: int) -> Activity:
+    def heard(part: Recording, first: int, clock: Clock | None = None) -> Activity:
         audio = np.concatenate(list(_padded(part, first, count)))[:, 0]
-        return Activity.of(audio / (np.abs(audio).max() or 1), rate)
+        return Activity.of((clock(audio, rate) if clock else audio) / (np.abs(audio).max() or 1), rate)
 
-    offsets: dict[Recording, float] = {}
-    steps = sorted(
-        {sign * step for step in range(0, apart * rate + 1, max(count, rate) // 2) for sign in (1, -1)}, key=abs
-    )
+    clocks: dict[Recording, Clock] = {}
+    steps = [sign * step for step in range(0, apart * rate + 1, max(count, rate) // 2) for sign in (1, -1)][1:]
     for index, part in enumerate(parts):
         for step, other in product(steps, parts[max(index - 2, 0) : index]):
             shorter, longer = sorted((other, part), key=lambda each: each.length)
             middle = (shorter.length - count) // 2  # chapters may share their opening
             is_inside = -count < middle + step < longer.length
-            clock = Clock.of(heard(longer, middle + step), heard(shorter, middle)) if is_inside else None
-            if clock and abs(offset := step / rate + clock.offset) <= apart:
-                offsets[part] = offsets.get(other, 0) + (offset if longer is part else -offset)
+            found = Clock.of(heard(longer, middle + step), heard(shorter, middle)) if is_inside else None
+            if found and abs(offset := step / rate + found.after(-middle / rate).offset) <= apart:
+                if offset:
+                    moved = heard(longer, middle + step, found)
+                    offset += Alignment.of(moved.active, heard(shorter, middle).active).peak_delay
+                before, sign = clocks.get(other, Clock()), 1 if longer is part else -1
+                clocks[part] = Clock(before.offset + sign * offset, before.drift + sign * found.drift)
                 break
-    return offsets
+    return clocks
 
 
 def are_channels(files: Sequence[Path]) -> bool:

@@ -13,6 +13,7 @@ from room_helpers import scene, talk
 from lmsenh import InputError, load
 from lmsenh.io.audio import read_audio
 from lmsenh.io.datadir import read_data
+from lmsenh.io.source import Source
 
 NOISY = scene(voice(1.5), snr=15, channels=3)[0]
 METHOD = "delay-and-sum"
@@ -119,6 +120,14 @@ def test_recorders_that_started_far_apart_double_no_word(tmp_path, first, second
     audio = read_audio(shlex.join(map(str, sorted(tmp_path.glob("in/*")))))[0]
     assert snr(read(tmp_path / "in/talk.ch1.wav"), load(METHOD).enhance(audio)) > 20
     assert "s apart from" in caplog.text
+
+
+def test_a_short_segment_of_drifting_recorders_doubles_no_word(tmp_path):
+    speech = soxr.resample(talk(15), 2000, 16000)
+    files = write(tmp_path / "1.wav", speech), write(tmp_path / "2.wav", soxr.resample(speech, 1, 1.0001)[48000:])
+    for start in 0, 5, 115:
+        audio = read_audio(Source(shlex.join(map(str, files)), start, start + 1.5))[0]
+        assert snr(audio[:, 0], load(METHOD).enhance(audio)) > 10
 
 
 def test_a_dead_microphone_s_file_parts_no_array(tmp_path):

@@ -83,6 +83,12 @@ def test_recorders_far_apart_double_no_word(offset):
     assert min(map(snr, *parts)) > 10
 
 
+def test_a_window_that_shows_no_clock_keeps_a_recorder_s_but_no_echo_s():
+    apart = np.stack([talker(1), talker(2)], axis=1)
+    assert Channels(apart, earlier_clocks={1: Clock(0.2, 1e-4)}).clocks == {1: Clock(0.2, 1e-4)}
+    assert not Channels(apart, earlier_clocks={1: Clock(0.2)}).clocks
+
+
 def test_the_same_channels_keep_their_own_clocks(noisy):
     recorded = on_another_clock(noisy, 100, 0.5)[:, 1:3]
     assert snr(recorded, load("delay-and-sum").enhance(recorded, output_channels="same")) > 3

@@ -18,7 +18,6 @@ from lmsenh.dsp.channels.delay import Alignment, advanced
 from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
 
 _LEAST_SECONDS = 0.375  # shorter audio is one group, and no array
-_LEAST_SHARED = 4  # seconds of a window that two recorders must share for a sure offset
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
 _KEPT_REFERENCE_SHARE = 0.01  # the same, for the reference of the window before
 _LEAST_DELAY = 0.004  # seconds: a beamformer copes with less by itself
@@ -56,7 +55,7 @@ class Channels:
     earlier: int | None = None  # the reference of the window before, which stays so for as long as it works
     one_room: bool = False  # a talker who is close to one microphone does not part it from the others
     shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio, which alone are judged
-    earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # for offsets that this window is too short to show
+    earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # serve where this window shows none
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -67,12 +66,13 @@ class Channels:
         for index in sorted(self._live, key=lambda index: index != self.reference):
             found = ((master, Clock.of(self._activities[index], self._activities[master])) for master in masters)
             master, clock = next(((master, clock) for master, clock in found if clock), (index, None))
-            if clock is None and (not masters or self._activities[index].may_be_speech()):
+            if clock is None and masters and self.earlier_clocks.get(index, Clock()).is_certain:
+                clocks[index] = self.earlier_clocks[index]
+            elif clock is None and (not masters or self._activities[index].may_be_speech()):
                 masters.append(index)
             elif clock and clock != Clock() and (clock := self._refined(clock, index, master)):
                 clocks[index] = clock
-        reach = len(self.audio) / self.rate - _LEAST_SHARED
-        return clocks | {index: clock for index, clock in self.earlier_clocks.items() if abs(clock.offset) > reach}
+        return clocks
 
     def synchronised(self) -> "Channels":
         """The same channels on one clock. Where a recorder's audio lies outside the window, it is zero."""

@@ -18,6 +18,7 @@ from scipy import fft
 from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activity
 from lmsenh.dsp.channels.delay import cross_correlation
 
+_LONGEST_ECHO = 1  # seconds
 _LEAST_OVERLAP = 28  # frames
 _MAX_DRIFT = 1.2e-3  # admits the 0.1% between film and video speed
 _DRIFTS = np.linspace(-_MAX_DRIFT, _MAX_DRIFT, 161)
@@ -49,6 +50,11 @@ class Clock:
             if shifted > _LEAST_GAIN * coherence:
                 return cls((shift - drift * (first + last) / 2) * HOP_SECONDS, drift)
         return clock if coherence else None
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it can only be a recorder's, and no echo on a line: then it holds for the whole recording."""
+        return bool(self.drift) or abs(self.offset) > _LONGEST_ECHO
 
     def after(self, seconds: float) -> "Clock":
         """For a window that starts so much later."""
