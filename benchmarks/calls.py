@@ -62,6 +62,7 @@ def all_calls() -> list[Call]:
         ),
         Call("measure", "measure --jobs=1 {noisy} out.csv"),
         Call("score", "score --jobs=1 asr '' {noisy} out", f"train-asr {recogniser} {{clean}} none asr"),
+        Call("transcribe", f"transcribe --jobs=1 {recogniser} {{noisy}} out"),
         Call("compare", compare),
         Call("compare --dev", f"{compare} --dev {{clean}} --strengths '0.5 1'"),
         Call("report", "report --methods logmmse --note again out", compare),
@@ -134,7 +135,8 @@ def run(args: argparse.Namespace) -> int:
     peer = peer_seconds(sample) / length(sample)
     growth = "CPU s | Against DeepFilterNet3 | Against a tenth | MB for a tenth, and for all"
     print(f"DeepFilterNet3 takes {peer:.3f} CPU s for a second of audio.\n")
-    print(f"| Call | {one}: CPU s | {short[1]}: {growth} | {long[1]}: {growth} |\n{'|---' * 10}|")
+    headings = f"| Call | {one}: CPU s | {short[1]}: {growth} |" + f" {long[1]}: {growth} |" * bool(args.minutes)
+    print(f"{headings}\n{'|---' * (headings.count('|') - 1)}|")
     for call in all_calls():
         if re.search(args.only, call.name):
             takes_one = not call.name.startswith(("train", "mix meetings", "export-corpus"))

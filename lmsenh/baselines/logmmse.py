@@ -12,11 +12,15 @@ from lmsenh.dsp.stft import split_frames
 # The exponential integral would be most of the cost, so E1(v) / 2 is read from a table over ln v.
 _LOG_V = np.linspace(-30, 3, 2048)
 _HALF_INTEGRAL = exp1(np.exp(_LOG_V)) / 2
+_SLOPES = np.diff(_HALF_INTEGRAL, append=_HALF_INTEGRAL[-1])
+_FIRST, _STEP = _LOG_V[0], _LOG_V[1] - _LOG_V[0]
 
 
 def _gain(prior: np.ndarray, snr: np.ndarray) -> np.ndarray:
     wiener = prior / (1 + prior)
-    return wiener * np.exp(np.interp(np.log(wiener * snr), _LOG_V, _HALF_INTEGRAL))
+    place = np.maximum((np.log(wiener * snr) - _FIRST) / _STEP, 0)  # np.interp would search for it
+    row = place.astype(np.intp)
+    return wiener * np.exp(_HALF_INTEGRAL.take(row, mode="clip") + (place - row) * _SLOPES.take(row, mode="clip"))
 
 
 class LogMmse(Baseline):
