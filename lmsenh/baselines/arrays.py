@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
-from lmsenh.dsp import RATE, spatial
+from lmsenh.dsp import RATE, fft, spatial
 from lmsenh.dsp.channels.delay import phat_delays
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.method import Enhanced, Method

@@ -12,7 +12,8 @@ def expit(x: np.ndarray) -> np.ndarray:
 
 def quantile(values: np.ndarray, shares: float | Sequence[float], axis: int = 0) -> np.ndarray:
     """As numpy.quantile, for finite values."""
-    ordered = np.moveaxis(np.sort(values, axis), axis, -1)
+    ordered = np.moveaxis(values, axis, -1).copy()
+    ordered.sort()
     rest, below = np.modf(np.multiply(shares, values.shape[axis] - 1))
     low, high = (ordered.take(below.astype(int) + step, axis=-1, mode="clip") for step in (0, 1))
     found = low + rest.astype(values.dtype) * (high - low)

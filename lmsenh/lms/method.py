@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,12 +24,15 @@ from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.details import describe
 from lmsenh.lms.explanation import nearest_rows
 from lmsenh.lms.feats import Feats
-from lmsenh.lms.paper import copying, iteration
+from lmsenh.lms.paper import copying
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.searched import Searched
 from lmsenh.lms.settings import ENHANCE_PRESETS
 from lmsenh.method import Arrays, Enhanced, Method, Turn, TurnEnhancer
 from lmsenh.method.settings import ArrayChoice
+
+if TYPE_CHECKING:
+    from lmsenh.lms.paper.iteration import PaperSearch
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,10 @@ class Lms(Method):
         return self.feats.plain(audio)
 
     @cached_property
-    def paper_search(self) -> iteration.PaperSearch:
-        return iteration.PaperSearch(self.corpus, self.front, self.settings)
+    def paper_search(self) -> "PaperSearch":
+        from lmsenh.lms.paper.iteration import PaperSearch  # imported late: the default search does not need it
+
+        return PaperSearch(self.corpus, self.front, self.settings)
 
     @property
     def takes_turns(self) -> bool:

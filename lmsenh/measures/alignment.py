@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from lmsenh.dsp import RATE
+from lmsenh.dsp import RATE, fft
 from lmsenh.measures import TINY
 
 DELAY, INVERTED = "delay_ms", "inverted"  # in a table of measures, the rows of an utterance that was aligned
@@ -33,7 +32,7 @@ class Shift(NamedTuple):
         span, reach = _SEARCHED * rate, round(REACH * rate)
         start = max(range(0, len(original), span), key=lambda at: np.square(original[at : at + span]).sum())
         audio, original = audio[start : start + span], original[start : start + span]
-        size = fft.next_fast_len(max(len(audio), len(original)) + reach, real=True)
+        size = fft.fast_size(max(len(audio), len(original)) + reach)
         cross = fft.rfft(audio, size) * fft.rfft(original, size).conj()
         cross /= np.abs(cross) ** 0.75 + TINY  # full whitening would amplify empty bands
         reach = min(reach, len(original) // 2)
@@ -50,7 +49,7 @@ class Shift(NamedTuple):
         """So many samples of (samples,) or (samples, channels) audio at its original's timing, filled with zeros."""
         whole = round(self.delay)
         if fraction := self.delay - whole:
-            size = fft.next_fast_len(len(audio) + RATE // 10, real=True)
+            size = fft.fast_size(len(audio) + RATE // 10)
             advance = np.exp(2j * np.pi * fraction * fft.rfftfreq(size))
             audio = fft.irfft(fft.rfft(audio.T, size) * advance, size).T[: len(audio)].astype(audio.dtype)
         moved = np.zeros((samples, *audio.shape[1:]), audio.dtype)
