@@ -268,7 +268,7 @@ class _Piece:
     def _of_channel(self, index: int) -> "_Piece":
         """The piece that enhances one channel: as the reference channel of its array, or else by itself."""
         if any(array and index in array.working_channels for array in self.arrays):
-            return replace(self, keep_channels=False, reference=index)
+            return replace(self, keep_channels=False, reference=index, earlier_clocks={})
         return self._of_channels([index], None)
 
     def _of_channels(self, indices: list[int], reference: int | None) -> "_Piece":

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activity
 from lmsenh.dsp.channels.delay import cross_correlation
@@ -24,6 +25,7 @@ _MAX_DRIFT = 1.2e-3  # admits the 0.1% between film and video speed
 _DRIFTS = np.linspace(-_MAX_DRIFT, _MAX_DRIFT, 161)
 _LAGS = np.array([4, 8, 16, 32, 64])  # frames
 _STEPS_A_FRAME = 4 * BINS
+_POOLED_BINS = 16
 _NEWTON_STEPS = 3
 _SIGNIFICANT = 5  # standard errors
 _BANDS = 128  # whose errors are taken as independent
@@ -103,10 +105,11 @@ def _drift(cross: np.ndarray) -> tuple[float, float]:
     products /= BINS * (len(cross) - lags).sum()
     slopes = 2 * np.pi / FRAME_SECONDS * np.outer(lags * HOP_SECONDS, np.arange(BINS))  # of the phase, by the drift
     steps = np.round(np.outer(lags / 2 * _STEPS_A_FRAME, _DRIFTS)).astype(int)
-    scores = np.take_along_axis(fft.irfft(products, _STEPS_A_FRAME), steps, axis=1).sum(axis=0)
+    weighted = products * uniform_filter1d(np.abs(products[0]), _POOLED_BINS)  # bins without a shared sound say little
+    scores = np.take_along_axis(fft.irfft(weighted, _STEPS_A_FRAME), steps, axis=1).sum(axis=0)
     drift = _DRIFTS[scores.argmax()]
     for _ in range(_NEWTON_STEPS):
-        turned = products * np.exp(1j * slopes * drift)
+        turned = weighted * np.exp(1j * slopes * drift)
         curvature = max((slopes**2 * turned.real).sum(), 1e-30)
         drift -= np.clip((slopes * turned.imag).sum() / curvature, *np.array([-1, 1]) * (_DRIFTS[1] - _DRIFTS[0]))
     drift = float(np.clip(drift, -_MAX_DRIFT, _MAX_DRIFT))
