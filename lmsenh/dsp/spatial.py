@@ -254,9 +254,10 @@ def predicted(
     frames, count, bins = targets.shape
     late, rows = np.empty_like(targets), count + len(lags) * spectra.shape[1]
     width = int(np.clip(_STACKED // (frames * rows * _LANES), 1, 4)) * _LANES
+    stacked = np.zeros((frames, rows, min(width, bins)), np.complex64)
     for first in range(0, bins, width):
         band = slice(first, first + width)
-        stacked = np.zeros((frames, rows, min(width, bins - first)), np.complex64)
+        stacked = np.ascontiguousarray(stacked[..., : bins - first])
         stacked[:, :count] = targets[..., band]
         for past, lag in zip(np.split(stacked[:, count:], len(lags), axis=1), lags, strict=True):
             past[lag:] = spectra[: max(frames - lag, 0), :, band]

@@ -14,7 +14,8 @@ from lmsenh.lms.array.tracking import Track
 from lmsenh.lms.default.restoration import digital_silence
 
 _LOADING = 5e-5  # share of a covariance's mean diagonal that is added to it
-_POWER_FLOOR = 0.5  # share of the mean noise that is added to the speech's power
+_OUTLIER = 3.0  # times its usual gain by whitening, from which a bin counts less in S
+_POWER_FLOOR = 0.15  # share of the mean noise that is added to the speech's power
 _POWER_BINS = 0.7  # over which that power is smoothed
 _BAND_HERTZ = 150  # width of the bands in which the output is compared with the reference
 _PREDICTION_TAPS = 2
@@ -37,37 +38,59 @@ class Beam:
         return self.excerpt.synthesise(self.spectrum) * ~digital_silence(self.excerpt.audio)
 
 
-def steer(excerpt: Excerpt, powers: np.ndarray | None = None) -> Beam:
-    """`powers` holds the (frames, bins) powers of the speech and of the noise in an earlier beam, if they are known.
-
-    The weights N^-1 S e / tr(N^-1 S) are Souden's MVDR, with S pooled along the talker's track. With `powers`, N is the
-    covariance of all frames over the speech's power, which makes the weights the likeliest for that speech, and the
-    same weighting predicts the late reverberation as in WPE.
-    """
-    spectra, reference = excerpt.spectra, excerpt.spectra[:, 0]
-    band = max(round(_BAND_HERTZ * excerpt.stft.size / RATE) // 2, 1)
-    if powers is None:
-        share, speech = excerpt.speech_share, excerpt.posterior
-        weights = 1 - speech
-    else:
-        share = powers[0] / (powers.sum(axis=0) + TINY)
-        speech = excerpt.posterior * np.sqrt(share)
-        likely = powers[0] + excerpt.posterior * powers[1]  # too low a power would let the weights cancel the speech
-        weights = 1 / (blurred(likely, (0, _POWER_BINS)) + _POWER_FLOOR * powers[1].mean(axis=0) + TINY)
-    sure = speech * share
-    white = spatial.transformed(
-        spectra, spatial.inverse_root(spatial.normalised(spatial.covariance(spectra, weights), _LOADING))
-    )
+def first_beam(excerpt: Excerpt) -> Beam:
+    """Steered by location alone: N is the covariance of the bins that are not the talker's."""
+    speech, spectra = excerpt.posterior, excerpt.spectra
+    sure, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
     track = Track.of(white, sure, len(spectra) * excerpt.stft.hop / RATE)
-    response = track.pooled(white * (speech * reference.conj())[:, None])
-    output = (response.conj() * white).sum(axis=1) * (1 / (track.pooled(speech * power(white).sum(axis=1)) + TINY))
-    output = _levelled(output, spectra, sure, track, band)
     benefit = float(ramp(_incoherence(spectra, sure, track), *_USEFUL_INCOHERENCE))
-    lags = prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT)
-    if powers is not None and lags and benefit:
-        late = spatial.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
-        output = _levelled(output - late, spectra, sure, track, band)
-    return Beam(excerpt, benefit * output + (1 - benefit) * (reference + excerpt.late), speech, white, track, benefit)
+    output = _levelled(_souden(white, spectra[:, 0], speech, track), excerpt, sure, track)
+    return Beam(excerpt, _blended(output, excerpt, benefit), speech, white, track, benefit)
+
+
+def next_beam(beam: Beam, speech_audio: np.ndarray) -> Beam:
+    """Steered by the (samples,) speech that a filter finds in a beam, too.
+
+    N is the covariance of all frames over the speech's power, which makes the weights the likeliest for that speech.
+    The same weighting predicts the late reverberation, as in WPE.
+    """
+    excerpt, track, spectra = beam.excerpt, beam.track, beam.excerpt.spectra
+    kept = power(excerpt.analyse(speech_audio, beam.speech * beam.spectrum))
+    removed = power(excerpt.analyse(beam.audio - speech_audio, (1 - beam.speech) * beam.spectrum))
+    share = kept / (kept + removed + TINY)
+    likely = kept + excerpt.posterior * removed  # too low a power would let the weights cancel the speech
+    weights = 1 / (blurred(likely, (0, _POWER_BINS)) + _POWER_FLOOR * removed.mean(axis=0) + TINY)
+    speech, white = excerpt.posterior * np.sqrt(share), _whitened(spectra, weights)
+    output = _souden(white, spectra[:, 0], speech, track)
+    if lags := prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT):
+        output -= spatial.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
+    output = _levelled(output, excerpt, speech * share, track)
+    return Beam(excerpt, _blended(output, excerpt, beam.benefit), speech, white, track, beam.benefit)
+
+
+def _whitened(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """N^-1/2 x, where N is the covariance under (frames, bins) weights."""
+    noise = spatial.normalised(spatial.covariance(spectra, weights), _LOADING)
+    return spatial.transformed(spectra, spatial.inverse_root(noise))
+
+
+def _souden(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track: Track) -> np.ndarray:
+    """The output of Souden's MVDR, N^-1 S e / tr(N^-1 S). S is pooled along the track under the posterior `speech`.
+
+    Whitening raises a sound from a direction that has no noise, such as a dropout of one channel. One such frame would
+    take over the beam, so no bin counts with much more than the usual gain.
+    """
+    before, after = power(reference), power(white).sum(axis=1) + TINY
+    loss = before / after
+    usual = (speech * before * loss).sum(axis=0) / ((speech * before).sum(axis=0) + TINY)
+    speech = speech * np.minimum(_OUTLIER * loss / (usual + TINY), 1)
+    response = track.pooled(white * (speech * reference.conj())[:, None])
+    return (response.conj() * white).sum(axis=1) * (1 / (track.pooled(speech * after) + TINY))
+
+
+def _blended(output: np.ndarray, excerpt: Excerpt, benefit: float) -> np.ndarray:
+    """With the reference microphone as it was recorded."""
+    return output if benefit == 1 else benefit * output + (1 - benefit) * (excerpt.spectra[:, 0] + excerpt.late)
 
 
 def _incoherence(spectra: np.ndarray, sure: np.ndarray, track: Track) -> float:
@@ -85,16 +108,12 @@ def _incoherence(spectra: np.ndarray, sure: np.ndarray, track: Track) -> float:
     return float(rest / (whole + TINY))
 
 
-def _in_bands(values: np.ndarray, band: int) -> np.ndarray:
-    """Each bin's sum with `band` bins on either side."""
-    return filtered(values, np.ones(2 * band + 1), values.ndim - 1)
-
-
-def _levelled(output: np.ndarray, spectra: np.ndarray, sure: np.ndarray, track: Track, band: int) -> np.ndarray:
+def _levelled(output: np.ndarray, excerpt: Excerpt, sure: np.ndarray, track: Track) -> np.ndarray:
     """The output at the reference's level in the bins that are `sure` to be speech.
 
     Souden's weights lose level, down to 1 / microphones where the speech and the noise come from the same places.
     """
-    products = (spectra[:, 0] * output.conj()).real, power(output)
-    shared, own = (track.weights @ _in_bands(track.blocks @ (sure * each), band) for each in products)
-    return output * np.clip(shared / (own + TINY), 1, spectra.shape[1])
+    band = np.ones(round(_BAND_HERTZ * excerpt.stft.size / RATE) | 1)
+    products = (excerpt.spectra[:, 0] * output.conj()).real, power(output)
+    shared, own = (track.weights @ filtered(track.blocks @ (sure * each), band, 1) for each in products)
+    return output * np.clip(shared / (own + TINY), 1, excerpt.spectra.shape[1])

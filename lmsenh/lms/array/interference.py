@@ -1,19 +1,33 @@
 """The residual noise after beamforming, estimated from the interference: the sound from other directions."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from lmsenh.dsp import RATE
 from lmsenh.dsp.filters import blurred
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.array.beamformer import Beam
 from lmsenh.lms.array.scene import TINY
+from lmsenh.lms.searched import Searched
 
-_SHARE = 0.85  # of the interference in the filter's noise
-_LEAK_LIMIT = 0.6  # it is not used if it rises by this share of the speech
-_LEAK_HERTZ = 150  # width over which that is measured
+_SHARE = 0.95  # of the interference in the filter's noise
+_NOISE_UNCERTAINTY = 0.55  # factor on the filter's setting: the interference gives the noise bin by bin
+_SPEECH_UNCERTAINTY = 1.4  # the same: the matches were found in the first beam, which is noisier
 
 
-def interference(beam: Beam) -> np.ndarray:
+def with_interference(found: Searched, beam: Beam, scale: float) -> Searched:
+    """The search of `scale` times a beam, with the filter's noise taken from the interference."""
+    settings = replace(
+        found.settings,
+        noise_uncertainty=found.settings.noise_uncertainty * _NOISE_UNCERTAINTY,
+        speech_uncertainty=found.settings.speech_uncertainty * _SPEECH_UNCERTAINTY,
+    )
+    revision = partial(_revised_noise, _interference(beam) * np.float32(scale / found.rms), beam.benefit)
+    return replace(found, settings=settings).with_noise(revision)
+
+
+def _interference(beam: Beam) -> np.ndarray:
     """(samples, microphones): the sound that is not from the talker's position, scaled to the beam's noise power.
 
     Each channel's regression on the beam is subtracted. The channels are spatially whitened, so that a source which the
@@ -26,14 +40,10 @@ def interference(beam: Beam) -> np.ndarray:
     return np.stack([beam.excerpt.synthesise(each) for each in rest.swapaxes(0, 1)], axis=1)
 
 
-def revised_noise(audio: np.ndarray, benefit: float, stft: Stft, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """The search's `noise`, moved towards the power of the `interference`, which follows every voice and event.
+def _revised_noise(audio: np.ndarray, benefit: float, stft: Stft, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The search's `noise`, moved towards the power of the interference, which follows every voice and event.
 
-    Powers are (frames, bins) densities of `stft`. Where the microphones cannot tell places apart, the interference
-    rises with the `speech`, and is not used.
+    Powers are (frames, bins) densities of `stft`.
     """
     located = blurred(sum(power(stft.analyse(channel)) for channel in audio.T) / np.square(stft.window).sum(), (1, 1))
-    weights, width = speech / (speech + noise), _LEAK_HERTZ * stft.size / RATE
-    excess, total = (blurred((weights * each).sum(axis=0), [width]) for each in (located - noise, speech))
-    trust = benefit * np.clip(2 * (1 - excess / total / _LEAK_LIMIT), 0, 1)
-    return noise + _SHARE * trust * (located - noise)
+    return noise + _SHARE * benefit * (located - noise)

@@ -10,7 +10,7 @@ from lmsenh.lms.default import windows
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.explanation import nearest_rows
 
-_STRIDE = 3  # the coarse GMM sees one in so many of the search's frames
+_STRIDE = 4  # the coarse GMM sees one in so many of the search's frames
 
 
 def coarse_share(
@@ -19,7 +19,7 @@ def coarse_share(
     """(frames, bins) of `stft`: the speech's share of the channels' mean power, by the coarse GMM alone."""
     frames, hop = front.stft.frames(audio)[::_STRIDE], _STRIDE * HOP
     bands = front.density(front.stft.transform(frames)).mean(axis=1) @ front.bank.T
-    live = frames[:, 0].any(axis=1)
+    live = np.count_nonzero(frames[:, 0], axis=1) > 0
     if not live.any():
         return np.zeros((stft.count(len(audio)), stft.bins), np.float32)
     share = windows.coarse_share(np.log(bands[live]), _STRIDE, corpus, settings)[nearest_rows(live)]

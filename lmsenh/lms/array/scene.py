@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import fft
@@ -109,7 +110,7 @@ class Scene:
         lags = prediction_lags(self.spectra, self.stft, _WPE_TAPS, _WPE_FRAMES_PER_WEIGHT)
         if not lags:
             return np.zeros_like(self.spectra[:, 0])
-        powers = sum(map(power, self.spectra.swapaxes(0, 1)))
+        powers = reduce(np.add, map(power, self.spectra.swapaxes(0, 1)))
         weights = 1 / (powers + _WPE_FLOOR * powers.mean(axis=0) + TINY)
         late = spatial.predicted(self.spectra, self.spectra, lags, weights, mixture.LOADING)
         self.spectra -= late

@@ -1,14 +1,12 @@
 """Alternating between the beamformer and the corpus search."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.dsp.stft import power
-from lmsenh.lms.array.beamformer import steer
-from lmsenh.lms.array.interference import interference, revised_noise
+from lmsenh.lms.array.beamformer import first_beam, next_beam
+from lmsenh.lms.array.interference import with_interference
 from lmsenh.lms.array.scene import Excerpt
 from lmsenh.lms.array.settings import ArraySettings
 from lmsenh.lms.searched import Searched
@@ -27,14 +25,12 @@ def search_array(
     excerpt: Excerpt, scale: float, settings: ArraySettings, search: Callable[[np.ndarray], Searched]
 ) -> Searched:
     """The search of a turn's talker as the reference microphone hears them. `scale` gives back that one's level."""
-    beam = steer(excerpt)
+    beam = first_beam(excerpt)
     found = search(scale * beam.audio)
+    if not beam.benefit:
+        return found
     for round_number in range(1, settings.array_turns + 1):
-        speech = found.rough_speech() / scale
-        parts = (speech, beam.speech), (beam.audio - speech, 1 - beam.speech)
-        beam = steer(excerpt, np.array([power(excerpt.analyse(part, share * beam.spectrum)) for part, share in parts]))
+        beam = next_beam(beam, found.rough_speech() / scale)
         is_searched = round_number < settings.array_turns or settings.search_again
         found = search(scale * beam.audio) if is_searched else found.moved_to(scale * beam.audio)
-    if not (settings.post_filter and beam.benefit):
-        return found
-    return found.with_noise(partial(revised_noise, interference(beam) * np.float32(scale / found.rms), beam.benefit))
+    return with_interference(found, beam, scale) if settings.post_filter else found
