@@ -94,18 +94,17 @@ def _blended(output: np.ndarray, excerpt: Excerpt, benefit: float) -> np.ndarray
 
 
 def _incoherence(spectra: np.ndarray, sure: np.ndarray, track: Track) -> float:
-    """The share of another microphone's speech that the reference does not explain, block by block.
+    """The share of the other microphones' speech that the reference does not explain, block by block.
 
     It is next to 0 for close, dry speech and for copies of one signal. Bins count by their frequency, since a small
     array hears all low sounds alike.
     """
-    reference, other = spectra[:, 0], spectra[:, spectra.shape[1] // 2]
-    products = other * reference.conj(), power(reference), power(other)
-    cross, first, second = (track.blocks @ (sure * each) for each in products)
-    rest, whole = (
-        each.sum(axis=0) @ np.arange(each.shape[1]) for each in (second - power(cross) / (first + TINY), second)
-    )
-    return float(rest / (whole + TINY))
+    reference, others = spectra[:, 0], spectra[:, 1:].swapaxes(0, 1)
+    weighted, frequencies = sure * reference.conj(), np.arange(spectra.shape[2])
+    explained = sum(power(track.blocks @ (weighted * other)) for other in others)
+    explained /= track.blocks @ (sure * power(reference)) + TINY
+    whole = (sure * power(others).sum(axis=0)).sum(axis=0, dtype=float) @ frequencies
+    return float((whole - np.sum(explained, axis=0) @ frequencies) / (whole + TINY))
 
 
 def _levelled(output: np.ndarray, excerpt: Excerpt, sure: np.ndarray, track: Track) -> np.ndarray:
