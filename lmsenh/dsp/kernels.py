@@ -4,10 +4,8 @@ A kernel that takes its output and its scratch space as arguments compiles sever
 """
 
 import inspect
-import logging
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 from lmsenh.compile_cache import cache_folder, cache_root
+from lmsenh.errors import warn_once
 
 _CACHE_LINE = 64  # bytes
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -37,7 +36,7 @@ class _Cache(FunctionCache):
         try:
             super().save_overload(signature, compiled)
         except OSError:
-            _warn_once(_NOT_KEPT.format(cache_root()))
+            warn_once(_NOT_KEPT.format(cache_root()))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -53,19 +52,14 @@ def kernel(function: Callable[..., Any]) -> Any:
     if kept and kept.cache_path.startswith(folder):  # numba's second choice would not notice the edits of other files
         compiled._cache = kept
     else:
-        _warn_once(_NOT_KEPT.format(cache_root()))
+        warn_once(_NOT_KEPT.format(cache_root()))
     return compiled
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger("lmsenh").warning("%s", message)
 
 
 class _Compilations(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
         if compilation.data["dispatcher"].py_func.__module__.startswith("lmsenh."):
-            _warn_once("Compiling the inner loops for this processor. This happens once.")
+            warn_once("Compiling the inner loops for this processor. This happens once.")
 
     def on_end(self, compilation: event.Event) -> None:
         pass

@@ -1,4 +1,4 @@
-"""What FFmpeg does not tell of a file: how many bytes it should have, and where the files joined in it start.
+"""What FFmpeg does not report about a file: its expected size, and where concatenated files start in it.
 
 FFmpeg plays a WAV, Wave64, CAF, AVI, FLV, WMA, Ogg or fragmented MP4 file that is cut short, and states the length
 that is left. For Matroska and MP3 it only writes to its log. It stops at the end of the first of joined WAV files, and
@@ -71,7 +71,9 @@ def wav_data(file: Span) -> tuple[int, int | None] | None:
 
 
 def has_unlisted_samples(file: Span) -> bool:
-    """Whether much that is neither a chunk nor padding follows a WAV file's samples, as if its recorder had crashed."""
+    """Whether much unlisted data follows a WAV file's samples, as when a recorder crashed before updating the
+    header.
+    """
     if not (data := wav_data(file)) or data[1] is None:
         return False
     rest = file.at(data[0] + data[1], 4096)
@@ -115,7 +117,7 @@ def stated_size(file: Span) -> int:
 
 
 def _last_ogg_page(file: Span) -> int:
-    """Its offset; that of the first page if the file ends in much other data."""
+    """The last page's offset, or the first page's if the file ends in much other data."""
     start = max(file.size - _LONGEST_OGG_PAGE, 0)
     found = file.at(start, _LONGEST_OGG_PAGE).rfind(_OGG_PAGE)
     return start + found if found >= 0 else 0
@@ -185,7 +187,7 @@ def has_broken_tag(file: Span) -> bool:
 
 
 def stated_mp3_size(file: Span) -> int:
-    """From the Xing, Info or VBRI header in the first frame; 0 if there is none."""
+    """The size in the first frame's Xing, Info or VBRI header; 0 if there is none."""
     start = 0
     while file.at(start, 3) == b"ID3":
         start += 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(file.at(start + 6, 4))))
@@ -203,7 +205,7 @@ def is_partial_mp3_frame(packet: bytes, seconds: float) -> bool:
 
 
 def links(file: Span) -> list[Span]:
-    """The Ogg, FLAC or WAV files that were joined into this one."""
+    """The parts of a file that is a concatenation of Ogg, FLAC or WAV files."""
     starts = [0]
     if file.at(0, 5) == _OGG_PAGE:  # the streams of one file have their first pages side by side
         pages = pairwise(file.find_all(_OGG_FIRST_PAGE))

@@ -17,13 +17,13 @@ from lmsenh.io.containers import missing_sizes, wav_data
 from lmsenh.io.span import Span
 
 _TELEPHONE = ("ul", "al", "sln")  # bare samples at 8 kHz
-# Suffixes that stand in for a missing header, or help where junk precedes it, each with FFmpeg's own spelling.
+# Suffixes that select a format where the header is missing or follows junk, each with FFmpeg's name for the format.
 _HINTS = {
     **{suffix: suffix for suffix in ("mp3", "mp2", "aac", "ac3", "gsm", "g722", "g729", "sln")},
     **dict.fromkeys(("ul", "ulaw", "mulaw", "pcmu"), "ul"),
     **dict.fromkeys(("al", "alaw", "pcma"), "al"),
 }
-# Lists of other files or of streams on a network; pictures; and AMR without its header, which much else resembles.
+# Refused formats: playlists and network streams; images; and headerless AMR, which FFmpeg detects wrongly.
 _NOT_AUDIO = re.compile(r"concat|dash|hls|imf|sdp|rtp|rtsp|sap|vobsub|webm_dash_manifest|image2.*|.*_pipe|amr[nw]b")
 _FORMATS = ",".join(sorted(name for name in av.formats_available if not _NOT_AUDIO.fullmatch(name)))
 # Bytes of a tag that are not UTF-8 come as surrogates. PyAV 18 has to be told so.
@@ -47,13 +47,13 @@ class NoSoundError(Exception):
 
 
 class Decoder:
-    """The sound track of a file, and what decoding it has met so far."""
+    """A file's audio stream, and the state of its decoding."""
 
     def __init__(self, container: InputContainer) -> None:
         self.container, self.track = container, _sound_track(container)
         self.format = container.format.name.partition(",")[0]  # "mov" stands for MP4 too, "matroska" for WebM
         pictures = (one for one in container.streams.video if not one.disposition & Disposition.attached_pic)
-        self.picture = next(pictures, None)  # cover art is none
+        self.picture = next(pictures, None)  # cover art does not count
         self.is_vorbis_file = (self.format, self.track.name, self.picture) == ("ogg", "vorbis", None)
         self.may_change_clock = bool(container.format.flags & cast(int, Flags.ts_discont.value))
         self.picture_seconds = 0.0  # so far; counted only where the clock may change
@@ -103,14 +103,16 @@ class Decoder:
             yield from self.track.decode(None)
 
     def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Each frame's samples after its rate, end to end."""
+        """(sample rate, samples) for each frame."""
         left = (self.track.duration or -1) if self.is_vorbis_file else -1  # its last frame is padded past that
         for frame in self.frames():
             yield frame.rate, samples_of(frame)[: left if left >= 0 else None]
             left -= frame.samples
 
     def _mend_trimming(self, packet: av.Packet) -> None:
-        """A packet may tell the decoder to drop samples at its start or end. Two kinds give wrong numbers."""
+        """Correct the number of samples that a packet tells the decoder to drop, which is wrong for some Opus and
+        Vorbis.
+        """
         if packet.has_sidedata("skip_samples"):
             codec, trimming = self.track.codec_context, packet.get_sidedata("skip_samples")
             start, end, reasons = struct.unpack("<IIH", bytes(trimming))

@@ -64,7 +64,7 @@ class JoinedRecording(Recording):
 
 def _clocks(parts: Sequence[Recording], apart: int) -> dict[Recording, "Clock"]:
     """Against the first's, of each file that has a source in common with one of the two before it."""
-    from lmsenh.dsp.channels import Activity, Alignment, Clock  # not above, as it brings scipy
+    from lmsenh.dsp.channels import Activity, Alignment, Clock  # imported late: it loads scipy
 
     rate, count = parts[0].rate, min(_COMPARED * parts[0].rate, *(part.length for part in parts))
 

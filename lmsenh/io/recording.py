@@ -1,4 +1,4 @@
-"""One whole recording: its rate, channels and exact length, whether it is whole, and its samples from any point."""
+"""One recording: its rate, channels and exact length, checks for truncation, and reading from any position."""
 
 import logging
 import os
@@ -23,7 +23,7 @@ from lmsenh.samples import MAX_SECONDS, check_shape
 
 # Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
 _COUNTED = ("ape", "au", "flac", "nistsphere", "tta", "wv")
-_TIMED = ("avi", "flv", "matroska", "mov", "ogg")  # these state a duration, and FFmpeg skips their damage unannounced
+_TIMED = ("avi", "flv", "matroska", "mov", "ogg")  # these state a duration, and FFmpeg skips damage in them silently
 _SUBTYPES = {"pcm_f64": "DOUBLE", "pcm_f32": "FLOAT", "pcm_s32": "PCM_32", "pcm_s24": "PCM_24"}
 _PCM = re.compile(r"pcm_(?:[suf](8|16|24|32|64)(?:le)?|alaw|mulaw)")
 _GUESS_SLACK = 0.2  # seconds by which a program that writes to a pipe may overestimate its length
@@ -44,7 +44,7 @@ class Recording:
 
     def __init__(self, location: str) -> None:
         self.location, self._is_command = location, Source(location).is_command
-        self.doubt: str | None = None  # why it may be cut short, where no header can settle that
+        self.doubt: str | None = None  # why it may be truncated, if no header settles that
         self._warnings: set[str] = set()
         self._warned: set[str | None] = {None}
         with self._reading():
@@ -83,7 +83,7 @@ class Recording:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        """Every failure becomes one that names this recording, so that no writer takes it for its own."""
+        """Name this recording in every error, so that a writer does not report the error as its own."""
         try:
             yield
         except NoSoundError as error:
@@ -181,7 +181,9 @@ class Recording:
         return length
 
     def _decoded(self) -> Iterator[np.ndarray]:
-        """All of it. Later parts with another rate or other channels are brought to those of the start."""
+        """Decode the whole recording. Later parts with another rate or other channels are converted to those of the
+        start.
+        """
         decoded = (pair for link in self._links for pair in self._link_blocks(link))
         for (rate, channels), run in groupby(decoded, lambda pair: (pair[0], pair[1].shape[1])):
             check_shape(rate, channels, self.location)
@@ -191,7 +193,7 @@ class Recording:
             yield from blocks if rate == self.rate else _resampled(blocks, rate, self.rate, self.channels)
 
     def _link_blocks(self, link: Span) -> Iterator[tuple[int, np.ndarray]]:
-        """Each block after its rate."""
+        """(sample rate, samples) for each block."""
         seconds = 0.0
         with self._open(link) as decoder:
             blocks = in_time_with_picture(decoder, decoder.picture) if decoder.picture else decoder.blocks()
@@ -201,7 +203,7 @@ class Recording:
             self._check_end(link, decoder, seconds)
 
     def _check_end(self, link: Span, decoder: Decoder, seconds: float) -> None:
-        """Judge a link that has been decoded to its end."""
+        """Check one of the concatenated files for truncation and damage, after it has been decoded."""
         shortfall = f"holds {seconds:.3f} of the {decoder.stated_seconds:.3f} s in its header"
         is_short = seconds < decoder.stated_seconds - 1.5 / self.rate
         ends_abruptly, last = decoder.bad_at_end or decoder.has_stopped, decoder.last

@@ -1,4 +1,4 @@
-"""A video's sound on the picture's clock."""
+"""Synchronising a video's sound with its picture."""
 
 import math
 import shlex
@@ -14,7 +14,7 @@ _LONGEST_STEP = 10  # seconds: in a broadcast stream, the ffmpeg command takes a
 
 
 def in_time_with_picture(decoder: Decoder, picture: av.VideoStream) -> Iterator[tuple[int, np.ndarray]]:
-    """Each block after its rate. As in a player, time 0 is the start of the picture or the sound, whichever is first.
+    """(sample rate, samples) for each block. Time 0 is the start of the picture or the sound, whichever is first.
 
     Silence fills a late start and any gap, and samples that overlap earlier ones are left out. Where the clock changes,
     as between joined files or in a damaged one, the sound goes straight on.
@@ -43,7 +43,7 @@ def _stated_end(container: av.container.InputContainer) -> float:
 
 
 def ffmpeg_command(path: str, sound: int, picture: int) -> str:
-    """An entry of wav.scp that does the same, for other programs. Without the picture, FFmpeg may forget its start."""
+    """A wav.scp command with the same timing, for other programs. FFmpeg needs the picture mapped to keep its start."""
     in_time = f"aresample=async=1:first_pts=0:min_hard_comp={_JITTER}"
     outputs = f"-map 0:{sound} -af {in_time} -f wav - -map 0:{picture} -c copy -f null /dev/null"
     return f"ffmpeg -nostdin -v error -i {shlex.quote(path)} {outputs}|"

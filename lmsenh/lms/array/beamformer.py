@@ -1,4 +1,4 @@
-"""From a guess at which bins are the talker's, to the talker as the reference microphone would hear them in quiet."""
+"""From a talker's mask to their speech at the reference channel, without noise and late reverberation."""
 
 from dataclasses import dataclass
 from functools import cached_property

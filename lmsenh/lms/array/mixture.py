@@ -1,4 +1,4 @@
-"""Which source each bin's direction belongs to: a guided mixture of complex angular central Gaussians.
+"""Spatial clustering of the bins by a guided mixture of complex angular central Gaussians (cACGMM).
 
 Source k has a covariance R_k in each bin, and a prior share a_k(t) of it in each frame, which is 0 while it is silent.
 With x the bin's vector of channels, and d_k = x^H R_k^-1 x:
