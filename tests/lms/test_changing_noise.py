@@ -13,8 +13,8 @@ from lmsenh.dsp import RATE
 from lmsenh.lms.corpus import noise_shapes
 from lmsenh.lms.corpus.features import band_to_bin
 from lmsenh.lms.corpus.settings import TrainSettings
-from lmsenh.lms.default import events
-from lmsenh.lms.default.reverberation import decayed
+from lmsenh.lms.default.terms import events
+from lmsenh.lms.default.terms.reverberation import decayed
 from lmsenh.method import Recording
 
 NONE = np.empty((0, 81), np.float32)
@@ -96,11 +96,21 @@ def test_claps_in_a_pause_fall_by_6_db_and_the_speech_stays(real_lms, dev_senten
 
 
 def test_music_is_removed_and_not_spared(real_lms, dev_speech):
+    """Against the background alone. Without the events, the reverberation would take the notes' decay."""
     music = melody(len(dev_speech))
     noisy = dev_speech + music * dev_speech.std() / music.std()
-    found, without = real_lms().enhance(noisy[:, None]), enhanced(real_lms(events=False), noisy)
+    found, without = real_lms().enhance(noisy[:, None]), enhanced(real_lms(events=False, reverberation=False), noisy)
     assert found.details["noise_confidence"] == 1
     assert snr(dev_speech, found.audio) > max(snr(dev_speech, without) + 3, 8)
+
+
+def test_the_events_take_music_that_the_background_leaves(real_lms, dev_sentences):
+    on, off, gains = real_lms(), real_lms(events=False), []
+    for seed, speech in enumerate(dev_sentences.values()):
+        music = melody(len(speech), seed)
+        noisy = speech + music * speech.std() / music.std()
+        gains.append(snr(speech, enhanced(on, noisy)) - snr(speech, enhanced(off, noisy)))
+    assert np.mean(gains) > 3
 
 
 def test_late_reverberation_is_removed_and_dry_speech_is_left(real_lms, dev_speech):

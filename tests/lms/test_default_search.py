@@ -9,8 +9,9 @@ from scipy.stats import logistic
 
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.lms.default import blending, gains, harmonics, logmax, matching
+from lmsenh.lms.default import blending, gains, logmax, matching
 from lmsenh.lms.default.additive import Gaussian, separate
+from lmsenh.lms.default.terms import harmonics
 from lmsenh.lms.method import EnhanceSettings
 from lmsenh.lms.scan import STEP
 
@@ -41,7 +42,8 @@ def test_the_table_is_the_density_of_the_louder_source(bands, count):
     noise = logmax.NoiseTerms.of(y, means, variance, priors)
     plain = louder_of(y[:, None, None], law(gmm.means, gmm.variances), law(means[:, :, None], variance)).sum(axis=3)
     table = np.concatenate(list(logmax.score_tables(y, noise, gmm)))
-    np.testing.assert_allclose(table, plain + priors[:, None], atol=0.015 * bands)  # 3% in a band, at most
+    # rough_exp is off by up to 3%, which moves a band's ln F by (1 - F) times that: by half of it on the mean.
+    np.testing.assert_allclose(table, plain + priors[:, None], atol=0.03 / 2 * bands)
     scores, states = logmax.best_states(y, noise, gmm)
     assert np.array_equal(scores, table.max(axis=1))
     assert np.array_equal(states, table.argmax(axis=1))
@@ -60,10 +62,13 @@ def test_separation_matches_a_fine_integral(seed):
     weights = law(speech.mean, speech.variance).pdf(x) * law(noise.mean, noise.variance).pdf(n)
     weights /= weights.sum(axis=0)
     found = separate(y, speech, noise)
-    for belief, values in (found.speech, x), (found.noise, n):
+    for posterior, values in (found.speech, x), (found.noise, n):
         mean = (weights * values).sum(axis=0)
-        np.testing.assert_allclose(belief.mean, mean, atol=0.04)
-        np.testing.assert_allclose(belief.variance, (weights * (values - mean) ** 2).sum(axis=0), atol=0.06)
+        # A node's weight has two rough_exp, so it is off by up to 6%. That moves a mean by at most 6% of the mean
+        # absolute deviation.
+        assert (np.abs(posterior.mean - mean) < 0.06 * (weights * np.abs(values - mean)).sum(axis=0) + 1e-3).all()
+        np.testing.assert_allclose(posterior.mean, mean, atol=0.04)
+        np.testing.assert_allclose(posterior.variance, (weights * (values - mean) ** 2).sum(axis=0), atol=0.06)
     np.testing.assert_allclose(found.share, (weights * np.exp(x - y)).sum(axis=0), atol=0.01)
 
 

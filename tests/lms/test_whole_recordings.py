@@ -7,8 +7,8 @@ import soxr
 
 from lmsenh.api import open_enhancer
 from lmsenh.dsp import RATE
-from lmsenh.lms.default.background import Background
 from lmsenh.lms.default.observation import Observation
+from lmsenh.lms.default.terms.background import Background
 from lmsenh.lms.method import EnhanceSettings
 from lmsenh.measures.si_sdr import scale_invariant_sdr as si_sdr
 

@@ -5,17 +5,17 @@ from functools import cache
 import numpy as np
 
 from lmsenh.dsp.filters import blurred
-from lmsenh.lms.default.harmonics import NOISE_SCALE, Harmonics
 from lmsenh.lms.default.settings import DefaultSettings
+from lmsenh.lms.default.terms.harmonics import NOISE_SCALE, Harmonics
 
-_SPEECH_SCALE = 0.6
-_RESIDUAL = 0.25  # share of the posterior's variance that the output keeps. A recogniser prefers that to holes
+_SPEECH_SCALE = 0.5  # a recogniser prefers a soft gain on a low estimate of the speech
+_RESIDUAL = 0.3  # share of the posterior's variance that the output keeps
 _ROOM_TONE = 3e-4  # the noise that stays, against the speech: 35 dB below it, as in a clean recording
 _TONE_FRAMES = 60  # the width over which the speech's power is measured for that
 _GAIN_FRAMES = 0.45  # the width over which the gain is smoothed
-_MOST_RATIO = 8.0  # of observed to expected power, in the details
+_MOST_RATIO = 20.0  # of observed to expected power, in the details
 _LASTING_PRIOR = 5.0  # frames of evidence that a bin holds no hum
-_PASSING_PRIOR = 0.2  # weight of the evidence that it holds no note
+_PASSING_PRIOR = 0.1  # weight of the evidence that it holds no note
 _PASSING_WIDTHS = 6.0, 0.5  # frames and bins over which a note is measured
 _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
 
@@ -23,7 +23,9 @@ _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gai
 def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: DefaultSettings) -> np.ndarray:
     """The gain G on each bin's amplitude. All arrays are (frames, bins), and the arguments are powers.
 
-        G = max((W² + _RESIDUAL · W (1 - W)) ^ gain_exponent, gain_floor),    W = smooth(E[s / (s + n) | Y])
+        W = smooth(E[s / (s + n) | Y])
+        K = W² + _RESIDUAL · W (1 - W)
+        G = max((K + (1 - K) · T / (T + N)) ^ gain_exponent, gain_floor)
 
     W is the expected Wiener gain, and `smooth` runs over frames. The bin Y, with |Y|² = `observed`, is complex
     Gaussian of variance s + n. Both variances are uncertain: ln s and ln n are logistic, with standard deviations
@@ -32,7 +34,8 @@ def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, se
         S = _SPEECH_SCALE · speech · harmonics
         N = NOISE_SCALE · noise · lasting detail · passing detail
 
-    `speech` and `noise` are as smooth as the mel bands. The details add the noise's hums and notes.
+    `speech` and `noise` are as smooth as the mel bands. The details add the noise's hums and notes. T is the
+    room tone: _ROOM_TONE times the speech's mean spectrum, at the speech's level around that frame.
     """
     lasting = _lasting_detail(observed, speech, noise) if settings.noise_detail else 1
     noise = noise * (NOISE_SCALE * lasting)

@@ -3,7 +3,7 @@
     |Y|² ~ level · channel · speech · harmonics + background + reverberation + events + impulses
 
 `speech` comes from the corpus, and windows.py finds it. Every other factor and summand is a `Term`, which the module
-of its name fits to the recording.
+of its name in terms/ fits to the recording.
 """
 
 from abc import ABC, abstractmethod
@@ -22,7 +22,7 @@ from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.smoothing import stretched
 
 if TYPE_CHECKING:
-    from lmsenh.lms.default.background import Background
+    from lmsenh.lms.default.terms.background import Background
 
 _VARIANCE_SHARE = 0.2  # the mean of a log-normal power has a half
 

@@ -41,19 +41,17 @@ class Posterior:
         self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest_rows(live), front, settings
         found = explanation.passes[-1]
         self.prior = Gaussian(explanation.speech_mean, explanation.speech_variance)
-        slow_noise = Gaussian(found.noise_mean, found.noise_variance)
+        background = Gaussian(found.noise_mean, found.noise_variance)
         self.stft, self.spectrum = STFT, STFT.analyse(samples)
         self.observed = density(self.spectrum)
         self.spread = band_to_bin(y.shape[1], self.stft.bins)
-        speech = self._in_bins(log_speech_power(self.prior))
-        noise = self._in_bins(slow_noise.log_mean)
+        speech, noise = (np.exp(self._in_bins(part)) for part in (log_speech_power(self.prior), background.log_mean))
         changing = np.zeros_like(noise[live]) if explanation.changing_noise is None else explanation.changing_noise
-        noise = np.log(np.exp(noise) + changing[self.nearest])
-        changing = log_bands(changing, y.shape[1])
-        self.noise = slow_noise.plus(changing)
+        noise += changing[self.nearest]
+        self.noise = background.plus(log_bands(changing, y.shape[1]))
         if revise_noise:
-            noise = np.log(revise_noise(self.stft, np.exp(speech), np.exp(noise)) + np.float32(FLOOR))
-        self.gain = filter_gains(self.observed, np.exp(speech), np.exp(noise), settings)
+            noise = revise_noise(self.stft, speech, noise) + np.float32(FLOOR)
+        self.gain = filter_gains(self.observed, speech, noise, settings)
         self.is_empty = band_limit.empty_bands(y)
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])
         if settings.sparing:

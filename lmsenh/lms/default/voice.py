@@ -17,14 +17,11 @@ from lmsenh.lms.default.smoothing import smoothed
 _PITCHES = np.exp(np.arange(np.log(65), np.log(1000), 0.006))  # Hz
 _BINS = slice(3, 160)  # from 75 Hz to 4 kHz
 _ENVELOPE_BINS, _VALLEY_BINS = 8.0, 6.0  # widths over which the spectrum is whitened, and its valleys are pooled
-_VOICED = (
-    0.13,
-    0.1,
-)  # the periodicity from which a frame is voiced, and the further one until it surely is. Noise has 0.08
-_VALLEY_MARGIN = 1.2  # on the valleys' power, as the most that a noise can have
-_ON_HARMONICS = 0.75, 0.45  # log of the removed power over its part in the valleys: up to the first for noise and music
+_VOICED = 0.13, 0.1  # a frame is voiced from the first periodicity, and surely from their sum. Noise has 0.08
+_VALLEY_MARGIN = 1.2  # the most power that a noise can have, over that between the harmonics
+_ON_HARMONICS = 0.75, 0.45  # ln(removed power / its part between the harmonics): noise and music stay below the first
 _USUAL_PITCH = 250  # Hz. The corpus has voices up to this pitch
-_VOICED_SHARE = 0.02, 0.1
+_VOICED_SHARE = 0.02, 0.1  # of the loudness, from which a band's loss counts as the channel's, and in full from the sum
 
 
 @cache

@@ -7,20 +7,20 @@ from lmsenh.lms.corpus.features import band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import band_limit, logmax, matching
 from lmsenh.lms.default.additive import Gaussian, bounded
-from lmsenh.lms.default.background import Background
 from lmsenh.lms.default.blending import blend, blended
-from lmsenh.lms.default.channel import Channel
 from lmsenh.lms.default.environment import STATE_LEVELS, Environment
-from lmsenh.lms.default.events import Events
-from lmsenh.lms.default.harmonics import Harmonics
-from lmsenh.lms.default.impulses import Impulses
-from lmsenh.lms.default.level import Level
 from lmsenh.lms.default.matching import Candidates
 from lmsenh.lms.default.model import Model
 from lmsenh.lms.default.observation import STFT, Observation
-from lmsenh.lms.default.reverberation import Reverberation
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.smoothing import stretched
+from lmsenh.lms.default.terms.background import Background
+from lmsenh.lms.default.terms.channel import Channel
+from lmsenh.lms.default.terms.events import Events
+from lmsenh.lms.default.terms.harmonics import Harmonics
+from lmsenh.lms.default.terms.impulses import Impulses
+from lmsenh.lms.default.terms.level import Level
+from lmsenh.lms.default.terms.reverberation import Reverberation
 from lmsenh.lms.explanation import Explanation, Pass
 
 _WINDOW = 5 * scan.STEP  # frames in a match
@@ -121,9 +121,8 @@ def _given_gmm(model: Model) -> Model:
     total = np.concatenate(states).sum(axis=1, keepdims=True)
     weights = np.concatenate(gaussians) * gmm.weights / total
     mean = weights @ gmm.means
-    return model.given(
-        Gaussian(mean, weights @ (gmm.variances + gmm.means**2) - mean**2), np.concatenate(states) / total
-    )
+    variance = weights @ (gmm.variances + gmm.means**2) - mean**2
+    return model.given(Gaussian(mean, variance), np.concatenate(states) / total)
 
 
 def _shortlist(environment: Environment, corpus: Corpus, settings: DefaultSettings) -> Candidates:

@@ -1,6 +1,6 @@
 """The background: a spectrum for each scene of the recording, and a drift around it.
 
-The input's floor is its morphological opening over time, which leaves out whatever lasts under two seconds, as speech
+The input's floor is its morphological opening over time, which leaves out whatever is shorter than 2 s, as speech
 does, and keeps a step in the noise sharp. Frames with like floors share a scene, however far apart they lie. A long
 phrase raises the floor too, but no frame of it lies at the floor in all bands at once, as the pauses in a noise do. So
 only scenes with pauses are kept.
@@ -26,9 +26,9 @@ _FLOOR_SECONDS = 2.0
 _SCENE_SECONDS = 0.25  # between the frames whose floors are the centres of scenes
 _SCENE_WIDTH = 0.6  # the RMS difference of floors over which a frame's weight in a scene falls by e
 _PAUSE_EXCESS = 1.65  # a frame is a pause if it lies less above the floor, in the mean over the loud bands
-_SCENE_PAUSES = 0.35  # seconds of them that a scene needs
+_SCENE_PAUSES = 0.45  # seconds of them that a scene needs
 _CEILING = 2.2  # of a scene's spectrum above the floor, once pauses have shown it
-_DOUBT, _DOUBT_SECONDS = 10.0, 0.15  # the ceiling's fall without any pause, and the pauses that divide that by e
+_DROP, _DROP_SECONDS = 10.0, 0.15  # the ceiling lies lower by _DROP * exp(-the pauses' seconds / _DROP_SECONDS)
 _QUIET_SHARE = 0.23  # of a scene's frames, the quietest, that give its first spectrum
 _START_VARIANCE = 1.5  # factor on theirs
 _DRIFTS = (0.5, 1.5, 35.0), (0.08, 6.0, 70.0)  # reach in seconds and bands; the prior's precision
@@ -51,7 +51,7 @@ class Background(Term):
         floor = opening(smooth, int(observed.frames(_FLOOR_SECONDS)) | 1)
         pauses = expit(5 * (_PAUSE_EXCESS - np.average(smooth - floor, axis=1, weights=np.exp(0.3 * floor))))
         likeness, scenes = _scenes(floor * settings.scenes, pauses, observed)
-        ceiling = floor + _CEILING - _DOUBT * np.exp(-pauses.sum() / observed.frames(_DOUBT_SECONDS))
+        ceiling = floor + _CEILING - _DROP * np.exp(-pauses.sum() / observed.frames(_DROP_SECONDS))
         order = np.argsort(smooth.mean(axis=1), kind="stable")
         y, ranked = observed.y[order], likeness[order]
         quiet = np.clip(_QUIET_SHARE * ranked.sum(axis=0) - (ranked.cumsum(axis=0) - ranked), 0, ranked) + 1e-20

@@ -117,9 +117,7 @@ class Events(Term):
 
 def _learnt(model: Model) -> np.ndarray:
     shapes = model.corpus.noise_shapes
-    if shapes is None or not model.settings.learnt_noise:
-        return model.observed.power[:0]
-    return shapes
+    return shapes if shapes is not None and model.settings.learnt_noise else model.observed.power[:0]
 
 
 def _normalised(shapes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The terms of the model in model.py, one module each."""
