@@ -10,7 +10,7 @@ from lmsenh.dsp import RATE
 from lmsenh.io.audio import read_audio, write_blocks
 from lmsenh.io.datadir import Utterance, write_data
 
-_MOST_UTTERANCES = 100  # of the speech and of the noise, which are held in memory
+_MAX_UTTERANCES = 100  # of the speech and of the noise, which are held in memory
 _BLOCK_SECONDS = 6
 _SPEAKERS = 20
 _SPEECH_LEVEL, _NOISE_LEVEL, _SENSOR_LEVEL = 0.03, 0.01, 0.001  # RMS
@@ -45,7 +45,7 @@ def write_input(folder: Path, size: Size, speech: Sequence[Utterance], noise: Se
 
 
 def _joined(utterances: Sequence[Utterance]) -> np.ndarray:
-    parts = (read_audio(one.source, RATE)[0][: 30 * RATE, 0] for one in utterances[:_MOST_UTTERANCES])
+    parts = (read_audio(one.source, RATE)[0][: 30 * RATE, 0] for one in utterances[:_MAX_UTTERANCES])
     return np.concatenate([part / part.std() for part in parts])
 
 

@@ -110,10 +110,10 @@ def weakened(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.
 
 def input_seconds(seconds: Iterable[np.ndarray], rate: int, keep_channels: bool = False) -> Iterator[np.ndarray]:
     """What `enhance_seconds` gives at a strength of 0, for weakening audio that is already enhanced."""
-    return enhance_seconds(_Idle({}, {}, NoSettings(), Strength(0.0)), seconds, rate, None, None, keep_channels)
+    return enhance_seconds(_Passthrough({}, {}, NoSettings(), Strength(0.0)), seconds, rate, None, None, keep_channels)
 
 
-class _Idle(Method):
+class _Passthrough(Method):
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         return Enhanced(audio[:, 0])
 
@@ -240,16 +240,16 @@ class _Piece:
 
     def output(self) -> np.ndarray:
         """(samples, channels) or (samples, 1), with the whole band, at the method's strength."""
-        if self.keep_channels and not self._one_gain_suits_all():
+        if self.keep_channels and not self._channels_share_gain():
             return np.hstack([self._of_channel(index).output() for index in range(self.context[0].shape[1])])
         if (strength := self._strength) == 1:
-            audio = self._in_full()
+            audio = self._at_full_strength()
         else:
             original = self._centred() if self.keep_channels else self._sum(self._sources())[:, None]
-            audio = weakened(self._in_full(), original, strength) if strength else original
+            audio = weakened(self._at_full_strength(), original, strength) if strength else original
         return self._with_edges(audio, self._edges.output()) if self._edges else audio
 
-    def _in_full(self) -> np.ndarray:
+    def _at_full_strength(self) -> np.ndarray:
         if self.keep_channels and self.context[0].shape[1] > 1:
             return transfer(self._centred(), self._sources()[0], self._enhanced()[0], self.rate)
         if self.rate <= RATE:
@@ -257,7 +257,7 @@ class _Piece:
         pairs = zip(self._sources(), self._enhanced(), strict=True)
         return self._sum(transfer(source[:, None], source, enhanced, self.rate) for source, enhanced in pairs)
 
-    def _one_gain_suits_all(self) -> bool:
+    def _channels_share_gain(self) -> bool:
         channels, array = self._channels, self.arrays[0]
         is_faulty = array and len(array.working_channels) == 1 < channels.audio.shape[1]
         if is_faulty or self._recorded.clocks or len(channels.groups[0]) < channels.audio.shape[1]:

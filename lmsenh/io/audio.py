@@ -85,8 +85,8 @@ def forget_recordings() -> None:
 def validate_audio(source: Source) -> None:
     """Read all of a source. Unlike normal reading, this also refuses one that is only suspected to be truncated."""
     with open_audio(source) as reader:
-        if reader.recording.doubt:
-            raise InputError(f"{source.location}: {reader.recording.doubt}")
+        if reader.recording.truncation_warning:
+            raise InputError(f"{source.location}: {reader.recording.truncation_warning}")
         for _ in reader.seconds():
             pass
 

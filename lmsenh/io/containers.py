@@ -13,7 +13,7 @@ from itertools import pairwise
 from lmsenh.io.span import Span
 
 _MAX_BOXES = 1 << 20
-_MOST_AFTER_SAMPLES = 1 << 20  # bytes of tags and markers
+_MAX_AFTER_SAMPLES = 1 << 20  # bytes of tags and markers
 _AIFF_PLACEHOLDER = 0x7F000000  # the size that sox gives in a pipe
 _FLAC_START = b"fLaC\0\0\0\x22"
 _OGG_PAGE = b"OggS\0"  # then 1 byte of flags, 20 of numbers, a count of segments, and their sizes (RFC 3533)
@@ -50,7 +50,7 @@ def wav_chunks(file: Span) -> Iterator[tuple[bytes, int, int | None]]:
         if name == b"data":
             if file.at(12, 4) == b"ds64":
                 size = _number(file, 28, "<Q")
-            elif _is_placeholder(size) and not 0 <= file.size - offset - size < _MOST_AFTER_SAMPLES:
+            elif _is_placeholder(size) and not 0 <= file.size - offset - size < _MAX_AFTER_SAMPLES:
                 size = 0
             if not size and file.at(offset, 4) != b"LIST":
                 yield name, offset, None

@@ -92,7 +92,7 @@ class Decoder:
     def frames(self, packets: Iterable[av.Packet] | None = None) -> Iterator[av.AudioFrame]:
         """As the ffmpeg command does, pass over the packets that do not decode."""
         for packet in self.packets() if packets is None else packets:
-            self._mend_trimming(packet)
+            self._fix_trimming(packet)
             try:
                 yield from self.track.decode(packet)
             except av.FFmpegError:
@@ -109,7 +109,7 @@ class Decoder:
             yield frame.rate, samples_of(frame)[: left if left >= 0 else None]
             left -= frame.samples
 
-    def _mend_trimming(self, packet: av.Packet) -> None:
+    def _fix_trimming(self, packet: av.Packet) -> None:
         """Correct the number of samples that a packet tells the decoder to drop, which is wrong for some Opus and
         Vorbis.
         """

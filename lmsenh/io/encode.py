@@ -120,7 +120,7 @@ def _read_back(path: Path, samples: int) -> float:
     peak = 0.0
     with suppress(InputError):
         recording = Recording(str(path.absolute()))
-        for block in recording.blocks(0, recording.length) if not recording.doubt else ():
+        for block in recording.blocks(0, recording.length) if not recording.truncation_warning else ():
             peak, samples = max(peak, float(np.abs(block).max(initial=0))), samples - len(block)
     if samples > 0:
         raise OSError(errno.ENOSPC, _DISK_FULL)

@@ -21,7 +21,7 @@ SUFFIXES = (
 # the same, unless they have no sound track
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".avi", ".wmv")
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -52,7 +52,7 @@ def _audio_and_transcripts(folder: Path) -> tuple[list[Path], Transcripts]:
     audio = list(filter(_is_audio, files))
     transcripts = transcripts_of(dict.fromkeys([*audio, *(name for name, _ in grouped(audio))]), files)
     if unused := [str(path.relative_to(folder)) for path in sorted({*files} - {*audio} - transcripts.used)]:
-        names = first_names(unused, _MOST_NAMED)
+        names = first_names(unused, _MAX_NAMED)
         warn_once(f"{folder.absolute()}: {len(unused)} file(s) hold no audio and are not used: {names}")
     return audio, transcripts
 

@@ -31,7 +31,9 @@ class JoinedRecording(Recording):
         first, longest = self.parts[0], max(self.parts, key=lambda part: part.length)
         self.rate, self.subtype, self.tags, self.file = first.rate, first.subtype, first.tags, first.file
         self.channels = sum(part.channels for part in self.parts)
-        self.doubt = next((f"{part.location} {part.doubt}" for part in self.parts if part.doubt), None)
+        self.truncation_warning = next(
+            (f"{part.location} {part.truncation_warning}" for part in self.parts if part.truncation_warning), None
+        )
         check_shape(self.rate, self.channels, first.location)
         odd = min(self.parts, key=lambda part: (part.rate == longest.rate, part.length))
         difference = (longest.length - odd.length) / self.rate

@@ -7,7 +7,7 @@ from lmsenh.errors import InputError, first_names
 from lmsenh.io.datadir import DataDir, read_data
 from lmsenh.io.folder import as_word
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 def matching_audio(data: DataDir, folder: Path) -> dict[str, str]:
@@ -33,7 +33,7 @@ def matching_audio(data: DataDir, folder: Path) -> dict[str, str]:
         elif len(own_names[_name(location)]) == len(names[_name(location)]) == 1:
             matched[key] = names[_name(location)][0]
     if missing := [key for key in ours if key not in matched]:
-        named = first_names(missing, _MOST_NAMED)
+        named = first_names(missing, _MAX_NAMED)
         raise InputError(f"{folder}: has no file for {len(missing)} of the {len(ours)} recordings: {named}")
     for location in matched.values():
         for other in names[_name(location)]:

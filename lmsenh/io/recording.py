@@ -28,7 +28,7 @@ _SUBTYPES = {"pcm_f64": "DOUBLE", "pcm_f32": "FLOAT", "pcm_s32": "PCM_32", "pcm_
 _PCM = re.compile(r"pcm_(?:[suf](8|16|24|32|64)(?:le)?|alaw|mulaw)")
 _GUESS_SLACK = 0.2  # seconds by which a program that writes to a pipe may overestimate its length
 _DELAY_SLACK = 0.1  # seconds of an encoder's delay and padding, which a container counts in the length
-_MOST_AFTER_END = 1 << 16  # bytes of an unfinished packet, or of tags
+_MAX_AFTER_END = 1 << 16  # bytes of an unfinished packet, or of tags
 _COMPRESSED_BYTES_A_SECOND = 8000
 _NOT_AUDIO = "not audio in a format that FFmpeg knows, or damaged"
 _ABRUPT = "may be cut short: its stream ends abruptly"
@@ -44,7 +44,7 @@ class Recording:
 
     def __init__(self, location: str) -> None:
         self.location, self._is_command = location, Source(location).is_command
-        self.doubt: str | None = None  # why it may be truncated, if no header settles that
+        self.truncation_warning: str | None = None  # why it may be truncated, if no header settles that
         self._warnings: set[str] = set()
         self._warned: set[str | None] = {None}
         with self._reading():
@@ -74,7 +74,7 @@ class Recording:
                     break
         if count > 0:
             raise self._error("cut short: it holds less than its header claims")
-        for warning in sorted({self.doubt, *self._warnings} - self._warned, key=str):
+        for warning in sorted({self.truncation_warning, *self._warnings} - self._warned, key=str):
             logging.getLogger("lmsenh").warning("%s: %s", self.location, warning)
             self._warned.add(warning)
 
@@ -107,7 +107,7 @@ class Recording:
         if stated > link.size and not (self._is_command and containers.is_wav(link)):
             raise self._error(f"cut short: holds {link.size} of the {stated} bytes that its headers call for")
         if containers.lacks_end(link):
-            self.doubt = _ABRUPT
+            self.truncation_warning = _ABRUPT
         if containers.has_broken_tag(link):
             self._warnings.add("damaged or cut short: a part of it cannot be read, so sound may be missing")
         if containers.has_unlisted_samples(link):
@@ -146,7 +146,7 @@ class Recording:
                 return None
             stated, held = data[1], self.file.size - data[0]
             if stated is not None and stated - held > _GUESS_SLACK * width * self.rate:
-                self.doubt = f"may be cut short: wrote {held} of the {stated} bytes in its header"
+                self.truncation_warning = f"may be cut short: wrote {held} of the {stated} bytes in its header"
             return (held if stated is None else min(stated, held)) // width
         if decoder.format == "flac" and track.duration and not track.start_time:
             with suppress(av.FFmpegError):
@@ -209,19 +209,19 @@ class Recording:
         ends_abruptly, last = decoder.bad_at_end or decoder.has_stopped, decoder.last
         if decoder.bad + decoder.bad_at_end > decoder.good:
             raise self._error("damaged: most of its packets do not decode")
-        if decoder.has_stopped and last and link.size - (last.pos or 0) - last.size > _MOST_AFTER_END:
+        if decoder.has_stopped and last and link.size - (last.pos or 0) - last.size > _MAX_AFTER_END:
             raise self._error(f"damaged: FFmpeg cannot read past {seconds:.3f} s")
         if decoder.format == "flac" and is_short and not ends_abruptly:  # as when ffmpeg copies part of a file
-            self.doubt = f"may be cut short: {shortfall}"
+            self.truncation_warning = f"may be cut short: {shortfall}"
         elif is_short and decoder.format in _COUNTED:
             raise self._error(f"cut short: {shortfall}")
         elif decoder.format == "mp3":  # whose tags and padding look like bad packets
             if is_short and containers.stated_mp3_size(link) > link.size:
                 raise self._error(f"cut short: {shortfall}")
             if last and containers.is_partial_mp3_frame(bytes(last), float((last.duration or 0) * last.time_base)):
-                self.doubt = _ABRUPT
+                self.truncation_warning = _ABRUPT
         elif ends_abruptly and not containers.stated_size(link):
-            self.doubt = _ABRUPT
+            self.truncation_warning = _ABRUPT
         if decoder.bad:
             self._warnings.add(f"damaged: {decoder.bad} packet(s) that do not decode are left out")
         if decoder.format in _TIMED and seconds < decoder.stated_seconds - _DELAY_SLACK:

@@ -7,7 +7,7 @@ from lmsenh.errors import failure, first_names
 from lmsenh.io.datadir import DataDir, is_data_dir, read_data
 from lmsenh.io.folder import folder_contents
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def read_transcribed(path: Path, set_name: str) -> tuple[DataDir, list[str]]:
@@ -25,7 +25,7 @@ def read_transcribed(path: Path, set_name: str) -> tuple[DataDir, list[str]]:
     if not texts:
         return data, []
     bare = [key for key in tables["wav.scp"] if key not in texts]
-    names = first_names(bare, _MOST_NAMED)
+    names = first_names(bare, _MAX_NAMED)
     warning = f"{len(bare)} of the {len(data.utterances)} {set_name} recordings have no transcript, and are left out"
     logging.getLogger("lmsenh").warning(f"{path}: {warning}: {names}")
     return DataDir({**data.subset(texts).tables, "text": texts}), [f"{warning}."]

@@ -41,10 +41,10 @@ class Beam:
 def first_beam(excerpt: Excerpt) -> Beam:
     """Steered by location alone: N is the covariance of the bins that are not the talker's."""
     speech, spectra = excerpt.posterior, excerpt.spectra
-    sure, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
-    track = Track.of(white, sure, len(spectra) * excerpt.stft.hop / RATE)
-    benefit = float(ramp(_incoherence(spectra, sure, track), *_USEFUL_INCOHERENCE))
-    output = _levelled(_souden(white, spectra[:, 0], speech, track), excerpt, sure, track)
+    speech_mask, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
+    track = Track.of(white, speech_mask, len(spectra) * excerpt.stft.hop / RATE)
+    benefit = float(ramp(_incoherence(spectra, speech_mask, track), *_USEFUL_INCOHERENCE))
+    output = _levelled(_souden(white, spectra[:, 0], speech, track), excerpt, speech_mask, track)
     return Beam(excerpt, _blended(output, excerpt, benefit), speech, white, track, benefit)
 
 
@@ -93,26 +93,26 @@ def _blended(output: np.ndarray, excerpt: Excerpt, benefit: float) -> np.ndarray
     return output if benefit == 1 else benefit * output + (1 - benefit) * (excerpt.spectra[:, 0] + excerpt.late)
 
 
-def _incoherence(spectra: np.ndarray, sure: np.ndarray, track: Track) -> float:
+def _incoherence(spectra: np.ndarray, speech_mask: np.ndarray, track: Track) -> float:
     """The share of the other microphones' speech that the reference does not explain, block by block.
 
     It is next to 0 for close, dry speech and for copies of one signal. Bins count by their frequency, since a small
     array hears all low sounds alike.
     """
     reference, others = spectra[:, 0], spectra[:, 1:].swapaxes(0, 1)
-    weighted, frequencies = sure * reference.conj(), np.arange(spectra.shape[2])
+    weighted, frequencies = speech_mask * reference.conj(), np.arange(spectra.shape[2])
     explained = sum(power(track.blocks @ (weighted * other)) for other in others)
-    explained /= track.blocks @ (sure * power(reference)) + TINY
-    whole = (sure * power(others).sum(axis=0)).sum(axis=0, dtype=float) @ frequencies
+    explained /= track.blocks @ (speech_mask * power(reference)) + TINY
+    whole = (speech_mask * power(others).sum(axis=0)).sum(axis=0, dtype=float) @ frequencies
     return float((whole - np.sum(explained, axis=0) @ frequencies) / (whole + TINY))
 
 
-def _levelled(output: np.ndarray, excerpt: Excerpt, sure: np.ndarray, track: Track) -> np.ndarray:
-    """The output at the reference's level in the bins that are `sure` to be speech.
+def _levelled(output: np.ndarray, excerpt: Excerpt, speech_mask: np.ndarray, track: Track) -> np.ndarray:
+    """The output at the reference's level in the bins that are `speech_mask` to be speech.
 
     Souden's weights lose level, down to 1 / microphones where the speech and the noise come from the same places.
     """
     band = np.ones(round(_BAND_HERTZ * excerpt.stft.size / RATE) | 1)
     products = (excerpt.spectra[:, 0] * output.conj()).real, power(output)
-    shared, own = (track.weights @ filtered(track.blocks @ (sure * each), band, 1) for each in products)
+    shared, own = (track.weights @ filtered(track.blocks @ (speech_mask * each), band, 1) for each in products)
     return output * np.clip(shared / (own + TINY), 1, excerpt.spectra.shape[1])
