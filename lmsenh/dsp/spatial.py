@@ -12,12 +12,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp.kernels import inline, kernel
+from lmsenh.dsp.kernels import aligned, inline, kernel
+from lmsenh.dsp.simd import store, vectors_of
 
 LOADING = 1e-4  # keeps the covariance of identical channels invertible
 _STACKED = 1 << 22  # values of earlier frames that are held at a time, for as many bins as that allows
 _LANES = 64  # the fewest bins for which the loops are quick
 _BLOCK = 64  # frames that are summed in single precision
+_VECTOR = 16  # bins
+load, fill = vectors_of(_VECTOR)
 
 
 @kernel
@@ -44,17 +47,35 @@ def add_outer_product(real: np.ndarray, imag: np.ndarray, weight: np.ndarray, su
 
 
 @kernel
-def _summed_products(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _summed_products(spectra: np.ndarray, weights: np.ndarray, parts: np.ndarray, total: np.ndarray) -> None:
+    """`parts` is scratch space for a block of frames. Each pair of channels sums over it in registers."""
     frames, channels, bins = spectra.shape
-    total, sums = np.zeros((channels, channels, bins)), np.empty((channels, channels, bins), np.float32)
-    real, imag = np.empty((channels, bins), np.float32), np.empty((channels, bins), np.float32)
+    real, imag, weight, sums = parts[0], parts[1], parts[2], np.empty((2, _VECTOR), np.float32)
+    width = real.shape[2]
     for first in range(0, frames, _BLOCK):
-        sums[:] = 0
-        for t in range(first, min(first + _BLOCK, frames)):
-            split(spectra[t], real, imag)
-            add_outer_product(real, imag, weights[t], sums)
-        total += sums
-    return total
+        count = min(_BLOCK, frames - first)
+        for t in range(count):
+            split(spectra[first + t], real[t], imag[t])
+            for k in range(bins):
+                weight[t, 0, k] = weights[first + t, k]
+        for lane in range(0, bins, _VECTOR):
+            for m in range(channels):
+                for n in range(m + 1):
+                    in_phase = quadrature = fill(0)
+                    for at in range(lane, count * channels * width, channels * width):
+                        a, b = (
+                            load(real, at + m * width) * load(weight, at),
+                            load(imag, at + m * width) * load(weight, at),
+                        )
+                        c, d = load(real, at + n * width), load(imag, at + n * width)
+                        in_phase += a * c + b * d
+                        quadrature += b * c - a * d
+                    store(sums, 0, in_phase)
+                    store(sums, _VECTOR, quadrature)
+                    for k in range(_VECTOR):
+                        total[m, n, lane + k] += sums[0, k]
+                    for k in range(_VECTOR * (n < m)):
+                        total[n, m, lane + k] += sums[1, k]
 
 
 def covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -66,7 +87,12 @@ def packed_covariance(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`covariance` as (channels, channels, bins) floats: real parts up to the diagonal, and imaginary parts above
     it.
     """
-    return _summed_products(np.ascontiguousarray(spectra, np.complex64), np.ascontiguousarray(weights, np.float32))
+    frames, channels, bins = spectra.shape
+    width = (-(-bins // _VECTOR) | 1) * _VECTOR  # an odd number of cache lines, so that rows fall into different sets
+    parts, total = aligned((3, min(frames, _BLOCK), channels, width)), np.zeros((channels, channels, width))
+    parts[..., bins:] = 0
+    _summed_products(np.ascontiguousarray(spectra, np.complex64), np.ascontiguousarray(weights, "f4"), parts, total)
+    return total[..., :bins]
 
 
 def unpacked(parts: np.ndarray) -> np.ndarray:
