@@ -57,6 +57,7 @@ class Channels:
     shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio, which alone are judged
     earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # serve where this window shows none
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
+    _own_talkers: dict[tuple[int, int], bool] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def clocks(self) -> dict[int, Clock]:
@@ -188,7 +189,10 @@ class Channels:
         return self._alignments[index, reference]
 
     def _has_own_talker(self, index: int, other: int) -> bool:
-        return index != other and not self.one_room and self._activities[index].has_own_talker(self._activities[other])
+        if (index, other) not in self._own_talkers:
+            one, two = self._activities[index], self._activities[other]
+            self._own_talkers[index, other] = index != other and not self.one_room and one.has_own_talker(two)
+        return self._own_talkers[index, other]
 
     def _are_related(self, one: int, two: int) -> bool:
         return self._alignment(max(one, two), min(one, two)).is_related

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import binary_opening, uniform_filter1d
 
 from lmsenh.dsp.quick import quantile
+from lmsenh.dsp.running import opening
 from lmsenh.dsp.stft import Stft, power
 
 FRAME_SECONDS = 0.128
 HOP_SECONDS = FRAME_SECONDS / 2
 BINS = 512  # up to 4 kHz
+_CELL_BINS = slice(12, 268)
 _BANDS = 16
 _ACTIVE_RATIO = 30  # a bin counts in full from this many times its median power, which steady noise never reaches
 _QUIET_QUANTILE = 0.2
@@ -40,7 +41,8 @@ class Activity:
         powers = power(spectrum)
         sounding = powers[powers.any(axis=1)] if powers.any() else powers
         floors = quantile(sounding, [_QUIET_QUANTILE, 0.5]) + np.float32(1e-7 * powers.mean() + 1e-30)
-        whitened = uniform_filter1d((sounding / floors[0]).mean(axis=1, dtype=float), 2)
+        whitened = (sounding / floors[0]).mean(axis=1, dtype=float)
+        whitened[1:] = (whitened[1:] + whitened[:-1]) / 2
         rise = whitened.max() / (quantile(whitened, _QUIET_QUANTILE) + 1e-30)
         activity = np.clip(powers / floors[1] / _ACTIVE_RATIO, 0.01, 1)
         return cls(spectrum, spectrum * (activity * activity * activity), float(rise))
@@ -52,7 +54,7 @@ class Activity:
 
     @cached_property
     def cells(self) -> np.ndarray:
-        return _cells(self.spectrum)
+        return _cells(self.spectrum[:, _CELL_BINS])
 
     @cached_property
     def _audible(self) -> np.ndarray:
@@ -61,7 +63,7 @@ class Activity:
 
     def _votes(self, other: "Activity") -> np.ndarray:
         """Each cell's share of the amplitude that the other channel does not predict, faded near the background."""
-        own, given = self.spectrum, other.spectrum
+        own, given = self.spectrum[:, _CELL_BINS], other.spectrum[:, _CELL_BINS]
         gains = (own * given.conj()).sum(axis=0) / (power(given).sum(axis=0) + np.float32(1e-30))
         cells = _cells(own - gains * given)
         activity = np.minimum(cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * self.cells.mean()), 1)
@@ -111,7 +113,7 @@ class Activity:
         for lag in (1, 2):
             np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])
         shares = (self._votes(other) * (self.cells > _OWN_RATIO * np.float64(gain) * reverberant)).sum(axis=1)
-        return self.may_be_speech(binary_opening(self._audible & (shares > 0.5), np.ones(_TURN_FRAMES)))
+        return self.may_be_speech(opening(np.pad(self._audible & (shares > 0.5), 1), _TURN_FRAMES)[1:-1])
 
     def reaches(self, other: "Activity", gain: float = 1) -> bool:
         """Whether the other is coherent with this channel in the active bins far above `gain` times its power."""
@@ -124,7 +126,7 @@ class Activity:
 
 def _cells(spectrum: np.ndarray) -> np.ndarray:
     """(frames, cells): powers up to 2 kHz, which a head between two ears hardly shades, in cells of 16 Hz."""
-    powers = power(spectrum[:, 12:268])
+    powers = power(spectrum)
     return powers[:, ::2] + powers[:, 1::2] + np.float32(1e-30)
 
 

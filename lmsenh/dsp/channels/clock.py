@@ -13,9 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import soxr
-from scipy import fft
-from scipy.ndimage import uniform_filter1d
 
+from lmsenh.dsp import fft
 from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activity
 from lmsenh.dsp.channels.delay import cross_correlation
 
@@ -87,7 +86,7 @@ def _phases(spectrum: np.ndarray) -> np.ndarray:
 
 def _onset_lag(cells: np.ndarray, reference: np.ndarray) -> int:
     """In frames, for two (frames, cells) powers."""
-    size = 2 * fft.next_fast_len(len(cells), real=True)
+    size = 2 * fft.fast_size(len(cells))
     onsets = (np.tanh(np.diff(np.log(each + 1e-4 * each.mean()), axis=0)) for each in (cells, reference))
     one, two = (fft.rfft(each, size, axis=0) for each in onsets)
     reach = max(len(cells) - _LEAST_OVERLAP, len(cells) // 3)
@@ -105,7 +104,9 @@ def _drift(cross: np.ndarray) -> tuple[float, float]:
     products /= BINS * (len(cross) - lags).sum()
     slopes = 2 * np.pi / FRAME_SECONDS * np.outer(lags * HOP_SECONDS, np.arange(BINS))  # of the phase, by the drift
     steps = np.round(np.outer(lags / 2 * _STEPS_A_FRAME, _DRIFTS)).astype(int)
-    weighted = products * uniform_filter1d(np.abs(products[0]), _POOLED_BINS)  # bins without a shared sound say little
+    sizes = np.pad(np.abs(products[0]), (_POOLED_BINS // 2, (_POOLED_BINS - 1) // 2), "symmetric")
+    pooled = np.convolve(sizes, np.full(_POOLED_BINS, 1 / _POOLED_BINS), "valid")
+    weighted = products * pooled  # bins without a shared sound say little
     scores = np.take_along_axis(fft.irfft(weighted, _STEPS_A_FRAME), steps, axis=1).sum(axis=0)
     drift = _DRIFTS[scores.argmax()]
     for _ in range(_NEWTON_STEPS):

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
-from lmsenh.dsp import RATE
+from lmsenh.dsp import RATE, fft
 from lmsenh.dsp.channels.activity import FRAME_SECONDS
 from lmsenh.dsp.stft import power
 

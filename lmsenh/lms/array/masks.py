@@ -1,7 +1,7 @@
 """The initial speech mask for the beamformer, from the corpus's coarse GMM and without a search."""
 
 import numpy as np
-from scipy.ndimage import convolve1d
+import scipy  # loads scipy.ndimage only when it is used
 
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import HOP, FrontEnd, band_to_bin
@@ -24,6 +24,6 @@ def coarse_share(
         return np.zeros((stft.count(len(audio)), stft.bins), np.float32)
     share = windows.coarse_share(np.log(bands[live]), _STRIDE, corpus, settings)[nearest_rows(live)]
     window = np.hanning(stft.length // hop // 2 * 2 + 3) ** 2
-    share = convolve1d(share * bands, window, axis=0) / convolve1d(bands, window, axis=0)
+    share = scipy.ndimage.convolve1d(share * bands, window, axis=0) / scipy.ndimage.convolve1d(bands, window, axis=0)
     rows = np.rint((np.arange(stft.count(len(audio))) * stft.hop - front.stft.offset) / hop).astype(int)
     return (share[rows.clip(0, len(share) - 1)] @ band_to_bin(share.shape[1], stft.bins)).astype(np.float32)

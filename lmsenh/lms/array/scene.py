@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from scipy import fft
 
-from lmsenh.dsp import RATE, spatial
+from lmsenh.dsp import RATE, fft, spatial
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.array import mixture
 from lmsenh.lms.array.mixture import Guide
@@ -65,7 +64,7 @@ class Scene:
         samples, microphones = audio.shape
         audio = audio * np.array([1 / (level(channel) or 1) for channel in audio.T], np.float32)
         hop = np.clip(samples / (_FRAMES_PER_MICROPHONE * microphones), _HOP / 5, _HOP)
-        hop = 2 * fft.next_fast_len(int(hop) // 2, real=True)
+        hop = 2 * fft.fast_size(int(hop) // 2)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
         self.turns, self.talkers = list(turns), _talkers(turns)
         least, steps = (_LEAST_SHARE, _MIXTURE_STEPS) if len(turns) == 1 else (_LEAST_MEETING_SHARE, _MEETING_STEPS)
