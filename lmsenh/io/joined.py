@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 _SLACK = 0.1  # seconds by which the files' lengths may differ, whatever they hold
 _APART = 60  # seconds by which separate recorders' starts, and their lengths, may differ
-_NAMED_APART = 10  # the same for files that are only named like channels: chapters may have the same music somewhere
+_NAMED_APART = 10  # _APART for files that are only named like channels, as chapters may share some music
 _COMPARED = 20  # seconds, from the middle
-_NEAR = 5  # seconds apart: each piece aligns these from its context
+_NEAR = 5  # seconds: up to this offset, each piece aligns the files from its context
 
 
 class JoinedRecording(Recording):
-    """It has the first file's time, depth and tags. A segment is read from each file at that file's own time."""
+    """A recording of several files, with the first one's timing, depth and tags. Each is read on its own clock."""
 
     def __init__(self, location: str, apart: int = _APART) -> None:
         self.location, self.parts = location, [Recording(path) for path in members(location)]
@@ -58,14 +58,14 @@ class JoinedRecording(Recording):
         return map(np.hstack, zip(*(regrouped(read, self.rate) for read in reads), strict=True))
 
     def _shift(self, part: Recording, first: int, count: int) -> int:
-        """Samples. A long read is left to its pieces if they can align it, since they also serve its edges."""
+        """A file's offset in samples. A long read leaves small offsets to its pieces, which also handle its edges."""
         offset = self._clocks[part].after(first / self.rate).offset if part in self._clocks else 0
         is_long = count >= min(self.length, _COMPARED * self.rate)
         return 0 if is_long and abs(offset) <= _NEAR else round(offset * self.rate)
 
 
 def _clocks(parts: Sequence[Recording], apart: int) -> dict[Recording, "Clock"]:
-    """Against the first's, of each file that has a source in common with one of the two before it."""
+    """The clock, against the first file's, of each file that shares a source with one of the two before it."""
     from lmsenh.dsp.channels import Activity, Alignment, Clock  # imported late: it loads scipy
 
     rate, count = parts[0].rate, min(_COMPARED * parts[0].rate, *(part.length for part in parts))
@@ -94,8 +94,8 @@ def _clocks(parts: Sequence[Recording], apart: int) -> dict[Recording, "Clock"]:
 
 
 def are_channels(files: Sequence[Path]) -> bool:
-    """For files that are only named like channels: whether they hold one scene."""
-    try:  # the headers first, so that few books are decoded to be listed
+    """Whether files that are named like channels hold one scene."""
+    try:  # the headers first, so that listing an audiobook seldom decodes it
         lengths = [stated_seconds(str(file)) for file in files]
         return max(lengths) - min(lengths) <= _APART and JoinedRecording(joined(files), _NAMED_APART).is_one_scene
     except InputError:

@@ -1,7 +1,7 @@
-"""What a recording's channels are to each other: their clocks, which hear the same talkers, and which are faulty.
+"""The analysis of a multichannel recording: clock offsets, groups of channels, and faulty microphones.
 
-Channels that hear the same talkers are a group. A channel is in no group only if it cannot hold speech, or if a group
-hears all that it does.
+Channels that pick up the same talkers form a group. A channel is left out only if it cannot hold speech, or if a group
+picks up all of its talkers.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
 _LEAST_SECONDS = 0.375  # shorter audio is one group, and no array
 _LEADING_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
 _KEPT_REFERENCE_SHARE = 0.01  # the same, for the reference of the window before
-_LEAST_DELAY = 0.004  # seconds: a beamformer copes with less by itself
+_LEAST_DELAY = 0.004  # seconds: a beamformer compensates for shorter delays itself
 
 
 def one_channel(audio: np.ndarray, rate: int = RATE) -> np.ndarray:
@@ -44,7 +44,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Channels:
-    """The judgement of one window of a recording. Channels are named by their indices.
+    """The analysis of one window of a recording. Channels are named by their indices.
 
     `clocks` and `synchronised` take the channels as they were recorded. All else takes them to be on one clock.
     """
@@ -52,16 +52,16 @@ class Channels:
     audio: np.ndarray  # (samples, channels)
     rate: int = RATE
     reference: int | None = None  # the user's choice: only its group is wanted
-    earlier: int | None = None  # the reference of the window before, which stays so for as long as it works
-    one_room: bool = False  # a talker who is close to one microphone does not part it from the others
-    shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio, which alone are judged
+    earlier: int | None = None  # the previous window's reference channel, which is kept while it works
+    one_room: bool = False  # if true, a talker close to one microphone does not split the group
+    shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio; only these are analysed
     earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # serve where this window shows none
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
     _own_talkers: dict[tuple[int, int], bool] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def clocks(self) -> dict[int, Clock]:
-        """For each channel on another clock than the reference, or else than the first channel that it is like."""
+        """The clock of each channel that differs from the reference's, or from that of the first related channel."""
         clocks: dict[int, Clock] = {}
         masters: list[int] = []
         for index in sorted(self._live, key=lambda index: index != self.reference):
@@ -85,7 +85,7 @@ class Channels:
 
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
-        """At least one. In each, the first channel hears all the talkers about as well as any other does."""
+        """At least one group. The first channel of each picks up all its talkers about as well as any other."""
         if self.reference is None:
             return self._all_groups()
         return [next((group for group in self._all_groups() if self.reference in group), (self.reference,))]
@@ -108,7 +108,7 @@ class Channels:
         return groups if has_array or not noises else [*groups, tuple(group[0] for group in noises)]
 
     def array(self, group: Sequence[int]) -> Array | None:
-        """None for copies of one signal, and for noises that have nothing in common."""
+        """The group's array. None if its channels are copies of one signal, or unrelated noises."""
         first, alone = group[0], None if self.reference is None else Array((self.reference,))
         if len(group) == 1 or self._is_short or not self._are_related(group[1], first):
             return alone
@@ -132,12 +132,12 @@ class Channels:
 
     @cached_property
     def downmixes(self) -> list[Downmix]:
-        """Each group's."""
+        """Each group's downmix."""
         return [self.downmix(group) for group in self.groups]
 
     @cached_property
     def group_weights(self) -> list[float]:
-        """With which the groups' signals add up to one that has each talker at their level."""
+        """The weights with which the groups' downmixes add up to a signal that keeps each talker's level."""
         if len(self.groups) == 1:
             return [1.0]
         signals = (downmix(self._scaled.T, self.rate) for downmix in self.downmixes)
@@ -170,7 +170,7 @@ class Channels:
         return self._scaled.shape[1] < _LEAST_SECONDS * self.rate
 
     def _by_preference(self, channels: list[int]) -> list[int]:
-        """From the best reference to the worst."""
+        """The channels, from the best reference to the worst."""
         if len(channels) < 2:
             return channels
         loudest = max(self._activities[index].level for index in channels)
@@ -213,7 +213,9 @@ class Channels:
         return not self._has_own_talker(first, index) or (one.reaches(two) and not one.shares_speech(two))
 
     def _refined(self, clock: Clock, index: int, master: int) -> Clock | None:
-        """With the offset to a sample. None for two sides of a call, whose echo is no sign of a clock."""
+        """The clock with its offset refined to one sample. None for the two sides of a call, which share only an
+        echo.
+        """
         both = slice(*(round(edge * self.rate) for edge in overlap([clock], 0, self._scaled.shape[1] / self.rate)))
         pair = clock(self._scaled[index], self.rate), self._scaled[master]
         moved, fixed = (Activity.of(each[both], self.rate) for each in pair)

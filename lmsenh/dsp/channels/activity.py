@@ -1,4 +1,4 @@
-"""What one channel holds, judged on the bins that rise above its steady background."""
+"""Voice activity of one channel, from the bins that rise above its stationary noise."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -131,6 +131,6 @@ def _cells(spectrum: np.ndarray) -> np.ndarray:
 
 
 def live_channels(activities: list[Activity]) -> list[int]:
-    """Those that are neither silent, nor steady noise beside a channel that is not."""
+    """The channels that are not silent. One with only stationary noise is left out if another holds more."""
     least = _STEADY_RISE if max(each.rise for each in activities) > 2 * _STEADY_RISE else 0
     return [index for index, each in enumerate(activities) if each.rise >= least and each.level]

@@ -33,14 +33,14 @@ _LEAST_GAIN = 1.005  # in coherence, for which a clock is worth resampling
 
 @dataclass(frozen=True)
 class Clock:
-    """What the reference holds at time t of a window, the channel holds at offset + (1 + drift) t."""
+    """The channel holds at time offset + (1 + drift) t what the reference holds at time t of the window."""
 
     offset: float = 0.0  # seconds
     drift: float = 0.0  # 1e-4 for a clock that is 100 ppm fast
 
     @classmethod
     def of(cls, channel: Activity, reference: Activity) -> "Clock | None":
-        """With the offset to within a hop. None if the two have no source in common."""
+        """Estimate the clock, with the offset to within a hop. None if the two channels have no source in common."""
         one, two = _phases(channel.spectrum), _phases(reference.spectrum).conj()
         frames, shift = len(one), _onset_lag(channel.cells, reference.cells)
         drift, coherence = _drift(one * two)
@@ -79,13 +79,13 @@ def overlap(clocks: Iterable[Clock], first: float, last: float) -> tuple[float, 
 
 
 def _phases(spectrum: np.ndarray) -> np.ndarray:
-    """Of unit size, but for bins that are 60 dB below the mean."""
+    """The spectrum at unit magnitude, except in bins that are 60 dB below the mean."""
     sizes = np.abs(spectrum)
     return spectrum * (1 / (sizes + np.float32(1e-3 * sizes.mean() + 1e-30)))
 
 
 def _onset_lag(cells: np.ndarray, reference: np.ndarray) -> int:
-    """In frames, for two (frames, cells) powers."""
+    """The lag in frames between the onsets of two (frames, cells) powers."""
     size = 2 * fft.fast_size(len(cells))
     onsets = (np.tanh(np.diff(np.log(each + 1e-4 * each.mean()), axis=0)) for each in (cells, reference))
     one, two = (fft.rfft(each, size, axis=0) for each in onsets)

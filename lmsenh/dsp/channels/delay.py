@@ -13,8 +13,8 @@ _LAGS_A_SECOND = 6 * RATE
 _UNRELATED = 0.12  # channels with a lower peak have no direct path in common
 _LEAST_SQUARED_COHERENCE = 0.06  # microphones metres apart in a reverberant room have more
 _INVERTED = 0.2  # a channel whose coherence without a delay is further below 0 is inverted
-_ALIGNMENT_MARGIN = 1.8  # a delay must divide 1 - coherence by this: a noise from one side seldom does
-_LONE_SHARE = 0.1  # of a weak peak: next to no coherence
+_ALIGNMENT_MARGIN = 1.8  # a delay is accepted if it divides 1 - coherence by this; a lateral noise seldom does
+_LONE_SHARE = 0.1  # a coherence below this share of a weak peak counts as none
 
 
 def cross_correlation(cross: np.ndarray, size: int, reach: int) -> tuple[np.ndarray, np.ndarray]:
@@ -42,10 +42,10 @@ class Alignment:
 
     @classmethod
     def of(cls, spectrum: np.ndarray, reference: np.ndarray) -> "Alignment":
-        """Of two `Activity.active` spectra.
+        """Estimate the alignment of two `Activity.active` spectra.
 
-        Each bin counts by the square root of its amplitude: whitening in full would give empty bands a vote. A weak
-        peak is followed only if there is next to no coherence without it.
+        Each bin is weighted by the square root of its amplitude, since full whitening (PHAT) would amplify empty bands.
+        A weak peak is accepted only if there is almost no coherence at zero delay.
         """
         one, two = np.abs(spectrum), np.abs(reference)
         products = spectrum * reference.conj() * (1 / (np.sqrt(one) * np.sqrt(two) + np.float32(1e-30)))

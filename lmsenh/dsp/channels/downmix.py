@@ -1,7 +1,7 @@
-"""Several channels as one, so that nothing cancels and no level is lost.
+"""Downmixing without cancellation or loss of level.
 
-The channels are brought to one timing and polarity, and added. Channels that carry the same signal are averaged, and
-those that do not are summed: each one's weight is 1 / the number of copies of its signal in the sum.
+The channels are aligned in time and polarity. Those that carry the same signal are then averaged, and those that do not
+are added: each weight is 1 / the number of channels that carry its signal.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from lmsenh.dsp.channels.delay import Alignment, advanced
 from lmsenh.dsp.stft import power
 
 USUAL_MEAN_LOSS = 1.5  # `mean_loss` stays below this for the microphones of an array, even in a reverberant room
-_IN_PHASE_EXPONENT = 16  # a frame's vote on the weights falls with this power of the share that adds up in phase
+_IN_PHASE_EXPONENT = 16  # a frame's weight in the estimate is its in-phase share to this power
 _MEAN_TOLERANCE = 1.2  # the plain mean is kept if no weight exceeds its weight by more than this factor
 _DOMINANT = 4  # times the power of all other signals in a bin
 
@@ -34,7 +34,9 @@ class Downmix:
 
     @classmethod
     def fit(cls, audio: np.ndarray, rate: int, used: Mapping[int, Activity]) -> "Downmix":
-        """To some channels of (channels, samples) audio. The first of them sets the timing and polarity."""
+        """Fit the downmix to the `used` channels of (channels, samples) audio. The first sets the timing and
+        polarity.
+        """
         first, *others = used
         delays, signs, total, coherence = np.zeros(len(audio)), np.ones(len(audio)), used[first].active, 1.0
         aligned = [total]
@@ -63,7 +65,7 @@ class Downmix:
 
 
 def crosstalk_weights(spectra: Sequence[np.ndarray]) -> list[float]:
-    """For signals with sources of their own: 1 / the gain that their sum gives each, in the bins that it dominates."""
+    """Weights for signals with different sources: 1 / the gain that their sum gives each, in the bins it dominates."""
     total, powers = sum(spectra), sum(map(power, spectra))
     weights = []
     for spectrum in spectra:
@@ -73,7 +75,7 @@ def crosstalk_weights(spectra: Sequence[np.ndarray]) -> list[float]:
 
 
 def _inverse_copies(spectra: list[np.ndarray], total: np.ndarray) -> np.ndarray:
-    """For each channel, 1 / how many times `total` holds a frame's loudest channel, on average while it sounds.
+    """Each channel's weight: 1 / the gain of a frame's loudest channel in `total`, averaged over its active frames.
 
     Frames in which the channels add up in phase count most, since one source fills them.
     """

@@ -1,4 +1,6 @@
-"""Microphones that clip, drop out or repeat another. Audio is (channels, samples), and so is its first difference."""
+"""Detecting microphones that clip, drop out or copy another. `audio` and `slopes`, its first difference, are (channels,
+samples).
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""An array in the order of its channels, for a method that is trained on that very array."""
+"""An array with its channels in their recorded order, for a method that is trained on that same array."""
 
 from dataclasses import dataclass
 
@@ -18,12 +18,12 @@ class Microphones:
     audio: np.ndarray  # (samples, microphones) in one polarity, and scaled so that their mean keeps the level
     channels: np.ndarray  # (microphones,): where each is in the recording
     combined: np.ndarray  # (samples,): `one_channel` of the recording
-    delays: np.ndarray | None = None  # (microphones,) samples behind the median one, if the recording leaves no doubt
+    delays: np.ndarray | None = None  # (microphones,) samples behind the median one, if they are reliable
     gain: float = 1.0  # the factor by which `audio` was scaled
 
     @classmethod
     def of_array(cls, audio: np.ndarray, most: int) -> "Microphones":
-        """Of an `Array`'s working channels."""
+        """From an `Array`'s working channels."""
         channels = _spread(np.arange(audio.shape[1]), most)
         return cls(audio[:, channels], channels, audio[:, 0])
 

@@ -8,10 +8,10 @@ import numpy as np
 from lmsenh.dsp import RATE, spatial
 from lmsenh.dsp.filters import blurred, filtered
 from lmsenh.dsp.quick import ramp
+from lmsenh.dsp.silence import digital_silence
 from lmsenh.dsp.stft import power
 from lmsenh.lms.array.scene import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
-from lmsenh.lms.default.restoration import digital_silence
 
 _LOADING = 5e-5  # share of a covariance's mean diagonal that is added to it
 _OUTLIER = 3.0  # times its usual gain by whitening, from which a bin counts less in S
@@ -39,7 +39,7 @@ class Beam:
 
 
 def first_beam(excerpt: Excerpt) -> Beam:
-    """Steered by location alone: N is the covariance of the bins that are not the talker's."""
+    """The MVDR beam from the spatial mask alone: N is the covariance of the bins that are not the talker's."""
     speech, spectra = excerpt.posterior, excerpt.spectra
     speech_mask, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
     track = Track.of(white, speech_mask, len(spectra) * excerpt.stft.hop / RATE)
@@ -49,10 +49,10 @@ def first_beam(excerpt: Excerpt) -> Beam:
 
 
 def next_beam(beam: Beam, speech_audio: np.ndarray) -> Beam:
-    """Steered by the (samples,) speech that a filter finds in a beam, too.
+    """The next beam, which also uses the (samples,) speech that a filter found in the last one.
 
-    N is the covariance of all frames over the speech's power, which makes the weights the likeliest for that speech.
-    The same weighting predicts the late reverberation, as in WPE.
+    N is the covariance of all frames over the speech's power, which gives the maximum-likelihood (wMPDR) weights. The
+    same weighting predicts the late reverberation, as in WPE.
     """
     excerpt, track, spectra = beam.excerpt, beam.track, beam.excerpt.spectra
     kept = power(excerpt.analyse(speech_audio, beam.speech * beam.spectrum))
@@ -89,7 +89,7 @@ def _souden(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track:
 
 
 def _blended(output: np.ndarray, excerpt: Excerpt, benefit: float) -> np.ndarray:
-    """With the reference microphone as it was recorded."""
+    """The beam, blended with the unprocessed reference channel."""
     return output if benefit == 1 else benefit * output + (1 - benefit) * (excerpt.spectra[:, 0] + excerpt.late)
 
 
@@ -108,7 +108,7 @@ def _incoherence(spectra: np.ndarray, speech_mask: np.ndarray, track: Track) -> 
 
 
 def _levelled(output: np.ndarray, excerpt: Excerpt, speech_mask: np.ndarray, track: Track) -> np.ndarray:
-    """The output at the reference's level in the bins that are `speech_mask` to be speech.
+    """The output, scaled to the reference's level in the bins that `speech_mask` marks.
 
     Souden's weights lose level, down to 1 / microphones where the speech and the noise come from the same places.
     """

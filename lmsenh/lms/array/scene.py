@@ -1,4 +1,4 @@
-"""What an array's audio shows as a whole: the room's late reverberation, and where each talker and the noise are."""
+"""The analysis of a whole array recording: WPE dereverberation, and each talker's and the noise's covariance."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,8 @@ _PRIOR_FRAMES = 10  # the weight of a talker's other turns in a turn's covarianc
 _LEAST_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
 _LEAST_MEETING_SHARE = 0.15  # the same among several turns: the speech of a talker who has none is noise too
 _SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
-_BEFORE, _AFTER = 0.3, 0.4  # seconds around a turn in which its talker is active too: boundaries err, and rooms ring
+# seconds around a turn in which its talker counts as active, for boundary errors and reverberation
+_BEFORE, _AFTER = 0.3, 0.4
 
 SpeechShare = Callable[[np.ndarray, Stft], np.ndarray]
 """(samples, microphones) audio -> the (frames, bins) share of its power that is speech."""
@@ -39,7 +40,7 @@ class Excerpt:
     stft: Stft  # whose sample 0 is the turn's first
     audio: np.ndarray  # (samples,) at the reference microphone
     spectra: np.ndarray  # (frames, microphones, bins), dereverberated
-    late: np.ndarray  # (frames, bins): what that took from the reference microphone
+    late: np.ndarray  # (frames, bins): the late reverberation that was removed from the reference channel
     posterior: np.ndarray  # (frames, bins): the talker's, by direction
     speech_share: np.ndarray  # (frames, bins): its prior
 
@@ -78,7 +79,7 @@ class Scene:
             self.scatters = self._fit(self.scatters)
 
     def excerpt(self, turn: Turn, samples: slice) -> Excerpt:
-        """Of some of a turn's samples. Its class stands in for its talker's other turns in the frames around them."""
+        """The frames of part of a turn. In the frames around it, its class replaces its talker's other turns."""
         hop, (count, microphones, _) = self.stft.hop, self.spectra.shape
         first, stop = samples.start // hop, self.stft.count(samples.stop)
         missing = max(_FRAMES_PER_MICROPHONE * microphones - (stop - first), 0)
@@ -117,7 +118,7 @@ class Scene:
 
 
 def _talkers(turns: Sequence[Turn]) -> np.ndarray:
-    """A number for each turn's talker. Nobody overlaps themselves, so each turn of a name that does has its own."""
+    """A number for each turn's talker. If one name's turns overlap, each of them counts as another talker."""
     names, starts, ends = map(np.array, zip(*turns, strict=True))
     is_same = names == names[:, None]
     overlaps = np.minimum(ends, ends[:, None]) - np.maximum(starts, starts[:, None]) > _SELF_OVERLAP

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lmsenh.dsp.silence import digital_silence
 from lmsenh.dsp.sparing import enhanced_share
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import FLOOR, FrontEnd, band_to_bin
@@ -74,7 +75,7 @@ class Posterior:
 
         Digital silence stays silent, and audio that was once at a lower rate keeps its band limit.
         """
-        settings, silent = self.settings, restoration.digital_silence(self.samples)
+        settings, silent = self.settings, digital_silence(self.samples)
         spectrum, gain = self.spectrum, 1 + self.noise_confidence * (~self.is_empty @ self.spread) * (self.gain - 1)
         loss = self.loss * (settings.fill_empty_bands | ~band_limit.with_margin(self.is_empty))
         if loss.max() > restoration.LEAST_LOSS:

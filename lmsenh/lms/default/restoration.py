@@ -8,7 +8,6 @@ import numpy as np
 
 from lmsenh.dsp.filters import blurred
 from lmsenh.dsp.quick import ramp
-from lmsenh.dsp.running import running_max
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.default.settings import DefaultSettings
 
@@ -21,7 +20,6 @@ _LOST, _LOST_RANGE = (
     3.0,
 )  # the loss at which a band starts to count as lost, and the further loss until it wholly is
 _ENVELOPE_WIDTHS = 1.0, 3.0  # frames and bins over which the power that is left is measured
-_SILENT_SAMPLES = 32  # so many zeros in a row are digital silence
 
 
 def lost_share(loss: np.ndarray) -> np.ndarray:
@@ -49,11 +47,6 @@ def restoring_gains(
     if settings.fill and lost.any():
         gains = gains + lost * np.maximum(np.minimum(wanted, ceiling) - envelope, 0)
     return np.maximum(gains - np.maximum(envelope - ceiling, 0), 0)
-
-
-def digital_silence(samples: np.ndarray) -> np.ndarray:
-    """Which samples lie in a run of zeros."""
-    return running_max(~running_max(samples != 0, _SILENT_SAMPLES + 1), _SILENT_SAMPLES + 1)
 
 
 def uncut_frames(silent: np.ndarray, stft: Stft) -> np.ndarray:
