@@ -17,10 +17,10 @@ from speed import length, peer_seconds
 from timed_inputs import Size, write_input
 from usage import lmsenh_usage, usage
 
-from lmsenh.io.datadir import read_data, write_data
+from lmsenh.io.kaldi.datadir import read_data, write_data
 from lmsenh.method.registry import MODEL_FREE, TRAINED
-from lmsenh.program import positive, run_main
 from lmsenh.protocols.registry import PROTOCOLS
+from lmsenh.runtime.program import positive, run_main
 
 _PEER_FILES = 30
 _API = """

@@ -14,8 +14,8 @@ import soxr
 
 import lmsenh
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import read_audio
-from lmsenh.io.tables import read_table
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.tables import read_table
 from lmsenh.measures.si_sdr import scale_invariant_sdr
 
 CLOCKS = (0, 0), (10, 0), (100, 0), (1000, 0), (100, 0.36), (100, -1.5)  # ppm fast, and seconds started earlier

@@ -15,9 +15,9 @@ from speed import peer_seconds
 from usage import lmsenh_usage
 
 import lmsenh
-from lmsenh.io.audio import duration
-from lmsenh.io.datadir import read_data, write_data
-from lmsenh.program import positive, run_main
+from lmsenh.io.audio.files import duration
+from lmsenh.io.kaldi.datadir import read_data, write_data
+from lmsenh.runtime.program import positive, run_main
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,8 +15,8 @@ import numpy as np
 
 from lmsenh import Enhancer, Turn, load
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import read_data
 from lmsenh.measures.si_sdr import scale_invariant_sdr
 
 SHIFT = 0.25  # seconds

@@ -22,10 +22,10 @@ from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.start import Start
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import read_audio
+from lmsenh.io.audio.files import read_audio
 from lmsenh.measures.cepstral_distortion import cepstral_distortion
 from lmsenh.measures.segmental_snr import segmental_snr
-from lmsenh.program import positive, run_main
+from lmsenh.runtime.program import positive, run_main
 
 Mixture = tuple[str, np.ndarray, np.ndarray]  # the speaker, the mean of the channels, and the reference
 STARTS = ("paper", "conventional", "hmm", "truth")

@@ -16,7 +16,7 @@ import numpy as np
 import lmsenh
 from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.io.audio import read_audio
+from lmsenh.io.audio.files import read_audio
 
 RATE = 48000
 STFT = Stft(1536, 768, 1536)

@@ -15,7 +15,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.model import read_arrays, read_manifest, write_model
 from lmsenh.lms.corpus.features import HOP
 from lmsenh.method import Trained
-from lmsenh.program import run_main
+from lmsenh.runtime.program import run_main
 
 SWAPPED = 0.3  # of the labels in each copy
 NEIGHBOURS = 8  # the nearest Gaussians, among which a swapped label is drawn

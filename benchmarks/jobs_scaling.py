@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.program import run_main
+from lmsenh.runtime.program import run_main
 
 STEP = Path(__file__).resolve().parents[1] / "steps/enhance.sh"
 

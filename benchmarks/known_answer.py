@@ -15,12 +15,12 @@ from scipy import signal
 from lmsenh.api import open_enhancer
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
+from lmsenh.io.audio.files import read_audio
 from lmsenh.lms.corpus.features import HOP, level
 from lmsenh.lms.method import Lms
 from lmsenh.method.settings import parse_changes
-from lmsenh.program import positive, run_main
 from lmsenh.protocols.signals import at_level, excerpt
+from lmsenh.runtime.program import positive, run_main
 
 DECIBELS = 10 / np.log(10)
 SPEECH = 0.1

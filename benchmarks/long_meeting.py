@@ -14,8 +14,8 @@ import numpy as np
 from usage import lmsenh_usage
 
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import read_audio, write_blocks
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio, write_blocks
+from lmsenh.io.kaldi.datadir import read_data
 from lmsenh.protocols.meetings import Meetings
 
 

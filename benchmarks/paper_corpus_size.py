@@ -21,12 +21,12 @@ from lmsenh.asr.kaldi.recogniser import Kaldi
 from lmsenh.asr.scoring import align
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.conditions import read_conditions
+from lmsenh.io.mixing.conditions import read_conditions
 from lmsenh.lms.corpus.features import HOP
 from lmsenh.lms.method import Lms
 from lmsenh.method import Method
 from lmsenh.method.settings import parse_changes
-from lmsenh.program import positive, run_main
+from lmsenh.runtime.program import positive, run_main
 
 PAPER_MINUTES = 25 * 60
 

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from lmsenh.asr.features import with_dynamics
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import DataDir, read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import DataDir, read_data
 from lmsenh.measures.cepstral_distortion import cepstral_distortion
 from lmsenh.measures.pesq import perceptual_quality
 from lmsenh.measures.stoi import intelligibility

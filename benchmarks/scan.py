@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from lmsenh.lms.scan import shortlist
-from lmsenh.program import positive, run_main
+from lmsenh.runtime.program import positive, run_main
 
 CEILING = Path(__file__).with_name("scan_ceiling.c")
 GAUSSIANS = 4096

@@ -21,8 +21,8 @@ from quality import HEADINGS, drawn, quality
 import lmsenh
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import read_data
 from lmsenh.lms.corpus.features import HOP, level
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.method import Lms
@@ -32,7 +32,7 @@ from lmsenh.lms.paper.longest import Compensation, LinearCorpus, log_odds
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.paper.shortlist import centred, shortlists
 from lmsenh.lms.scan import STEP
-from lmsenh.program import positive, run_main
+from lmsenh.runtime.program import positive, run_main
 
 PAPER = PaperSettings()
 LONGEST = PAPER.paper_longest_frames

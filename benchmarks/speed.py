@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from usage import lmsenh_usage
 
-from lmsenh.io.audio import duration, read_audio
-from lmsenh.io.datadir import DataDir, read_data, write_data
-from lmsenh.program import positive, run_main
+from lmsenh.io.audio.files import duration, read_audio
+from lmsenh.io.kaldi.datadir import DataDir, read_data, write_data
+from lmsenh.runtime.program import positive, run_main
 
 LOCAL = Path(__file__).resolve().parents[1] / "local"
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from speed import LOCAL
 
-from lmsenh.io.audio import read_audio, write_audio
-from lmsenh.io.datadir import read_data
-from lmsenh.program import positive, run_main
+from lmsenh.io.audio.files import read_audio, write_audio
+from lmsenh.io.kaldi.datadir import read_data
+from lmsenh.runtime.program import positive, run_main
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

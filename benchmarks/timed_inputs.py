@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import read_audio, write_blocks
-from lmsenh.io.datadir import Utterance, write_data
+from lmsenh.io.audio.files import read_audio, write_blocks
+from lmsenh.io.kaldi.datadir import Utterance, write_data
 
 _MAX_UTTERANCES = 100  # of the speech and of the noise, which are held in memory
 _BLOCK_SECONDS = 6

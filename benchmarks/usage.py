@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.processes import end_of
+from lmsenh.runtime.processes import end_of
 
 
 def usage(*arguments: str | Path, cwd: Path | None = None) -> tuple[float, float]:

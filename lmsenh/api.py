@@ -13,15 +13,15 @@ from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.samples import HEADROOM, MAX_CHANNELS, check_samples, check_shape
 from lmsenh.errors import InputError
-from lmsenh.io.audio import MAX_OVERSHOOT
-from lmsenh.io.feature_config import with_feature_config
+from lmsenh.io.audio.files import MAX_OVERSHOOT
+from lmsenh.io.kaldi.feature_config import with_feature_config
 from lmsenh.io.model import find_model, read_arrays, read_manifest
-from lmsenh.io.rttm import read_rttm as read_rttm
-from lmsenh.meeting import Meeting, turn_order
+from lmsenh.io.sets.rttm import read_rttm as read_rttm
 from lmsenh.method import Method, NoSettings, Turn, registry
-from lmsenh.pieces import Findings, enhance_seconds, keeps_channels
-from lmsenh.samples import HEADROOM, MAX_CHANNELS, check_samples, check_shape
+from lmsenh.method.meeting import Meeting, turn_order
+from lmsenh.method.pieces import SideOutputs, enhance_seconds, keeps_channels
 
 _thread_pools = cache(ThreadpoolController)  # finding them takes as long as a baseline does on a short utterance
 
@@ -89,17 +89,22 @@ class Enhancer:
 
     def features(self, audio: ArrayLike, rate: int = RATE, speaker: str | None = None) -> np.ndarray:
         """The (frames, features) float32 matrix that feats.scp would list for this audio."""
-        self._run(audio, int(rate), speaker, None, findings := Findings())
-        if "feats" not in findings.features:
+        self._run(audio, int(rate), speaker, None, side_outputs := SideOutputs())
+        if "feats" not in side_outputs.features:
             raise InputError(f"{self.name} gives no features of its own: compute them from its audio")
-        return np.concatenate(findings.features["feats"])
+        return np.concatenate(side_outputs.features["feats"])
 
     def _run(
-        self, audio: ArrayLike, rate: int, speaker: str | None, output_channels: str | None, findings: Findings | None
+        self,
+        audio: ArrayLike,
+        rate: int,
+        speaker: str | None,
+        output_channels: str | None,
+        side_outputs: SideOutputs | None,
     ) -> np.ndarray:
         given = _InputAudio(_as_floats(audio), rate)
         keep = keeps_channels(output_channels, default=False) and given.audio.ndim == 2
-        return given.result(enhance_seconds(self.method, given.seconds(), rate, speaker, findings, keep))
+        return given.result(enhance_seconds(self.method, given.seconds(), rate, speaker, side_outputs, keep))
 
 
 class _InputAudio:

@@ -19,10 +19,10 @@ from lmsenh.api import Enhancer
 from lmsenh.errors import InputError
 from lmsenh.io.access import keep_access
 from lmsenh.io.atomic import file_name, temporary_name
-from lmsenh.io.audio import write_audio
-from lmsenh.io.datadir import write_data
+from lmsenh.io.audio.files import write_audio
+from lmsenh.io.kaldi.datadir import write_data
 from lmsenh.io.lock import locked
-from lmsenh.io.manifests import Manifests, speaker_of, tables_of
+from lmsenh.io.sets.manifests import Manifests, speaker_of, tables_of
 
 
 def enhance_cuts(enhancer: Enhancer, cuts: CutSet, folder: str | os.PathLike[str]) -> CutSet:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
-from lmsenh.io.tables import read_lines
-from lmsenh.program import run_main
+from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_set
 from lmsenh.recipe.download import fetch_archive
+from lmsenh.runtime.program import run_main
 
 URL = "https://github.com/cmusphinx/an4/archive/b567d132f43304e70a2b2eca6077f22255311812.tar.gz"
 CHECKSUM = "tree:6e6a02ccea77e6d0e0506adce7d1d5da05c06d7e4e4b2929645efe2a0eeba4e0"

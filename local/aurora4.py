@@ -15,12 +15,12 @@ from lmsenh.asr.word_filter import format_word_filter
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
-from lmsenh.io.audio import read_audio, write_audio
-from lmsenh.io.conditions import write_conditions
-from lmsenh.io.tables import read_lines
-from lmsenh.program import run_main
+from lmsenh.io.audio.files import read_audio, write_audio
+from lmsenh.io.kaldi.tables import read_lines
+from lmsenh.io.mixing.conditions import write_conditions
 from lmsenh.protocols.aurora import aurora_conditions
 from lmsenh.recipe.corpus import Entry, find_root, write_cmu_lexicon, write_set
+from lmsenh.runtime.program import run_main
 
 CONDITIONS = aurora_conditions(["car", "babble", "restaurant", "street", "airport", "train"])  # sets 01 to 14
 LISTS = {"dev": "lists/devtest{:02}_0330_16k.list", "test": "lists/test{:02}_0330_16k.list"}

@@ -9,14 +9,14 @@ from licensed import add_licensed_arguments, check_counts, readable, set_aside, 
 from omissions import Omissions
 
 from lmsenh.errors import InputError
-from lmsenh.io.audio import file_source, open_audio
-from lmsenh.io.conditions import write_conditions
-from lmsenh.io.datadir import DataDir, read_data, write_data
-from lmsenh.io.folder import as_word, visible_files
-from lmsenh.program import run_main
+from lmsenh.io.audio.files import file_source, open_audio
+from lmsenh.io.kaldi.datadir import DataDir, read_data, write_data
+from lmsenh.io.mixing.conditions import write_conditions
+from lmsenh.io.sets.folder import as_word, visible_files
 from lmsenh.protocols.chime import chime_conditions
 from lmsenh.recipe.corpus import Entry, find_root, write_set
 from lmsenh.recipe.grid import sentence, write_language
+from lmsenh.runtime.program import run_main
 
 CONDITIONS = chime_conditions()
 SETS = {"dev": "devel/isolated", "test": "test/isolated"}

@@ -14,14 +14,14 @@ from piper import PiperConfig, PiperVoice
 from tqdm import tqdm
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.samples import resample
 from lmsenh.errors import InputError
-from lmsenh.io.audio import write_audio
-from lmsenh.io.tables import read_lines
+from lmsenh.io.audio.files import write_audio
+from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.jobs.work import progress_bar
-from lmsenh.program import run_main
 from lmsenh.protocols.signals import at_level, seeded
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, write_cmu_lexicon, write_set
-from lmsenh.samples import resample
+from lmsenh.runtime.program import run_main
 
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium",

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.samples import resample
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio, write_audio
-from lmsenh.program import run_main
-from lmsenh.samples import resample
+from lmsenh.io.audio.files import read_audio, write_audio
+from lmsenh.runtime.program import run_main
 
 RATE = 48000  # the network's
 HOP = 480

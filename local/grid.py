@@ -7,16 +7,16 @@ from pathlib import Path
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
-from lmsenh.io.acoustics import read_room
 from lmsenh.io.atomic import atomic
-from lmsenh.io.audio import file_source, read_audio, write_audio
-from lmsenh.io.folder import audio_files
-from lmsenh.io.tables import read_table
-from lmsenh.program import run_main
+from lmsenh.io.audio.files import file_source, read_audio, write_audio
+from lmsenh.io.kaldi.tables import read_table
+from lmsenh.io.mixing.acoustics import read_room
+from lmsenh.io.sets.folder import audio_files
 from lmsenh.protocols.signals import headroom, in_16_bits
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_set
 from lmsenh.recipe.download import fetch, fetch_archive, github_file
 from lmsenh.recipe.grid import as_isolated, sentence, write_language
+from lmsenh.runtime.program import run_main
 
 URL = "https://zenodo.org/records/3625687/files/audio_25k.zip"
 CHECKSUM = "md5:4b3ac37b1a258f55d1eebe657de491a9"

@@ -11,8 +11,8 @@ from scipy.signal import correlate
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, publish
-from lmsenh.io.audio import duration, read_audio, write_audio
-from lmsenh.io.datadir import write_data
+from lmsenh.io.audio.files import duration, read_audio, write_audio
+from lmsenh.io.kaldi.datadir import write_data
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments
 
 SHORTEST = RATE // 10  # samples: less holds no sentence

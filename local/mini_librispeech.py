@@ -7,10 +7,10 @@ from lmsenh.asr.english import english_bigram
 from lmsenh.asr.ngrams import format_arpa, vocabulary_of
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
-from lmsenh.io.tables import read_table
-from lmsenh.program import positive, run_main
+from lmsenh.io.kaldi.tables import read_table
 from lmsenh.recipe.corpus import Entry, add_corpus_arguments, find_root, write_cmu_lexicon, write_set
 from lmsenh.recipe.download import fetch_archive
+from lmsenh.runtime.program import positive, run_main
 
 URL = "https://www.openslr.org/resources/31/train-clean-5.tar.gz"
 CHECKSUM = "md5:5df7d4e78065366204ca6845bb08f490"

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.signal import butter, sosfilt
 
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import write_audio
-from lmsenh.program import run_main
+from lmsenh.io.audio.files import write_audio
 from lmsenh.protocols.signals import at_level, in_16_bits, seeded
 from lmsenh.recipe.corpus import add_corpus_arguments
 from lmsenh.recipe.download import fetch, github_file
 from lmsenh.recipe.noise import noise_types, write_noise
+from lmsenh.runtime.program import run_main
 
 SOURCES = Path(__file__).with_name("noise_sources.tsv")
 SECONDS = 30

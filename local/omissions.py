@@ -8,7 +8,7 @@ from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
 from lmsenh.io.csv_tables import csv_text
 
-MOST_LEFT_OUT = 0.05  # of a set, without --partial true
+MAX_LEFT_OUT = 0.05  # of a set, without --partial true
 LIST = "omissions.tsv"
 
 
@@ -36,9 +36,9 @@ class Omissions:
         for (set_name, kind), causes in self._causes.items():
             lost[set_name] += len(causes) * (kind in (Omission.TEXT, Omission.AUDIO))
         for set_name, count in lost.items():
-            if count > max(1, MOST_LEFT_OUT * (count + kept[set_name])):
+            if count > max(1, MAX_LEFT_OUT * (count + kept[set_name])):
                 raise InputError(
-                    "\n  ".join([f"over {MOST_LEFT_OUT:.0%} of the {set_name} set is lost.", *self._lines(set_name)])
+                    "\n  ".join([f"over {MAX_LEFT_OUT:.0%} of the {set_name} set is lost.", *self._lines(set_name)])
                     + "\nTo go on with the rest, add --partial true."
                 )
 

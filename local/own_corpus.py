@@ -10,11 +10,11 @@ from pathlib import Path
 from lmsenh.asr.text import is_written, plain
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import publish, write_text
-from lmsenh.io.datadir import DataDir, is_data_dir, write_data
-from lmsenh.program import run_main
+from lmsenh.io.kaldi.datadir import DataDir, is_data_dir, write_data
 from lmsenh.protocols.signals import seeded
 from lmsenh.recipe.corpus import add_corpus_arguments, write_cmu_lexicon
 from lmsenh.recipe.own import read_transcribed
+from lmsenh.runtime.program import run_main
 
 DRAWN = 50
 SHARE = 0.1

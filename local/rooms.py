@@ -6,9 +6,9 @@ from pathlib import Path
 
 import mini_librispeech
 
-from lmsenh.io.acoustics import read_room
 from lmsenh.io.atomic import atomic
-from lmsenh.program import run_main
+from lmsenh.io.mixing.acoustics import read_room
+from lmsenh.runtime.program import run_main
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,14 +7,14 @@ from licensed import set_aside
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
-from lmsenh.io.conditions import ALL, write_conditions
 from lmsenh.io.csv_tables import csv_text
-from lmsenh.io.datadir import DataDir, read_data, write_data
-from lmsenh.io.matching import matching_audio
-from lmsenh.io.transcripts import read_text
-from lmsenh.program import run_main
+from lmsenh.io.kaldi.datadir import DataDir, read_data, write_data
+from lmsenh.io.mixing.conditions import ALL, write_conditions
+from lmsenh.io.sets.matching import matching_audio
+from lmsenh.io.sets.transcripts import read_text
 from lmsenh.protocols.conditions import Condition
 from lmsenh.recipe.corpus import add_corpus_arguments, find_root
+from lmsenh.runtime.program import run_main
 
 LAYOUTS = {"the official folders": "noisy_testset_wav", "a copy, with clean/ beside it": "noisy"}
 TRAINING = "clean_trainset_28spk_wav"

@@ -10,7 +10,7 @@ from lmsenh.asr.language import read_cmudict
 from lmsenh.asr.ngrams import Ngrams, parse_arpa
 from lmsenh.asr.word_filter import filtered
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 BIGRAM = "bcb05cnp.z"  # closed vocabulary, without spoken punctuation
 _LAYOUTS = """

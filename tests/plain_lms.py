@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 STEP = -0.2 * np.log(10)  # 2 dB
 
 
-class Fit(NamedTuple):
+class AngularGaussian(NamedTuple):
     likelihood: float
     noise: int  # which of the noise models
     g: float
@@ -25,7 +25,7 @@ class Match(NamedTuple):
     position: int
     length: int
     posterior: float
-    fit: Fit
+    fit: AngularGaussian
 
 
 def linear(gaussian):
@@ -75,7 +75,7 @@ def match(y, speech, noises, grid):
         for g, h, q in _choices(grid):
             bands = _log_densities(y, speech, noise, g, h, q).sum(axis=2)
             best_h, best_q = bands.max(axis=1).argmax(axis=0), bands.max(axis=0).argmax(axis=0)
-            fits.append(Fit(bands.max(axis=(0, 1)).sum(), number, g, h[best_h], q[best_q]))
+            fits.append(AngularGaussian(bands.max(axis=(0, 1)).sum(), number, g, h[best_h], q[best_q]))
     return max(fits, key=lambda fit: fit.likelihood)
 
 

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 from core_helpers import ROOT, voice, write
 
-from lmsenh.program import run_main
+from lmsenh.runtime.program import run_main
 
 GRID_CODES = [code for name in ("dev", "test") for code in (ROOT / f"egs/grid/{name}.list").read_text().split()]
 

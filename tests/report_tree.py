@@ -7,9 +7,9 @@ import numpy as np
 
 from lmsenh.cli import main
 from lmsenh.io.atomic import file_name, write_json
-from lmsenh.io.audio import write_audio
-from lmsenh.io.conditions import write_conditions
-from lmsenh.io.datadir import write_data
+from lmsenh.io.audio.files import write_audio
+from lmsenh.io.kaldi.datadir import write_data
+from lmsenh.io.mixing.conditions import write_conditions
 from lmsenh.jobs.step import Step
 from lmsenh.measures.registry import MEASURES
 from lmsenh.protocols.aurora import aurora_conditions

@@ -9,10 +9,10 @@ from lmsenh.asr.inputs import Spoken
 from lmsenh.asr.recogniser import Recogniser, Summary, Training
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.audio import write_audio
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import write_audio
+from lmsenh.io.audio.source import Source
 from lmsenh.jobs.work import Work
-from lmsenh.processes import end_of, guarded, shell
+from lmsenh.runtime.processes import end_of, guarded, shell
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ufeff]")

@@ -11,8 +11,8 @@ import numpy as np
 from lmsenh.asr.inputs import Spoken
 from lmsenh.asr.recogniser import Recogniser, Summary, Training
 from lmsenh.errors import InputError
-from lmsenh.extras import lacking
 from lmsenh.jobs.work import Work
+from lmsenh.runtime.extras import lacking
 
 WINDOW = 30  # seconds: what Whisper hears at once, and the chunks of a CTC model
 _SHORTEST = 0.1  # seconds; a convolutional front end refuses less than its receptive field

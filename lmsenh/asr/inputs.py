@@ -14,10 +14,10 @@ from lmsenh.asr.features import DIMENSION, levelled, read_matrix, with_dynamics
 from lmsenh.dsp import RATE, kaldi_mfcc, kaldi_options
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import DataDir, read_data
-from lmsenh.io.feature_config import SETTING
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import DataDir, read_data
+from lmsenh.io.kaldi.feature_config import SETTING
 from lmsenh.jobs.records import read_record
 from lmsenh.jobs.task import Item, Task
 from lmsenh.jobs.utterances import estimated_seconds
@@ -116,7 +116,7 @@ class Speech:
         """The options of the features, in the form of `kaldi_options`. Empty unless an enhancer made them."""
         return read_record(self.path, self.path).get("settings", {}).get("settings", {}).get(SETTING, "")
 
-    def misfit(self, front_end: str) -> str | None:
+    def mismatch(self, front_end: str) -> str | None:
         """Why the features do not match a recogniser's `front_end`, if that is known. Dither is ignored."""
         if not self.front_end:
             return None

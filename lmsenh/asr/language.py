@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lmsenh.asr import ngrams
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 LEXICON, ARPA, GRAMMAR = "lexicon.txt", "lm.arpa", "grammar.txt"
 _NOT_WORDS = {ngrams.START, ngrams.END, "<eps>", "#0"}  # these mean something to ARPA files or to Kaldi

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 START, END = "<s>", "</s>"
 NEVER = -99.0  # ARPA's log10 of zero

@@ -2,7 +2,7 @@
 
 from lmsenh.asr.recogniser import Recogniser
 from lmsenh.errors import InputError
-from lmsenh.registry import look_up
+from lmsenh.runtime.registry import look_up
 
 RECOGNISERS = {
     "kaldi": "lmsenh.asr.kaldi.recogniser:Kaldi",

@@ -14,10 +14,10 @@ from lmsenh.asr.inputs import Speech, Spoken
 from lmsenh.asr.language import Language, Lexicon, given_model, load_language, read_cmudict
 from lmsenh.asr.recogniser import Recogniser, Summary, Training
 from lmsenh.errors import InputError
-from lmsenh.extras import lacking
 from lmsenh.io.atomic import Output, write_text
 from lmsenh.jobs.task import Task
 from lmsenh.jobs.work import Work
+from lmsenh.runtime.extras import lacking
 
 _DICTIONARY, _ARPA, _GRAMMAR = "sphinx.dict", "sphinx.arpa", "sphinx.fsg"
 _OPEN_VOCABULARY = 0.05  # the share of new words above which the training text is too poor a language model

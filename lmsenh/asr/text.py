@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from lmsenh.errors import InputError
-from lmsenh.extras import lacking
+from lmsenh.runtime.extras import lacking
 
 NORMALISERS = ("auto", "none", "basic", "english")
 UNITS = ("auto", "words", "characters")

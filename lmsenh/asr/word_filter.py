@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 WordFilter = Sequence[tuple[str, str]]
 """Text to find anywhere in a word, and what replaces it, in the order of use."""

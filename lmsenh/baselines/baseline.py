@@ -7,9 +7,9 @@ import numpy as np
 
 from lmsenh.baselines.noise import find_pause, reference_stft
 from lmsenh.baselines.settings import BaselineSettings
+from lmsenh.dsp.bypass import bypass_short
 from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.silence import digital_silence
-from lmsenh.dsp.sparing import spared
 from lmsenh.method import Enhanced, Method
 
 
@@ -32,4 +32,6 @@ class Baseline(Method):
         scaled = mono.astype(np.float64) / peak
         tracked = reference_stft(settings.hop, np.ones).frames(sounding).all(axis=1) & settings.track_noise
         output = peak * self.denoise(scaled, find_pause(scaled[sounding], settings), tracked)
-        return Enhanced(spared(mono, np.where(sounding, output, mono).astype(np.float32), settings.spared_seconds))
+        return Enhanced(
+            bypass_short(mono, np.where(sounding, output, mono).astype(np.float32), settings.spared_seconds)
+        )

@@ -35,10 +35,10 @@ class Gss(Wpe):
     enhance_settings = GssSettings
 
     @property
-    def takes_turns(self) -> bool:
+    def uses_diarisation(self) -> bool:
         return True
 
-    def hear_turns(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
+    def fit_meeting(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
         settings, peak = self.settings, np.abs(audio).max()
         if audio.shape[1] == 1 or not peak:
             return lambda turn, samples: Enhanced(audio[samples, 0])
@@ -70,7 +70,9 @@ def guided_posteriors(spectra: np.ndarray, activity: np.ndarray, steps: int) -> 
         joints, best = [], np.full((len(spectra), bins), -np.inf, np.float32)
         for index, (active, posterior) in enumerate(zip(activity, posteriors, strict=True)):
             own = spectra[active]
-            fit = spatial.Fit.of(own, spatial.normalised(spatial.covariance(own, posterior / distances[index])))
+            fit = spatial.AngularGaussian.of(
+                own, spatial.normalised(spatial.covariance(own, posterior / distances[index]))
+            )
             joints.append(fit.log_density() + np.log(posterior.mean(axis=0) + np.float32(_TINY)))
             best[active], distances[index] = np.maximum(best[active], joints[-1]), fit.distances
         total = np.zeros_like(best)

@@ -11,8 +11,8 @@ from importlib import import_module
 from types import ModuleType
 
 from lmsenh.cli.options import options_in
-from lmsenh.extras import advice
-from lmsenh.program import run_main
+from lmsenh.runtime.extras import advice
+from lmsenh.runtime.program import run_main
 
 COMMANDS = {
     "train": ("lmsenh.cli.train", "train a model on clean speech"),

@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from lmsenh.errors import InputError, failure
-from lmsenh.io import edit
-from lmsenh.io.datadir import DataDir, read_data, write_data
+from lmsenh.io.kaldi import edit
+from lmsenh.io.kaldi.datadir import DataDir, read_data, write_data
+from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.io.lock import locked
-from lmsenh.io.tables import read_lines
-from lmsenh.program import positive
+from lmsenh.runtime.program import positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def _validate(args: argparse.Namespace) -> None:
     """check that Kaldi and lmsenh can use a directory"""
     data = edit.validate(args.data)
     if args.audio:
-        from lmsenh.io.audio import validate_audio
+        from lmsenh.io.audio.files import validate_audio
 
         errors = []
         for utterance in data.utterances:
@@ -90,7 +90,7 @@ def _subset(args: argparse.Namespace) -> None:
 
 def _split(args: argparse.Namespace) -> None:
     """write N parts of about equal duration to DATA/splitN/1 to N"""
-    from lmsenh.io.audio import estimated_seconds
+    from lmsenh.io.audio.files import estimated_seconds
     from lmsenh.jobs.work import balance
 
     data = read_data(args.data)

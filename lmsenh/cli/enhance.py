@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lmsenh.cli.options import add_job_arguments, add_setting_arguments, optional_path, run_steps
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import is_data_dir
+from lmsenh.io.kaldi.datadir import is_data_dir
 from lmsenh.method.registry import MODEL_FREE
 from lmsenh.method.settings import parse_changes
 
@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from lmsenh.io.feature_config import with_feature_config
+    from lmsenh.io.kaldi.feature_config import with_feature_config
     from lmsenh.io.model import find_model, read_manifest
     from lmsenh.steps.enhance import Enhancement, enhance_data, enhance_rttm
     from lmsenh.steps.enhance_folder import enhance_folder
@@ -108,10 +108,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _enhance_file(args: argparse.Namespace) -> None:
     from lmsenh.api import open_enhancer
-    from lmsenh.io.audio import file_source, output_format
-    from lmsenh.io.channel_files import grouped, is_numbered_like, joined
+    from lmsenh.io.audio.channel_files import grouped, is_numbered_like, joined
+    from lmsenh.io.audio.files import file_source, output_format
+    from lmsenh.io.audio.source import Source
     from lmsenh.io.lock import locked
-    from lmsenh.io.source import Source
     from lmsenh.steps.enhance_tasks import enhance_file
 
     out, ((name, files), *others) = Path(args.output), grouped(args.inputs)

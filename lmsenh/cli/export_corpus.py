@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from lmsenh.errors import InputError
-from lmsenh.io.ark import write_ark
+from lmsenh.io.kaldi.ark import write_ark
+from lmsenh.io.kaldi.tables import write_table
 from lmsenh.io.model import find_model, read_arrays, read_manifest
-from lmsenh.io.tables import write_table
 from lmsenh.jobs.step import Step, Work
 
 

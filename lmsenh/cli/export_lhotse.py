@@ -9,14 +9,14 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic
-from lmsenh.io.audio import open_audio
-from lmsenh.io.channel_files import members
-from lmsenh.io.datadir import DataDir, Utterance, read_data
-from lmsenh.io.folder import UNKNOWN_SPEAKER
+from lmsenh.io.audio.channel_files import members
+from lmsenh.io.audio.files import open_audio
+from lmsenh.io.audio.source import Source
+from lmsenh.io.audio.timeline import ffmpeg_command
+from lmsenh.io.kaldi.datadir import DataDir, Utterance, read_data
 from lmsenh.io.lock import locked
-from lmsenh.io.manifests import Item
-from lmsenh.io.source import Source
-from lmsenh.io.timeline import ffmpeg_command
+from lmsenh.io.sets.folder import UNKNOWN_SPEAKER
+from lmsenh.io.sets.manifests import Item
 
 _NOT_CUSTOM = ("utt2spk", "utt2dur", "utt2num_frames")
 

@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.manifests import find_manifests
+from lmsenh.io.sets.manifests import find_manifests
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

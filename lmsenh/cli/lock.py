@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lmsenh.io.lock import locked
 from lmsenh.jobs.launch import GRACE_SECONDS
-from lmsenh.processes import guarded
+from lmsenh.runtime.processes import guarded
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

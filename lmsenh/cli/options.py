@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
-from lmsenh.program import positive
+from lmsenh.io.kaldi.tables import read_lines
+from lmsenh.runtime.program import positive
 
 if TYPE_CHECKING:
     from lmsenh.jobs.step import Step

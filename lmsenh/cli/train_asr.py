@@ -8,7 +8,7 @@ from pathlib import Path
 from lmsenh.asr.recogniser import Summary, Training
 from lmsenh.asr.registry import AUTO, NAMES
 from lmsenh.cli.options import add_job_arguments, boolean, optional_positive, run_steps
-from lmsenh.program import positive
+from lmsenh.runtime.program import positive
 from lmsenh.steps.train_asr import train_asr
 
 

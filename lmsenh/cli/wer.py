@@ -8,8 +8,8 @@ from pathlib import Path
 from lmsenh.asr import scoring, summaries
 from lmsenh.asr.text import NORMALISERS, UNITS, Normalisation
 from lmsenh.errors import InputError
-from lmsenh.io.mlf import NULL, parse_mlf, starts_mlf
-from lmsenh.io.tables import read_lines
+from lmsenh.io.htk.mlf import NULL, parse_mlf, starts_mlf
+from lmsenh.io.kaldi.tables import read_lines
 
 _COSTS = {"kaldi": scoring.KALDI, "htk": scoring.HTK, "sclite": scoring.SCLITE}
 Words = dict[str, list[str]]  # by utterance

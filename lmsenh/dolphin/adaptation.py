@@ -10,7 +10,7 @@ from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.settings import DolphinSettings
 from lmsenh.dsp.quick import expit
-from lmsenh.dsp.spatial import Fit, covariance, minimum_variance, normalised, overall
+from lmsenh.dsp.spatial import AngularGaussian, covariance, minimum_variance, normalised, overall
 from lmsenh.dsp.stft import power
 
 
@@ -39,9 +39,9 @@ def share_from(spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, 
     Each mel band is weighted by the speech's D, and its bins by their power. Testing instead whether another location
     fits better would be misled by any loud event that resembles speech.
     """
-    anywhere = normalised(Fit.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
-    odds = Fit.of(spectra, trained + settings.trust_leak * anywhere).log_density()
-    odds -= Fit.of(spectra, anywhere).log_density()
+    anywhere = normalised(AngularGaussian.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
+    odds = AngularGaussian.of(spectra, trained + settings.trust_leak * anywhere).log_density()
+    odds -= AngularGaussian.of(spectra, anywhere).log_density()
     powers = power(spectra).mean(axis=1) + np.float32(1e-20)
     weights, share = dominance * powers * ((1 / (powers @ BANK.T)) @ BANK) + np.float32(1e-20), 0.3
     weights, against = weights.ravel() / weights.sum(), np.exp(-odds.clip(-40, 40)).ravel()
@@ -56,11 +56,11 @@ def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings
     The output estimates the speech at the first microphone, since delays estimated in noise would colour it.
     """
     share, spectral_odds = dominance, location.floored_logit(dominance, settings.dominance_floor)
-    speech = noise = Fit.of(spectra, overall(spectra))
+    speech = noise = AngularGaussian.of(spectra, overall(spectra))
     odds = np.zeros_like(share)
     for _ in range(settings.location_passes):
-        speech = Fit.of(spectra, normalised(speech.scatter(share)))
-        noise = Fit.of(spectra, normalised(noise.scatter(1 - share)))
+        speech = AngularGaussian.of(spectra, normalised(speech.scatter(share)))
+        noise = AngularGaussian.of(spectra, normalised(noise.scatter(1 - share)))
         odds = speech.log_density() - noise.log_density()
         share = expit(odds + spectral_odds)
     talker = normalised(covariance(spectra, share))

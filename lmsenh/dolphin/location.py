@@ -10,7 +10,7 @@ import numpy as np
 from lmsenh.dolphin.features import BANK
 from lmsenh.dolphin.settings import LocationSettings
 from lmsenh.dsp.quick import expit
-from lmsenh.dsp.spatial import Fit, covariance, normalised
+from lmsenh.dsp.spatial import AngularGaussian, covariance, normalised
 
 
 def differ(spectra: np.ndarray) -> bool:
@@ -22,7 +22,10 @@ def differ(spectra: np.ndarray) -> bool:
 
 def log_odds(spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: LocationSettings) -> np.ndarray:
     """(frames, bins): the log of L(speech) / L(noise), for equation 17 at high resolution."""
-    return Fit.of(spectra, speech + settings.noise_leak * noise).log_density() - Fit.of(spectra, noise).log_density()
+    return (
+        AngularGaussian.of(spectra, speech + settings.noise_leak * noise).log_density()
+        - AngularGaussian.of(spectra, noise).log_density()
+    )
 
 
 def pooled(odds: np.ndarray, log_powers: np.ndarray, floor: float) -> np.ndarray:
@@ -49,5 +52,5 @@ def learn_noise(
     noise = prior
     for _ in range(settings.location_passes):
         share = expit(-log_odds(spectra, speech, noise, settings)) * (1 - dominance) ** settings.noise_share_exponent
-        noise = normalised(Fit.of(spectra, noise).scatter(share) + settings.noise_prior_frames * prior)
+        noise = normalised(AngularGaussian.of(spectra, noise).scatter(share) + settings.noise_prior_frames * prior)
     return noise

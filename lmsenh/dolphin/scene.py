@@ -11,9 +11,9 @@ from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.settings import LocationSettings, StartSettings
 from lmsenh.dolphin.start import Start, find_start
 from lmsenh.dolphin.train_settings import TrainSettings
+from lmsenh.dsp.bypass import bypass_short
 from lmsenh.dsp.channels import Channels
 from lmsenh.dsp.channels.microphones import Microphones
-from lmsenh.dsp.sparing import spared
 from lmsenh.dsp.spatial import beamform
 from lmsenh.method import Enhanced, Method
 
@@ -84,12 +84,12 @@ class GainMethod(Method):
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         return self.enhance_channels(Channels(audio), speaker)
 
-    def enhance_channels(self, judged: Channels, speaker: str | None = None) -> Enhanced:
-        audio = judged.audio
+    def enhance_channels(self, analysis: Channels, speaker: str | None = None) -> Enhanced:
+        audio = analysis.audio
         speakers, channels = self.info["speakers"], audio.shape[1]
         is_trained = channels == self.info["channels"]
         most = channels if is_trained else self.untrained_microphones
-        microphones = Microphones.of_array(audio, most) if self.array_settings else Microphones.of(judged, most=most)
+        microphones = Microphones.of_array(audio, most) if self.array_settings else Microphones.of(analysis, most=most)
         frames = Frames.of(microphones.audio)
         if not frames.live.any():
             return Enhanced(np.zeros(len(audio), np.float32))
@@ -109,4 +109,4 @@ class GainMethod(Method):
         if scene.location == "learnt":  # the output estimates the first microphone, not their mean
             enhanced /= np.float32(microphones.gain)
         details = {"location": scene.location, "own_prior": speaker in speakers}
-        return Enhanced(spared(microphones.combined, enhanced, self.settings.spared_seconds), details=details)
+        return Enhanced(bypass_short(microphones.combined, enhanced, self.settings.spared_seconds), details=details)

@@ -27,7 +27,7 @@ def filtered(values: np.ndarray, taps: np.ndarray, axis: int, mirrored: bool = T
     return out[:size].reshape(shape).swapaxes(0, axis)[:count].swapaxes(0, axis)
 
 
-def blurred(values: np.ndarray, widths: Sequence[float], reach: float = 4) -> np.ndarray:
+def gaussian_smoothed(values: np.ndarray, widths: Sequence[float], reach: float = 4) -> np.ndarray:
     """Gaussian smoothing, with one standard deviation for each axis. The kernel is cut off at `reach` deviations."""
     for axis, width in enumerate(widths):
         if radius := int(reach * width + 0.5):

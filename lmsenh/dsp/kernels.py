@@ -14,8 +14,8 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from lmsenh.compile_cache import cache_folder, cache_root
 from lmsenh.errors import warn_once
+from lmsenh.runtime.compile_cache import cache_folder, cache_root
 
 _CACHE_LINE = 64  # bytes
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}

@@ -161,7 +161,7 @@ def inverse_root(covariances: np.ndarray) -> np.ndarray:
     )
 
 
-def log_volume(whitening: np.ndarray) -> np.ndarray:
+def log_determinant(whitening: np.ndarray) -> np.ndarray:
     """(bins,): ln det R, from its `inverse_root`."""
     return -2 * np.log(np.einsum("kmm->mk", whitening).real).sum(axis=0, dtype=np.float32)
 
@@ -224,7 +224,7 @@ def _whitened_power(spectra: np.ndarray, whitening_real: np.ndarray, whitening_i
 
 
 @dataclass(frozen=True)
-class Fit:
+class AngularGaussian:
     """The complex angular central Gaussian of one source, evaluated on `spectra`."""
 
     spectra: np.ndarray
@@ -232,9 +232,9 @@ class Fit:
     volume: np.ndarray  # (bins,): ln det R
 
     @classmethod
-    def of(cls, spectra: np.ndarray, covariances: np.ndarray) -> "Fit":
+    def of(cls, spectra: np.ndarray, covariances: np.ndarray) -> "AngularGaussian":
         whitening = inverse_root(covariances)
-        return cls(spectra, _whitened_power(spectra, *_parts(whitening)), log_volume(whitening))
+        return cls(spectra, _whitened_power(spectra, *_parts(whitening)), log_determinant(whitening))
 
     def log_density(self) -> np.ndarray:
         """(frames, bins): ln p(z), up to a term that is the same for every source."""

@@ -1,1 +1,1 @@
-"""Reading and writing: audio, Kaldi tables, data directories and models."""
+"""Reading and writing. Each folder holds one family of formats, and the modules here write files safely."""

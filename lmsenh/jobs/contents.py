@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import is_data_dir, read_data
-from lmsenh.io.folder import PRIVATE, visible_files
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import is_data_dir, read_data
+from lmsenh.io.kaldi.tables import read_table
 from lmsenh.io.model import MANIFEST, read_manifest
-from lmsenh.io.source import Source
-from lmsenh.io.tables import read_table
+from lmsenh.io.sets.folder import PRIVATE, visible_files
 
 MAX_HASHED_BYTES = 1 << 30  # a larger file is identified by its size and times
 # Kaldi's scripts add these to a directory that they only read.

@@ -11,7 +11,7 @@ from typing import Any
 
 from lmsenh.io.access import close_like, keep_access, start_replacement
 from lmsenh.io.atomic import publish, write_json
-from lmsenh.io.folder import PRIVATE
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.jobs import format_1
 from lmsenh.jobs.records import RECORD, Record, file_state, is_intact, read_json
 from lmsenh.jobs.task import staged_path

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lmsenh.io.folder import PRIVATE, visible_files
-from lmsenh.io.source import Source, file_identity
+from lmsenh.io.audio.source import Source, file_identity
+from lmsenh.io.sets.folder import PRIVATE, visible_files
 from lmsenh.jobs.contents import Contents, fingerprint
 
 STAMP = f"{PRIVATE}/stamp.json"

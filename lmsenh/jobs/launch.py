@@ -12,7 +12,7 @@ from pathlib import Path
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY
 from lmsenh.jobs.local import Job, check, log_ending, run_jobs
-from lmsenh.processes import guarded, wait
+from lmsenh.runtime.processes import guarded, wait
 
 _PRINT_THEIR_LOGS = ("run.py", "slurm.py")
 GRACE_SECONDS = 120  # for a launcher to cancel its jobs and wait for them

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lmsenh.errors import InputError
-from lmsenh.processes import end_of, guarded, shell, wait
+from lmsenh.runtime.processes import end_of, guarded, shell, wait
 
 
 class Job(NamedTuple):

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lmsenh.io.folder import PRIVATE
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.jobs import format_1
 from lmsenh.jobs.contents import Contents, digest, fingerprint
-from lmsenh.source_code import code_fingerprints, library_versions
+from lmsenh.runtime.source_code import code_fingerprints, library_versions
 
 RECORD = f"{PRIVATE}/record.json"
 Record = dict[str, Any]

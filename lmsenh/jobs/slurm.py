@@ -13,7 +13,7 @@ from pathlib import Path
 from lmsenh.errors import InputError
 from lmsenh.jobs.local import Job, log_ending
 from lmsenh.jobs.sbatch import squeue, submit
-from lmsenh.processes import guard
+from lmsenh.runtime.processes import guard
 
 _ATTEMPTS = 5
 _STATUS_DELAY_SECONDS = 60  # NFS may hide another node's new file for this long

@@ -11,13 +11,13 @@ from typing import Any
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY, write_json
-from lmsenh.io.folder import PRIVATE
 from lmsenh.io.lock import locked
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.jobs import records
 from lmsenh.jobs.contents import Contents, fingerprint
 from lmsenh.jobs.files import Keep, ResultFiles
 from lmsenh.jobs.work import Work
-from lmsenh.source_code import code_fingerprints
+from lmsenh.runtime.source_code import code_fingerprints
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ from threadpoolctl import threadpool_limits
 from lmsenh.errors import InputError
 from lmsenh.io.access import keep_access
 from lmsenh.io.atomic import Output, temporary_name, write_json
-from lmsenh.io.audio import forget_recordings
-from lmsenh.io.folder import PRIVATE
+from lmsenh.io.audio.files import forget_recordings
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.records import Record, file_state, read_json
-from lmsenh.registry import imported
-from lmsenh.source_code import code_fingerprints
+from lmsenh.runtime.registry import imported
+from lmsenh.runtime.source_code import code_fingerprints
 
 
 @dataclass(frozen=True)

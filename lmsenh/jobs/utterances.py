@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
-from lmsenh.io.audio import estimated_seconds
-from lmsenh.io.datadir import Utterance
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import estimated_seconds
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import Utterance
 from lmsenh.jobs.task import Item, Output, Task
 from lmsenh.jobs.work import Work
 

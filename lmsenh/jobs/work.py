@@ -15,14 +15,14 @@ from tqdm import tqdm
 
 from lmsenh.errors import failure
 from lmsenh.io.atomic import TEMPORARY, write_json
-from lmsenh.io.datadir import stage_data, table_names
-from lmsenh.io.folder import PRIVATE
+from lmsenh.io.kaldi.datadir import stage_data, table_names
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.jobs.contents import Contents, fingerprint
 from lmsenh.jobs.files import ResultFiles
 from lmsenh.jobs.launch import launch
 from lmsenh.jobs.records import Record
 from lmsenh.jobs.task import Item, Task, run_items
-from lmsenh.source_code import code_fingerprints, library_versions
+from lmsenh.runtime.source_code import code_fingerprints, library_versions
 
 
 def balance(weights: Sequence[float], parts: int) -> list[list[int]]:

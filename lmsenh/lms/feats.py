@@ -4,13 +4,13 @@ import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_options
 from lmsenh.dsp.kaldi_features import SCALE
+from lmsenh.dsp.samples import resample
 from lmsenh.errors import InputError
 from lmsenh.lms.corpus.features import CENTRE, FLOOR, HOP, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default.posterior import Posterior
 from lmsenh.lms.paper.copying import corpus_features
 from lmsenh.lms.settings import SharedSettings
-from lmsenh.samples import resample
 
 
 class Feats:

@@ -82,14 +82,14 @@ class Lms(Method):
         return PaperSearch(self.corpus, self.front, self.settings)
 
     @property
-    def takes_turns(self) -> bool:
+    def uses_diarisation(self) -> bool:
         return self.settings.location
 
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:
         whole = Turn("", 0, len(audio) / RATE)
-        return self.hear_turns(audio, [whole])(whole, slice(0, len(audio)))
+        return self.fit_meeting(audio, [whole])(whole, slice(0, len(audio)))
 
-    def hear_turns(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
+    def fit_meeting(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
         settings = self.settings
         audio = steering.usable(audio, settings) if self.array_settings else one_channel(audio)[:, None]
         reference, scale = audio[:, 0].copy(), level(audio[:, 0])

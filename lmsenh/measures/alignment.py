@@ -58,7 +58,7 @@ class Shift(NamedTuple):
         return moved
 
 
-def in_step(audio: np.ndarray, original: np.ndarray, rate: int) -> np.ndarray:
+def aligned_to(audio: np.ndarray, original: np.ndarray, rate: int) -> np.ndarray:
     """Audio at the timing and polarity of an original of its shape, so that a mixture of the two does not cancel."""
     own, other = (one.reshape(len(one), -1)[:, 0] for one in (audio, original))
     return Shift.of(own, other, rate).undone(audio, len(audio))

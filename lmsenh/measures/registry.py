@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lmsenh.measures import Measure
-from lmsenh.registry import look_up
+from lmsenh.runtime.registry import look_up
 
 MEASURES = {
     "pesq_wb": "lmsenh.measures.pesq:WIDE_BAND",
@@ -25,7 +25,7 @@ REFERENCE_FREE = {
 ALL_MEASURES = MEASURES | REFERENCE_FREE
 
 
-def usual_measures(has_references: bool) -> list[str]:
+def default_measures(has_references: bool) -> list[str]:
     return list(MEASURES if has_references else REFERENCE_FREE)
 
 

@@ -134,13 +134,13 @@ class Method(ABC):
         return self.strength
 
     @property
-    def takes_turns(self) -> bool:
-        """Whether the method has `hear_turns`. Any other is given each turn of a meeting as it is cut out."""
+    def uses_diarisation(self) -> bool:
+        """Whether the method has `fit_meeting`. Any other is given each turn of a meeting as it is cut out."""
         return False
 
-    def hear_turns(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
+    def fit_meeting(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
         """Learn from up to two minutes of a meeting, given as to `enhance`. Turns may reach beyond its ends."""
-        raise NotImplementedError(f"{type(self).__name__} takes turns, and has no `hear_turns`")
+        raise NotImplementedError(f"{type(self).__name__} takes turns, and has no `fit_meeting`")
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         """The features of unprocessed (samples,) audio, of the same kind that `enhance` returns."""
@@ -156,10 +156,10 @@ class Method(ABC):
         """
         return False
 
-    def enhance_channels(self, judged: Channels, speaker: str | None = None) -> Enhanced:
+    def enhance_channels(self, analysis: Channels, speaker: str | None = None) -> Enhanced:
         """`enhance` for the channels of one group. A method that needs their analysis overrides this."""
-        beamforms = self.beamforms(judged.audio.shape[1])
-        return self.enhance(judged.audio if beamforms else judged.combined[:, None], speaker)
+        beamforms = self.beamforms(analysis.audio.shape[1])
+        return self.enhance(analysis.audio if beamforms else analysis.combined[:, None], speaker)
 
     @abstractmethod
     def enhance(self, audio: np.ndarray, speaker: str | None = None) -> Enhanced:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from lmsenh.errors import InputError
 from lmsenh.method.settings import with_strength, with_values
-from lmsenh.registry import look_up
+from lmsenh.runtime.registry import look_up
 
 if TYPE_CHECKING:
     from lmsenh.method import Method

@@ -8,7 +8,7 @@ import numpy as np
 from lmsenh.errors import InputError
 from lmsenh.protocols import Protocol
 from lmsenh.protocols.conditions import CLEAN, Condition, snr_range
-from lmsenh.protocols.signals import at_level, draw, excerpt, seeded, through
+from lmsenh.protocols.signals import at_level, convolved, draw, excerpt, seeded
 
 HISS = -35  # dB: a second microphone's own noise, which keeps a filter from being undone exactly
 
@@ -52,7 +52,7 @@ class Aurora(Protocol):
         if condition.channel:
             rng = seeded(key, "channel")
             response = self.channels[int(rng.integers(len(self.channels)))]
-            audio = at_level(through(audio, response[:, None])[:, 0]) + at_level(rng.normal(size=len(audio)), HISS)
+            audio = at_level(convolved(audio, response[:, None])[:, 0]) + at_level(rng.normal(size=len(audio)), HISS)
         if condition.noise:
             rng = seeded(key, "noise", condition.noise)
             noise = excerpt(condition.noise, self.noises[condition.noise], len(audio), rng)

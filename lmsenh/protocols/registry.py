@@ -1,7 +1,7 @@
 """The table of protocols."""
 
 from lmsenh.protocols import Protocol
-from lmsenh.registry import look_up
+from lmsenh.runtime.registry import look_up
 
 PROTOCOLS = {
     "aurora": "lmsenh.protocols.aurora:Aurora",

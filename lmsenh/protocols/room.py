@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from lmsenh.dsp import RATE
-from lmsenh.protocols.signals import at_level, excerpt, mono_at_level, through
+from lmsenh.protocols.signals import at_level, convolved, excerpt, mono_at_level
 
 AMBIENT_SOURCES = 3
 EVENT_SHARE = (0.2, 0.8)  # of a sentence: the least and the most that an event lasts
@@ -21,7 +21,7 @@ class Room:
 
     def talker(self, speech: np.ndarray) -> np.ndarray:
         """Dry (samples, any) speech as the microphones hear it, (samples, channels)."""
-        return through(mono_at_level(speech), self.ahead)
+        return convolved(mono_at_level(speech), self.ahead)
 
     def ambience(self, noises: Mapping[str, np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
         """(length, channels): several noises from as many places, throughout."""

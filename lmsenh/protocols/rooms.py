@@ -15,7 +15,7 @@ from lmsenh.protocols import Protocol
 from lmsenh.protocols.conditions import Condition, snr_range
 from lmsenh.protocols.room import AMBIENT_SOURCES, Room
 from lmsenh.protocols.shoebox import Shoebox
-from lmsenh.protocols.signals import LEVEL, at_level, mono_at_level, seeded, through
+from lmsenh.protocols.signals import LEVEL, at_level, convolved, mono_at_level, seeded
 
 ARRAYS = {"pair": (2, 0.14), "circle4": (4, 0.1), "circle8": (8, 0.2)}  # microphones, and metres across
 MEASURED = "measured"
@@ -45,7 +45,7 @@ def early_speech(room: Room, speech: np.ndarray) -> np.ndarray:
     """(samples,): the first microphone's share of `at_level(room.talker(speech))`, without late reverberation."""
     early = room.ahead[: np.abs(room.ahead).max(axis=1).argmax() + EARLY]
     scale = LEVEL / np.sqrt(room.talker(speech).var(axis=0).mean())
-    return scale * through(mono_at_level(speech), early)[:, 0]
+    return scale * convolved(mono_at_level(speech), early)[:, 0]
 
 
 @lru_cache(1)  # a mixture and its reference follow each other

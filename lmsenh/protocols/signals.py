@@ -54,7 +54,7 @@ def band_pass(low: float, high: float, order: int) -> np.ndarray:
     return scipy.signal.sosfilt(sections, scipy.signal.unit_impulse(RATE // 4))
 
 
-def through(speech: np.ndarray, response: np.ndarray) -> np.ndarray:
+def convolved(speech: np.ndarray, response: np.ndarray) -> np.ndarray:
     """(samples,) through (taps, channels) -> (samples, channels), with the delay up to the response's peak removed."""
     delay = np.abs(response).max(axis=1).argmax()
     return scipy.signal.fftconvolve(speech[:, None], response, axes=0)[delay : delay + len(speech)]

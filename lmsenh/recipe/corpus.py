@@ -8,7 +8,7 @@ from pathlib import Path
 from lmsenh.asr.language import read_cmudict
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
-from lmsenh.io.datadir import write_data
+from lmsenh.io.kaldi.datadir import write_data
 
 
 @dataclass(frozen=True)

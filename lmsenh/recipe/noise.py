@@ -16,10 +16,10 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import atomic, file_name
-from lmsenh.io.audio import file_source, read_audio, write_blocks
-from lmsenh.io.datadir import is_data_dir, read_data, write_data
-from lmsenh.io.folder import SUFFIXES, UNKNOWN_SPEAKER
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import file_source, read_audio, write_blocks
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import is_data_dir, read_data, write_data
+from lmsenh.io.sets.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.protocols.signals import at_level, headroom, in_16_bits
 from lmsenh.recipe import scenes
 from lmsenh.recipe.scenes import BLOCK, QUARTERS, TICK

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from lmsenh.errors import failure, first_names
-from lmsenh.io.datadir import DataDir, is_data_dir, read_data
-from lmsenh.io.folder import folder_contents
+from lmsenh.io.kaldi.datadir import DataDir, is_data_dir, read_data
+from lmsenh.io.sets.folder import folder_contents
 
 _MAX_NAMED = 5
 

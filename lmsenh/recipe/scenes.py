@@ -12,8 +12,8 @@ import numpy as np
 from scipy import fft
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.samples import resample
 from lmsenh.dsp.stft import split_frames
-from lmsenh.samples import resample
 
 TICK = RATE // 400  # samples
 BLOCK = 4  # ticks: 10 ms, the step of the hashes

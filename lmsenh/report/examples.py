@@ -11,14 +11,14 @@ from matplotlib.image import imsave
 
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.samples import resample
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.io.audio import open_audio
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import open_audio
+from lmsenh.io.audio.source import Source
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.results import UNPROCESSED, Results
 from lmsenh.report.searches import Match, Searches
 from lmsenh.report.table import Cell, Table
-from lmsenh.samples import resample
 
 SECONDS = 6  # of each utterance
 RANGE_DB = 70

@@ -10,7 +10,7 @@ from lmsenh.report.estimates import NOT_SETTLED, Figures
 from lmsenh.report.recognition import recogniser_notes, removed_share, too_poor
 from lmsenh.report.results import RECOGNITION, UNPROCESSED, Results
 from lmsenh.report.table import ABSENT, Cell, Table, figure, frame, mark_best, plain
-from lmsenh.report.verdict import FEWEST_SENTENCES, tunings, verdicts
+from lmsenh.report.verdict import MIN_SENTENCES, tunings, verdicts
 
 
 def summarised(results: Results) -> list[Figures]:
@@ -27,13 +27,13 @@ def main_figures(results: Results) -> Figures | None:
 
 def warnings(results: Results) -> list[str]:
     sentences = results.utterances[results.shown_set]["sentence"].nunique()
-    few = f"With only {sentences} sentence(s), the intervals are too narrow. A verdict takes {FEWEST_SENTENCES}."
+    few = f"With only {sentences} sentence(s), the intervals are too narrow. A verdict takes {MIN_SENTENCES}."
     poor = filter(None, map(too_poor, summarised(results)))
     return [
         *results.left_out,
         *results.corpus_warnings,
         *poor,
-        *[few] * (sentences < FEWEST_SENTENCES and bool(results.scores)),
+        *[few] * (sentences < MIN_SENTENCES and bool(results.scores)),
     ]
 
 

@@ -8,8 +8,8 @@ from lmsenh.measures import Measure
 from lmsenh.report.estimates import Figures
 from lmsenh.report.results import RECOGNITION, Results
 
-MOST_CLEAN_ERRORS = 40  # percent, on clean speech
-MOST_NOISY_ERRORS = 70  # percent, in the easiest condition where none is clean
+MAX_CLEAN_ERRORS = 40  # percent, on clean speech
+MAX_NOISY_ERRORS = 70  # percent, in the easiest condition where none is clean
 TIMES_CHANCE = 2  # the least keyword accuracy, as a multiple of guessing's; it asks for no more than halfway to 100
 
 
@@ -30,7 +30,7 @@ def too_poor(figures: Figures) -> str | None:
     best = max(values) if is_accuracy else min(values)
     chance = next((s.chance for s in map(figures.score, figures.systems) if s and is_accuracy), None) or 0
     is_guessing = best < min(TIMES_CHANCE * chance, (100 + chance) / 2)
-    limit = MOST_CLEAN_ERRORS if results.clean else MOST_NOISY_ERRORS
+    limit = MAX_CLEAN_ERRORS if results.clean else MAX_NOISY_ERRORS
     if (100 - best if is_accuracy else best) <= limit and not is_guessing:
         return None
     return (

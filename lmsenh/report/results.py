@@ -12,11 +12,11 @@ import pandas as pd
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.audio import open_audio
-from lmsenh.io.conditions import ALL, conditions_of
+from lmsenh.io.audio.files import open_audio
 from lmsenh.io.csv_tables import csv_rows
-from lmsenh.io.datadir import DataDir, is_data_dir, read_data
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.datadir import DataDir, is_data_dir, read_data
+from lmsenh.io.kaldi.tables import read_lines
+from lmsenh.io.mixing.conditions import ALL, conditions_of
 from lmsenh.jobs.records import staleness
 from lmsenh.measures import Measure
 from lmsenh.measures.alignment import DELAY, INVERTED

@@ -11,7 +11,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.dsp.stft import Stft, power
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 _STFT = Stft(length=320, hop=160, size=512)
 

@@ -10,7 +10,7 @@ from lmsenh.report.recognition import too_poor
 from lmsenh.report.results import RECOGNITION, Results
 from lmsenh.report.table import Cell, Table, frame, number
 
-FEWEST_SENTENCES = 10  # for a bootstrap interval that can be trusted
+MIN_SENTENCES = 10  # for a bootstrap interval that can be trusted
 _WORDS = {BETTER: "Better than", WORSE: "Worse than", NOT_SETTLED: "No settled difference from"}
 
 
@@ -27,7 +27,7 @@ def _verdict(figures: Figures) -> list[str]:
     for system in figures.systems:
         if (difference := figures.difference(system, baseline)) and math.isfinite(difference.value):
             groups[figures.verdict(difference)].append(system)
-    if not any(groups.values()) or results.utterances[figures.set_name]["sentence"].nunique() < FEWEST_SENTENCES:
+    if not any(groups.values()) or results.utterances[figures.set_name]["sentence"].nunique() < MIN_SENTENCES:
         return []
     opening = f"Verdict by {measure.heading.removesuffix(' %')}:"
 

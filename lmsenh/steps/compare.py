@@ -9,17 +9,17 @@ from lmsenh.asr.recogniser import Training
 from lmsenh.asr.registry import recogniser_class
 from lmsenh.asr.text import Normalisation, is_written
 from lmsenh.errors import InputError
-from lmsenh.extras import lacking
 from lmsenh.io.atomic import write_text
-from lmsenh.io.datadir import read_data
-from lmsenh.io.matching import matching_audio
+from lmsenh.io.kaldi.datadir import read_data
+from lmsenh.io.sets.matching import matching_audio
 from lmsenh.jobs.step import Step, Work
-from lmsenh.measures.registry import signal_measures, usual_measures
+from lmsenh.measures.registry import default_measures, signal_measures
 from lmsenh.protocols.registry import DEFAULT
 from lmsenh.recipe.own import read_transcribed
 from lmsenh.recipe.systems import TUNED, UNPROCESSED, audio_of
 from lmsenh.report.recipe import Recipe
 from lmsenh.report.results import WARNINGS, Results
+from lmsenh.runtime.extras import lacking
 from lmsenh.steps.enhance import Enhancement, enhance_data
 from lmsenh.steps.measure import measure
 from lmsenh.steps.report import report
@@ -124,7 +124,7 @@ class Comparison:
         """The measures to compute. A missing package is an error for a requested one, and a note for a default one."""
         has_references = "spk1.scp" in read_data(audio_of(self.out, UNPROCESSED, "test")).tables
         names, left_out = [], dict[tuple[str, ...], list[str]]()
-        for name, one in signal_measures(self.measures or usual_measures(has_references)).items():
+        for name, one in signal_measures(self.measures or default_measures(has_references)).items():
             if one.score and not has_references:
                 raise InputError(f"{one.title} needs clean references, from --clean DIR or a data directory's spk1.scp")
             if missing := lacking(one.title, *one.needs):

@@ -7,26 +7,26 @@ from pathlib import Path
 from typing import Any, Self
 
 from lmsenh.api import open_enhancer
+from lmsenh.dsp.samples import MAX_SECONDS
 from lmsenh.errors import InputError
-from lmsenh.io.ark import write_ark
 from lmsenh.io.atomic import atomic, file_name
-from lmsenh.io.audio import file_source
-from lmsenh.io.bundle import read_bundle
-from lmsenh.io.channel_files import grouped, joined
-from lmsenh.io.conditions import read_conditions
-from lmsenh.io.datadir import DataDir, Utterance, is_data_dir, read_data, speakers_out_of_order
-from lmsenh.io.folder import as_word
+from lmsenh.io.audio.channel_files import grouped, joined
+from lmsenh.io.audio.files import file_source
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.ark import write_ark
+from lmsenh.io.kaldi.datadir import DataDir, Utterance, is_data_dir, read_data, speakers_out_of_order
+from lmsenh.io.mixing.conditions import read_conditions
 from lmsenh.io.model import find_model
-from lmsenh.io.rttm import with_rttm
-from lmsenh.io.source import Source
+from lmsenh.io.model.bundle import read_bundle
+from lmsenh.io.sets.folder import as_word
+from lmsenh.io.sets.rttm import with_rttm
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
-from lmsenh.meeting import reach, turn_order
 from lmsenh.method import Turn
+from lmsenh.method.meeting import reach, turn_order
 from lmsenh.method.registry import MODEL_FREE
 from lmsenh.method.settings import Strength, with_values
-from lmsenh.samples import MAX_SECONDS
-from lmsenh.steps.enhance_tasks import EnhanceByCommand, EnhanceByMethod, findings_path
+from lmsenh.steps.enhance_tasks import EnhanceByCommand, EnhanceByMethod, side_output_path
 
 Tables = dict[str, Mapping[str, object]]
 
@@ -40,7 +40,7 @@ class Enhancement:
     inputs: list[Path]  # the model, or the script and weights that the command names
     code: Sequence[type | str]
     programs: Sequence[str] = ()
-    takes_turns: bool = False
+    uses_diarisation: bool = False
 
     @classmethod
     def by_method(cls, model: str, preset: str | None, changes: Mapping[str, str], options: Mapping[str, Any]) -> Self:
@@ -51,7 +51,7 @@ class Enhancement:
         method = enhancer.method
         settings = {"method": enhancer.name, "model": next(iter(stored), None), "settings": asdict(method.settings)}
         code = [type(method), type(method.settings)]
-        return cls(EnhanceByMethod, {**settings, **options}, stored, code, takes_turns=method.takes_turns)
+        return cls(EnhanceByMethod, {**settings, **options}, stored, code, uses_diarisation=method.uses_diarisation)
 
     def with_overrides(self, other: "Enhancement", conditions: Path) -> Self:
         """Use `other`'s settings for the utterances whose condition, in `conditions`, has no channel distortion."""
@@ -103,7 +103,7 @@ def _data_step(enhancement: Enhancement, paths: Sequence[Path], read: Callable[[
     def make(work: Work) -> None:
         data, path = read(), paths[0]
         extras = {one.key: _output_names(work, data, one.key) for one in data.utterances}
-        if enhancement.takes_turns and "segments" in data.tables:
+        if enhancement.uses_diarisation and "segments" in data.tables:
             for key, turn, turns in _turns(data.utterances):
                 extras[key] |= {"turn": turn, "turns": turns}
         if overrides := enhancement.settings.get("without_channel"):
@@ -167,10 +167,10 @@ def _merge(work: Work, results: Mapping[str, Any], out: Path) -> Tables:
         return tables
     with atomic(work.output("details.jsonl")) as temporary, temporary.open("wb") as file:
         for key in results:
-            file.write(work.path(findings_path(key, "jsonl")).read_bytes())
+            file.write(work.path(side_output_path(key, "jsonl")).read_bytes())
     for name in ("feats", "deltas"):
         if all(name in result["frames"] for result in results.values()):
-            matrices = ((key, read_bundle(work.path(findings_path(key, "features")))[name]) for key in results)
+            matrices = ((key, read_bundle(work.path(side_output_path(key, "features")))[name]) for key in results)
             tables[f"{name}.scp"] = write_ark(work.output(f"{name}.ark"), matrices, out / f"{name}.ark")
             frames = {key: result["frames"][name] for key, result in results.items()}
             if all(frames.values()):  # Kaldi refuses a 0 there

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lmsenh.errors import InputError, failure
-from lmsenh.io.channel_files import grouped, members
-from lmsenh.io.datadir import Utterance, read_data
+from lmsenh.io.audio.channel_files import grouped, members
+from lmsenh.io.kaldi.datadir import Utterance, read_data
 from lmsenh.jobs.records import is_intact
 from lmsenh.jobs.step import Step, Work
 from lmsenh.steps.enhance import Enhancement

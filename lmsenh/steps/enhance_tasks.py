@@ -15,29 +15,29 @@ from tqdm import tqdm
 
 from lmsenh.api import open_enhancer
 from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.samples import resample
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
-from lmsenh.io.audio import Reader, open_audio, write_blocks
-from lmsenh.io.bundle import write_bundle
-from lmsenh.io.channel_files import members
-from lmsenh.io.datadir import Utterance
-from lmsenh.io.folder import PRIVATE
-from lmsenh.io.source import Source
+from lmsenh.io.audio.channel_files import members
+from lmsenh.io.audio.files import Reader, open_audio, write_blocks
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import Utterance
+from lmsenh.io.model.bundle import write_bundle
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.jobs.contents import Contents
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
-from lmsenh.measures.alignment import in_step
-from lmsenh.meeting import Meeting
+from lmsenh.measures.alignment import aligned_to
 from lmsenh.method import Method, Turn
-from lmsenh.pieces import LONGEST, Findings, enhance_seconds, input_seconds, keeps_channels, weakened
-from lmsenh.processes import end_of, guarded, shell
-from lmsenh.samples import resample
+from lmsenh.method.meeting import Meeting
+from lmsenh.method.pieces import LONGEST, SideOutputs, at_strength, enhance_seconds, input_seconds, keeps_channels
+from lmsenh.runtime.processes import end_of, guarded, shell
 
 _DEEPER = {"FLOAT": "FLOAT", "DOUBLE": "FLOAT", "PCM_24": "PCM_24", "PCM_32": "PCM_24"}
 _LENGTH_SLACK = 0.1  # seconds by which an external program's output may differ from its input
 
 
-def findings_path(key: str, suffix: str) -> str:
+def side_output_path(key: str, suffix: str) -> str:
     """The path, below the output directory, of an utterance's features or details until they are merged."""
     return f"{PRIVATE}/findings/{file_name(key)}.{suffix}"
 
@@ -87,25 +87,25 @@ class EnhanceByMethod(UtteranceTask):
 
     def process(self, utterance: Utterance, extra: Any, output: Output) -> dict[str, Any]:
         for_kaldi = extra["for_kaldi"]
-        findings = Findings() if for_kaldi else None
+        side_outputs = SideOutputs() if for_kaldi else None
         method = self.without_channel if extra.get("without_channel") else self.method
         with open_audio(utterance.source) as reader:
             stereo = not for_kaldi and _stays_stereo(method, reader)
             keep = keeps_channels(self.settings.get("output_channels"), stereo)
             if "turn" in extra:
                 meeting, turns = self._meeting_of(method, utterance.source, reader), starmap(Turn, extra["turns"])
-                blocks = meeting.enhance(Turn(*extra["turn"]), reader.seconds(), list(turns), findings, keep)
+                blocks = meeting.enhance(Turn(*extra["turn"]), reader.seconds(), list(turns), side_outputs, keep)
             else:
-                blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, findings, keep)
+                blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, side_outputs, keep)
             result = _write(output(extra["name"]), blocks, reader, keep, for_kaldi)
         _cut_reference(extra, output)
-        if findings:
-            lines = ({"key": utterance.key, "start": start, "details": found} for start, found in findings.details)
+        if side_outputs:
+            lines = ({"key": utterance.key, "start": start, "details": found} for start, found in side_outputs.details)
             text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
-            write_text(output(findings_path(utterance.key, "jsonl")), text)
-            features = {name: np.concatenate(parts) for name, parts in findings.features.items()}
+            write_text(output(side_output_path(utterance.key, "jsonl")), text)
+            features = {name: np.concatenate(parts) for name, parts in side_outputs.features.items()}
             if features:
-                write_bundle(output(findings_path(utterance.key, "features")), features)
+                write_bundle(output(side_output_path(utterance.key, "features")), features)
             result |= {"details": True, "frames": {name: len(frames) for name, frames in features.items()}}
         return result
 
@@ -147,7 +147,7 @@ class EnhanceByCommand(UtteranceTask):
                 with open_audio(utterance.source) as again:
                     original = np.concatenate(list(input_seconds(again.seconds(), again.rate, keep)))
                 original = original.reshape(audio.shape)
-                audio = weakened(in_step(audio, original, reader.rate), original, strength)
+                audio = at_strength(aligned_to(audio, original, reader.rate), original, strength)
             result = _write(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])
         _cut_reference(extra, output)
         return result

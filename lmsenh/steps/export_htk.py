@@ -10,7 +10,7 @@ from lmsenh.dsp.kaldi_mfcc import CEPSTRA, MFCC
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import Output, file_name, write_text
 from lmsenh.io.htk import MFCC_0_D_A_Z, script_line, write_htk
-from lmsenh.io.mlf import format_mlf
+from lmsenh.io.htk.mlf import format_mlf
 from lmsenh.jobs.step import Step
 from lmsenh.jobs.work import Work
 
@@ -53,8 +53,8 @@ class Export(SpeechTask):
 
 def export_htk(speech: Speech, out: Path) -> Step:
     def make(work: Work) -> None:
-        if speech.kind == "feats" and (misfit := speech.misfit(FRONT_END)):
-            raise InputError(f"{misfit}, or give --input audio")
+        if speech.kind == "feats" and (mismatch := speech.mismatch(FRONT_END)):
+            raise InputError(f"{mismatch}, or give --input audio")
         script = "".join(script_line(out.absolute(), _name(key)) for key in speech.spoken)
         work.map(Export, speech.settings, speech.items(work), "export", "utt")
         if "text" in speech.data.tables:

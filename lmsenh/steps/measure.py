@@ -12,19 +12,19 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
-from lmsenh.extras import lacking
 from lmsenh.io.atomic import write_text
-from lmsenh.io.audio import read_audio
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.audio.source import Source
 from lmsenh.io.csv_tables import csv_text
-from lmsenh.io.datadir import DataDir, Utterance, read_data
-from lmsenh.io.source import Source
+from lmsenh.io.kaldi.datadir import DataDir, Utterance, read_data
 from lmsenh.jobs.records import read_record
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
 from lmsenh.measures import scores
 from lmsenh.measures.alignment import DELAY, INVERTED, REACH, Shift, aligned
-from lmsenh.measures.registry import ALL_MEASURES, MEASURES, signal_measures, usual_measures
+from lmsenh.measures.registry import ALL_MEASURES, MEASURES, default_measures, signal_measures
+from lmsenh.runtime.extras import lacking
 
 LENGTH_SLACK = RATE // 100  # samples: resampling and cutting round differently
 
@@ -94,7 +94,7 @@ def measure(data: Path, table: Path, names: Sequence[str] = (), align: bool = Tr
 
     def make(work: Work) -> None:
         mixed = read_data(data)
-        measures, extras = signal_measures(names or usual_measures("spk1.scp" in mixed.tables)), {}
+        measures, extras = signal_measures(names or default_measures("spk1.scp" in mixed.tables)), {}
         if missing := next(filter(None, (lacking(one.title, *one.needs) for one in measures.values())), None):
             raise InputError(missing)
         if any(one.score for one in measures.values()):

@@ -11,13 +11,13 @@ import numpy as np
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.acoustics import read_channels, read_room, response_files
 from lmsenh.io.atomic import file_name
-from lmsenh.io.audio import read_audio, write_audio
-from lmsenh.io.conditions import write_conditions
-from lmsenh.io.datadir import DataDir, Utterance, read_data
-from lmsenh.io.noise import open_noise, recorded_noise
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import read_audio, write_audio
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import DataDir, Utterance, read_data
+from lmsenh.io.mixing.acoustics import read_channels, read_room, response_files
+from lmsenh.io.mixing.conditions import write_conditions
+from lmsenh.io.mixing.noise import open_noise, recorded_noise
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.step import Work
 from lmsenh.jobs.task import Item, Output, Task

@@ -7,7 +7,7 @@ from pathlib import Path
 from lmsenh.errors import InputError
 from lmsenh.jobs.records import RECORD
 from lmsenh.jobs.step import Step, Work
-from lmsenh.processes import guarded
+from lmsenh.runtime.processes import guarded
 
 
 def prepare(script: Path, options: Sequence[str], downloads: Path, target: Path, result: Path) -> Step:

@@ -17,7 +17,7 @@ from lmsenh.asr.text import Normalisation, language_of
 from lmsenh.asr.word_filter import filtered, read_word_filter
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_json, write_text
-from lmsenh.io.tables import write_table
+from lmsenh.io.kaldi.tables import write_table
 from lmsenh.jobs.records import why_stale
 from lmsenh.jobs.step import Step
 from lmsenh.jobs.work import Work
@@ -71,10 +71,10 @@ def _inputs(recogniser: Recogniser, test: Path, options: Scoring) -> list[str]:
     if speech.kind == "audio" or not recogniser.takes_features:
         return ["audio"]
     # a multi-condition model was trained on these features
-    if options.training == "clean" and (misfit := speech.misfit(recogniser.front_end)):
+    if options.training == "clean" and (mismatch := speech.mismatch(recogniser.front_end)):
         if options.input == "feats":
-            raise InputError(misfit)
-        logging.getLogger("lmsenh").warning(f"{misfit}. Its audio is decoded")
+            raise InputError(mismatch)
+        logging.getLogger("lmsenh").warning(f"{mismatch}. Its audio is decoded")
         return ["audio"]
     if recogniser.is_outside and not speech.front_end and options.input != "feats":
         return ["audio"]
@@ -139,7 +139,7 @@ def _each(normalised: Normalisation, sentences: Sequence[str]) -> list[str]:
 def _foreign_tables(recogniser: Recogniser, speech: Speech, training: str, is_tuned: bool) -> list[str]:
     """The tables that this recogniser never writes. They are removed, so that no other's figures remain."""
     sets = ["dev", "test"] if is_tuned else ["test"]
-    fits = speech.kind == "feats" or not speech.misfit(recogniser.front_end)
+    fits = speech.kind == "feats" or not speech.mismatch(recogniser.front_end)
     kinds = ["audio", "feats"] if recogniser.takes_features and fits else ["audio"]
     every = product(["dev", "test"], ["audio", "feats"])
     return [f"{name}.{training}.{kind}.csv" for name, kind in every if name not in sets or kind not in kinds]

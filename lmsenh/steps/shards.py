@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lmsenh.io.datadir import Utterance
-from lmsenh.pieces import LONGEST
+from lmsenh.io.kaldi.datadir import Utterance
+from lmsenh.method.pieces import LONGEST
 
 SHARD_SECONDS = 300
 _MIN_SHARDS = 8  # so that a small corpus still runs in parallel

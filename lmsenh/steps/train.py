@@ -10,18 +10,18 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from lmsenh.dsp.samples import prepare
 from lmsenh.errors import InputError, failure
-from lmsenh.io.audio import duration, open_audio
-from lmsenh.io.bundle import read_bundle, write_bundle
-from lmsenh.io.datadir import Utterance, read_data
+from lmsenh.io.audio.files import duration, open_audio
+from lmsenh.io.kaldi.datadir import Utterance, read_data
 from lmsenh.io.model import write_model
+from lmsenh.io.model.bundle import read_bundle, write_bundle
 from lmsenh.jobs.files import SCRATCH
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.task import Item, Output, Task
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances, unpack
 from lmsenh.jobs.work import progress_bar
 from lmsenh.method import Arrays, Recording, Trained, Trainer, registry
-from lmsenh.samples import prepare
 from lmsenh.steps.shards import make_shards
 
 

@@ -11,7 +11,7 @@ from lmsenh.io.atomic import write_json
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.step import Step
 from lmsenh.jobs.work import Work
-from lmsenh.source_code import code_fingerprints, library_versions
+from lmsenh.runtime.source_code import code_fingerprints, library_versions
 
 
 def train_asr(spec: str, training: Training, out: Path) -> Step:

@@ -8,7 +8,7 @@ from lmsenh.asr.inputs import Speech
 from lmsenh.asr.recogniser import Training
 from lmsenh.asr.registry import check, recogniser_class
 from lmsenh.errors import InputError
-from lmsenh.io.tables import write_table
+from lmsenh.io.kaldi.tables import write_table
 from lmsenh.jobs.step import Step
 from lmsenh.jobs.work import Work
 from lmsenh.steps.train_asr import train_asr

@@ -16,16 +16,16 @@ from lmsenh.api import open_enhancer
 from lmsenh.asr import summaries
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_json
-from lmsenh.io.audio import open_audio, write_blocks
-from lmsenh.io.datadir import Utterance, read_data
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import open_audio, write_blocks
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import Utterance, read_data
 from lmsenh.jobs.records import read_record
 from lmsenh.jobs.step import Step, Work
 from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
-from lmsenh.measures.alignment import in_step
+from lmsenh.measures.alignment import aligned_to
 from lmsenh.method import Method
-from lmsenh.pieces import enhance_seconds, input_seconds, weakened
+from lmsenh.method.pieces import at_strength, enhance_seconds, input_seconds
 from lmsenh.recipe.systems import TUNED, TUNING, UNPROCESSED, audio_of
 from lmsenh.steps.score import Scoring, score_dev
 
@@ -123,7 +123,7 @@ class ApplyStrength(UtteranceTask):
             original, enhanced = np.concatenate(list(blocks)), np.concatenate(list(after.seconds()))
             original = original.reshape(enhanced.shape)
             if "command" in self.settings["enhancement"]:
-                enhanced = in_step(enhanced, original, after.rate)
-            audio = weakened(enhanced, original, self.settings["strength"])
+                enhanced = aligned_to(enhanced, original, after.rate)
+            audio = at_strength(enhanced, original, self.settings["strength"])
             write_blocks(output(name), [audio], after.rate, after.channels)
         return name

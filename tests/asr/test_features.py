@@ -16,10 +16,10 @@ from lmsenh.asr.features import levelled
 from lmsenh.asr.inputs import Speech
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.errors import InputError
-from lmsenh.io.ark import write_ark
 from lmsenh.io.htk import MFCC_0_D_A_Z, read_htk, script_line, write_htk
-from lmsenh.io.mlf import format_mlf, parse_mlf
-from lmsenh.io.tables import write_table
+from lmsenh.io.htk.mlf import format_mlf, parse_mlf
+from lmsenh.io.kaldi.ark import write_ark
+from lmsenh.io.kaldi.tables import write_table
 
 QUICK = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 MFCC = "compute-mfcc-feats --use-energy=false --dither=0"

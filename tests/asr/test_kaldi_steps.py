@@ -20,9 +20,9 @@ from lmsenh.asr.kaldi.likelihoods import StateScorer
 from lmsenh.asr.kaldi.recogniser import Kaldi
 from lmsenh.dsp import kaldi_mfcc
 from lmsenh.errors import InputError
-from lmsenh.io.ark import write_ark
-from lmsenh.io.source import Source
-from lmsenh.io.tables import write_table
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.ark import write_ark
+from lmsenh.io.kaldi.tables import write_table
 from lmsenh.jobs.records import why_stale
 from lmsenh.steps.score import Scoring, score
 

@@ -11,7 +11,7 @@ from asr_helpers import error_rate, sentences, write_language, write_speech
 from core_helpers import ROOT, lmsenh, table, write_tables
 
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.io.tables import write_table
+from lmsenh.io.kaldi.tables import write_table
 
 SMALL = "--passes", 4, "--leaves", 40, "--gaussians", 100, "--jobs", 1, "--recogniser", "kaldi"
 HIRES = "--use-energy=false   # as in Kaldi's recipes\n--num-mel-bins=30\n--num-ceps=20\n--dither=0.5\n"

@@ -11,7 +11,7 @@ from core_helpers import lmsenh
 from lmsenh.asr import scoring
 from lmsenh.asr.bootstrap import interval, percent_interval
 from lmsenh.errors import InputError
-from lmsenh.io.mlf import format_mlf
+from lmsenh.io.htk.mlf import format_mlf
 
 
 def cases(count, seed, shortest=0):

@@ -6,8 +6,8 @@ import pytest
 import soundfile
 from scipy.signal import correlate
 
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import read_data
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -11,7 +11,7 @@ from processes import is_running, wait_until
 
 from lmsenh.errors import InputError
 from lmsenh.jobs.launch import launch
-from lmsenh.processes import guarded, shell
+from lmsenh.runtime.processes import guarded, shell
 
 STUBBORN = "trap '' TERM; sleep 600 & echo $! >tmp.{0}; mv tmp.{0} pid.{0}; wait"
 

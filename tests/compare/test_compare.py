@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from core_helpers import ROOT, lmsenh, read, snr, table, voice, write, write_tables
 
-from lmsenh import extras
-from lmsenh.io.datadir import read_data
+from lmsenh.io.kaldi.datadir import read_data
+from lmsenh.runtime import extras
 
 # It hears more words the quieter the first pause is, and loses one if too little is left.
 LISTENER = """\

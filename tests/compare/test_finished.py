@@ -10,8 +10,8 @@ from recipe_helpers import hiss
 from scipy.signal import resample_poly
 
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import read_data
-from lmsenh.io.matching import matching_audio
+from lmsenh.io.kaldi.datadir import read_data
+from lmsenh.io.sets.matching import matching_audio
 
 NAMES = ["=cmd()", "merger/take 2"]
 

@@ -5,7 +5,7 @@ from core_helpers import voice, write
 from recipe_helpers import call, script
 
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import read_data
+from lmsenh.io.kaldi.datadir import read_data
 from lmsenh.recipe.own import read_transcribed
 
 

@@ -11,9 +11,9 @@ import pytest
 from core_helpers import read, snr, voice, write
 
 from lmsenh.errors import InputError
-from lmsenh.io import source
-from lmsenh.io.audio import OUTPUT_FORMATS, duration, read_audio, write_audio
-from lmsenh.io.source import Source
+from lmsenh.io.audio import source
+from lmsenh.io.audio.files import OUTPUT_FORMATS, duration, read_audio, write_audio
+from lmsenh.io.audio.source import Source
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from core_helpers import lmsenh, read, snr, write
 from stored_models import NOISY, STORED
 
 from lmsenh import InputError, load
+from lmsenh.io.kaldi.tables import read_table
 from lmsenh.io.model import BUILT_IN, find_model, read_manifest
-from lmsenh.io.tables import read_table
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -11,9 +11,9 @@ from core_helpers import lmsenh, read, snr, table, voice, write, write_tables
 from room_helpers import scene, talk
 
 from lmsenh import InputError, load
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import read_data
 
 NOISY = scene(voice(1.5), snr=15, channels=3)[0]
 METHOD = "delay-and-sum"

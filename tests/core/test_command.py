@@ -12,8 +12,8 @@ import soundfile
 from core_helpers import ROOT, contents, lmsenh, read, snr, table, voice, write, write_tables
 
 from lmsenh import load
-from lmsenh.compile_cache import cache_root
-from lmsenh.io.edit import validate
+from lmsenh.io.kaldi.edit import validate
+from lmsenh.runtime.compile_cache import cache_root
 
 
 @pytest.fixture

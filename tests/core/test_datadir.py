@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lmsenh.errors import InputError
-from lmsenh.io import tables
 from lmsenh.io.atomic import file_name
-from lmsenh.io.datadir import Utterance, read_data, write_data
-from lmsenh.io.edit import validate
-from lmsenh.io.source import Source
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi import tables
+from lmsenh.io.kaldi.datadir import Utterance, read_data, write_data
+from lmsenh.io.kaldi.edit import validate
 
 CLEAN = {
     "wav_scp": "r1 /audio/my file.wav\nr2 sox 'a  b.flac' -t wav - |\n",

@@ -7,8 +7,8 @@ from core_helpers import contents, lmsenh, read, snr, table, voice, write
 from scipy import signal
 
 from lmsenh import load
+from lmsenh.dsp.samples import resample
 from lmsenh.method.registry import METHODS
-from lmsenh.samples import resample
 
 NOISY = voice(1.5) + np.random.default_rng(0).normal(0, 0.01, 24000).astype(np.float32)
 

@@ -16,10 +16,10 @@ from core_helpers import lmsenh, read, snr, voice, write, write_tables
 from miniature import sphere
 
 from lmsenh.errors import InputError
-from lmsenh.io import recording
-from lmsenh.io.audio import OUTPUT_FORMATS, duration, estimated_seconds, read_audio, validate_audio
-from lmsenh.io.folder import audio_files
-from lmsenh.io.source import Source
+from lmsenh.io.audio import recording
+from lmsenh.io.audio.files import OUTPUT_FORMATS, duration, estimated_seconds, read_audio, validate_audio
+from lmsenh.io.audio.source import Source
+from lmsenh.io.sets.folder import audio_files
 
 SECONDS = 3.01
 VIDEO = "-f lavfi -i testsrc=d=4:s=32x32:r=5"

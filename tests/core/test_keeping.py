@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from core_helpers import contents, lmsenh, read, table, voice, write, write_tables
 
-from lmsenh.io.edit import validate
+from lmsenh.io.kaldi.edit import validate
 from lmsenh.io.lock import LOCK, locked
 from lmsenh.jobs.records import why_stale
 

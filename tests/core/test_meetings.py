@@ -7,11 +7,11 @@ import pytest
 import soundfile
 from core_helpers import contents, lmsenh, snr, table, voice, write, write_tables
 
-from lmsenh import InputError, Turn, load, meeting, read_rttm
+from lmsenh import InputError, Turn, load, read_rttm
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE
 from lmsenh.jobs.work import _assigned
-from lmsenh.method import Enhanced, Method
+from lmsenh.method import Enhanced, Method, meeting
 from lmsenh.method.settings import ArrayChoice, Strength
 
 RTTM = "SPEAKER m 1 0.21 1.3 <NA> <NA> ann <NA> <NA>\nSPEAKER m 1 1.1 0.95 <NA> <NA> bob <NA> <NA>\n"
@@ -20,12 +20,12 @@ RTTM = "SPEAKER m 1 0.21 1.3 <NA> <NA> ann <NA> <NA>\nSPEAKER m 1 1.1 0.95 <NA> 
 class Halving(Method):
     """Gives half of the reference, and notes what it hears."""
 
-    array_settings, takes_turns = ArrayChoice(), True
+    array_settings, uses_diarisation = ArrayChoice(), True
 
     def __init__(self, strength=1.0):
         self.settings, self.heard = Strength(strength), []
 
-    def hear_turns(self, audio, turns):
+    def fit_meeting(self, audio, turns):
         self.heard.append((audio.shape, turns))
         return lambda turn, samples: Enhanced(audio[samples, 0] / 2)
 

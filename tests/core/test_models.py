@@ -11,8 +11,8 @@ from core_helpers import contents, lmsenh, voice, write, write_tables
 from voices import write_voices
 
 from lmsenh import InputError, load
-from lmsenh.io.datadir import Utterance, read_data
-from lmsenh.io.source import Source
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import Utterance, read_data
 from lmsenh.lms.corpus.training import LmsTrainer
 from lmsenh.steps.shards import make_shards
 

@@ -8,9 +8,9 @@ from core_helpers import read, snr, write
 
 from lmsenh import load
 from lmsenh.dsp import RATE, kaldi_mfcc
+from lmsenh.dsp.samples import prepare, resample
 from lmsenh.method import Enhanced, Method
-from lmsenh.pieces import Findings, enhance_seconds
-from lmsenh.samples import prepare, resample
+from lmsenh.method.pieces import SideOutputs, enhance_seconds
 
 
 class Gains(Method):
@@ -24,9 +24,9 @@ class Gains(Method):
         return Enhanced(audio[:, 0] * next(self.gains), kaldi_mfcc.mfcc(audio[:, 0]) if self.with_features else None)
 
 
-def through(method, audio, rate, findings=None):
+def through(method, audio, rate, side_outputs=None):
     seconds = (audio[start : start + rate, None] for start in range(0, len(audio), rate))
-    return np.concatenate(list(enhance_seconds(method, seconds, rate, None, findings)))
+    return np.concatenate(list(enhance_seconds(method, seconds, rate, None, side_outputs)))
 
 
 def tone(samples, rate):
@@ -49,10 +49,10 @@ def test_pieces_that_disagree_fade_into_each_other():
 
 
 def test_features_join_on_kaldi_frames():
-    audio, findings = np.random.default_rng(0).normal(0, 0.1, 60 * RATE + 77).astype(np.float32), Findings()
-    through(Gains([1] * 9, with_features=True), audio, RATE, findings)
-    np.testing.assert_allclose(np.concatenate(findings.features["feats"]), kaldi_mfcc.mfcc(audio), atol=0.01)
-    assert [start for start, _ in findings.details] == [0, 22, 44]
+    audio, side_outputs = np.random.default_rng(0).normal(0, 0.1, 60 * RATE + 77).astype(np.float32), SideOutputs()
+    through(Gains([1] * 9, with_features=True), audio, RATE, side_outputs)
+    np.testing.assert_allclose(np.concatenate(side_outputs.features["feats"]), kaldi_mfcc.mfcc(audio), atol=0.01)
+    assert [start for start, _ in side_outputs.details] == [0, 22, 44]
 
 
 def test_memory_does_not_grow_with_the_length():

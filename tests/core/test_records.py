@@ -14,7 +14,7 @@ from core_helpers import ROOT, lmsenh, read, snr, voice, write, write_tables
 from lmsenh.jobs.contents import fingerprint
 from lmsenh.jobs.records import why_stale
 from lmsenh.jobs.step import Step
-from lmsenh.source_code import code_fingerprints
+from lmsenh.runtime.source_code import code_fingerprints
 
 
 def copying(source, result, settings):

@@ -3,8 +3,8 @@
 import pytest
 
 from lmsenh import InputError, Turn, read_rttm
-from lmsenh.io.datadir import speakers_out_of_order
-from lmsenh.io.rttm import with_rttm
+from lmsenh.io.kaldi.datadir import speakers_out_of_order
+from lmsenh.io.sets.rttm import with_rttm
 
 CLEAN = "SPEAKER m 1 0.50 2.07 <NA> <NA> ann <NA> <NA>\nSPEAKER m 1 2.29 1 <NA> <NA> bob <NA> <NA>\n"
 TURNS = {"m": [Turn("ann", 0.5, 2.57), Turn("bob", 2.29, 3.29)]}

@@ -12,8 +12,8 @@ import pytest
 from core_helpers import lmsenh, read, table, voice, write, write_tables
 
 from lmsenh.errors import InputError
-from lmsenh.io.audio import duration, forget_recordings, read_audio, write_blocks
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import duration, forget_recordings, read_audio, write_blocks
+from lmsenh.io.audio.source import Source
 
 
 @pytest.fixture

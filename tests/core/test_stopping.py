@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from lmsenh.program import run_main
+from lmsenh.runtime.program import run_main
 
 INTERRUPTED_IMPORT = """
 import os, runpy, signal, sys

@@ -7,8 +7,8 @@ from core_helpers import lmsenh, read, snr, table, voice, write
 
 from lmsenh import InputError, load
 from lmsenh.dsp import kaldi_mfcc
+from lmsenh.method.pieces import input_seconds
 from lmsenh.method.registry import METHODS, enhance_settings
-from lmsenh.pieces import input_seconds
 from lmsenh.steps.tune import apply_strength
 
 

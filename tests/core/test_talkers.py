@@ -9,8 +9,8 @@ from lmsenh import load
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import Channels, one_channel
 from lmsenh.dsp.channels.downmix import Downmix
+from lmsenh.dsp.samples import resample
 from lmsenh.method.registry import METHODS
-from lmsenh.samples import resample
 
 ONE, TWO, TIME = talker(1), talker(2), np.arange(3 * RATE) / RATE
 NOTES = np.repeat(220 * 2 ** (np.random.default_rng(0).integers(12, size=(12, 3)) / 12), RATE // 4, axis=0)

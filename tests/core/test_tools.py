@@ -8,12 +8,12 @@ import sys
 import pytest
 from core_helpers import contents, lmsenh, read, voice, write, write_tables
 
-from lmsenh import source_code
 from lmsenh.asr.kaldi.installation import kaldi_programs
 from lmsenh.asr.registry import recogniser_class
 from lmsenh.jobs.records import RECORD, why_stale
 from lmsenh.jobs.step import Step
-from lmsenh.source_code import library_versions
+from lmsenh.runtime import source_code
+from lmsenh.runtime.source_code import library_versions
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import soundfile
 from core_helpers import lmsenh, read, voice, write
 
 from lmsenh.errors import InputError
-from lmsenh.io import encode
-from lmsenh.io.audio import OUTPUT_FORMATS, open_audio, read_audio, write_audio, write_blocks
+from lmsenh.io.audio import encode
+from lmsenh.io.audio.files import OUTPUT_FORMATS, open_audio, read_audio, write_audio, write_blocks
 
 TAGS = {"title": "Entretien n° 3", "artist": "Åsa", "comment": "a=b; <c>", "date": "2021"}
 TAGGED = [suffix for suffix in OUTPUT_FORMATS if suffix != ".sph"]

@@ -15,7 +15,7 @@ from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.method import Recording, registry
-from lmsenh.source_code import code_fingerprints
+from lmsenh.runtime.source_code import code_fingerprints
 
 PITCHES = {"low": 110, "high": 210}
 SYSTEMS = [("dolphin", "default"), ("dolphin", "paper"), ("vts", "default"), ("dolphin-conv", "default")]

@@ -6,7 +6,7 @@ from core_helpers import voice
 from room_helpers import heard, room_noise, scene, with_fault
 
 from lmsenh.dsp.channels import Channels
-from lmsenh.samples import resample
+from lmsenh.dsp.samples import resample
 
 
 def find(audio, **choices):

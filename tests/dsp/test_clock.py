@@ -9,7 +9,7 @@ from lmsenh import load
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import Channels, one_channel
 from lmsenh.dsp.channels.clock import Clock
-from lmsenh.samples import resample
+from lmsenh.dsp.samples import resample
 
 
 @pytest.fixture(scope="module")

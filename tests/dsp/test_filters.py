@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, special
 
 from lmsenh.dsp import quick
-from lmsenh.dsp.filters import blurred, filtered
+from lmsenh.dsp.filters import filtered, gaussian_smoothed
 
 
 def drawn(seed):
@@ -22,7 +22,7 @@ def test_filters_match_scipys_even_where_they_reach_past_both_ends(seed):
         wanted = ndimage.correlate1d(values, taps, axis, mode=mode)
         np.testing.assert_allclose(filtered(values, taps, axis, mirrored), wanted, atol=1e-5)
     np.testing.assert_allclose(
-        blurred(values, widths, 3), ndimage.gaussian_filter(values, widths, truncate=3), atol=1e-5
+        gaussian_smoothed(values, widths, 3), ndimage.gaussian_filter(values, widths, truncate=3), atol=1e-5
     )
 
 

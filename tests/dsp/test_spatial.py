@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lmsenh.dsp import spatial
-from lmsenh.dsp.spatial import Fit
+from lmsenh.dsp.spatial import AngularGaussian
 from lmsenh.lms.array import mixture
 
 BINS = 9
@@ -65,7 +65,7 @@ def test_both_steps_against_the_plain_density(channels):
         unit, distances = plain_distances(spectra, source)
         plain = np.einsum("tk,tmk,tnk->kmn", own / distances, unit, unit.conj())
         np.testing.assert_allclose(spatial.unpacked(scatter), plain, atol=1e-3)
-        np.testing.assert_allclose(Fit.of(spectra, source).scatter(own), channels * plain, atol=1e-3)
+        np.testing.assert_allclose(AngularGaussian.of(spectra, source).scatter(own), channels * plain, atol=1e-3)
 
 
 def test_silence_and_identical_channels_stay_finite():
@@ -75,7 +75,7 @@ def test_silence_and_identical_channels_stay_finite():
     scatters, share = mixture.step(spectra, guide, mixture.step(spectra, guide, None)[0])
     np.testing.assert_allclose(share, 0.5)
     assert np.isfinite(scatters).all()
-    assert np.isfinite(Fit.of(spectra, spatial.overall(spectra)).scatter(share)).all()
+    assert np.isfinite(AngularGaussian.of(spectra, spatial.overall(spectra)).scatter(share)).all()
 
 
 def test_em_raises_the_likelihood_and_finds_the_sources():
@@ -88,7 +88,7 @@ def test_em_raises_the_likelihood_and_finds_the_sources():
     for _ in range(25):
         scatters, _ = mixture.step(spectra, mixture.Guide(np.ones((1, 1000), np.float32), priors[0]), scatters)
         found = [spatial.normalised(spatial.unpacked(each)) for each in scatters]
-        densities = [Fit.of(spectra, each).log_density() for each in found]
+        densities = [AngularGaussian.of(spectra, each).log_density() for each in found]
         likelihoods.append(np.logaddexp(*(np.log(priors) + densities)).mean())
     assert np.diff(likelihoods).min() > -1e-4
     np.testing.assert_allclose(found, [spatial.normalised(each) for each in truths], atol=0.15)

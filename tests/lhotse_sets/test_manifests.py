@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import read_data
-from lmsenh.io.source import Source
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import read_data
 
 RECORDING = {
     "id": "r",
@@ -104,7 +104,7 @@ def test_random_damage_gives_utterances_or_a_message(tmp_path):
 
 
 def test_reading_imports_neither_lhotse_nor_torch(tmp_path):
-    code = "import sys, pathlib; from lmsenh.io.datadir import read_data; read_data(pathlib.Path(sys.argv[1]))"
+    code = "import sys, pathlib; from lmsenh.io.kaldi.datadir import read_data; read_data(pathlib.Path(sys.argv[1]))"
     code += "; print({'lhotse', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code, write(tmp_path / "cuts.jsonl", CUT)]) == b"set()\n"
 

@@ -8,8 +8,8 @@ import soundfile
 
 import lmsenh
 from lmsenh.cli import main
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import read_data
 
 STEP = 2**-15  # of 16-bit audio
 

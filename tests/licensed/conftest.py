@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lmsenh.program import run_main
+from lmsenh.runtime.program import run_main
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -7,8 +7,8 @@ import soundfile
 from miniature import WORDS, bigram, compress, pcm, put, speak, sphere, write_aurora4, write_wsj0, wsj_texts
 from report_tree import table
 
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import read_data
 from lmsenh.jobs.records import why_stale
 
 ORDER = ["clean", "car", "babble", "restaurant", "street", "airport", "train"]

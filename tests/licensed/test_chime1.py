@@ -4,7 +4,7 @@ import pytest
 from miniature import RATE, SNRS, noise, put, put_wav, write_chime1
 from report_tree import table
 
-from lmsenh.io.datadir import read_data, speakers_out_of_order
+from lmsenh.io.kaldi.datadir import read_data, speakers_out_of_order
 
 
 @pytest.fixture

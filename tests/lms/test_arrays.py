@@ -11,13 +11,13 @@ from lmsenh import InputError
 from lmsenh.api import Enhancer
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.samples import resample
 from lmsenh.lms.array.tracking import Track
 from lmsenh.lms.method import EnhanceSettings
 from lmsenh.lms.settings import ENHANCE_PRESETS
 from lmsenh.method import Enhanced, Method
+from lmsenh.method.pieces import enhance_seconds
 from lmsenh.method.settings import ArrayChoice, with_strength
-from lmsenh.pieces import enhance_seconds
-from lmsenh.samples import resample
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

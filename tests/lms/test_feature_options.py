@@ -11,8 +11,8 @@ from stored_models import STORED
 
 from lmsenh import InputError, load
 from lmsenh.dsp import kaldi_options
-from lmsenh.io.feature_config import read_feature_config
-from lmsenh.samples import resample
+from lmsenh.dsp.samples import resample
+from lmsenh.io.kaldi.feature_config import read_feature_config
 
 HIRES = "use-energy=false num-mel-bins=40 num-ceps=40 low-freq=20 high-freq=-400"
 CONFIGS = [

@@ -37,7 +37,7 @@ def gains(real_lms, meeting):
     def measure(turns):
         spans = [slice(round(start * RATE), round(end * RATE)) for _, start, end in TURNS[:2]]
         turns = [Turn(*turn) for turn in turns]
-        enhance = real_lms(post_filter=False).hear_turns(audio, turns)
+        enhance = real_lms(post_filter=False).fit_meeting(audio, turns)
         cases = zip(turns, spans, references, strict=False)
         return np.array([snr(own, enhance(one, span).audio) - snr(own, audio[span, 0]) for one, span, own in cases])
 

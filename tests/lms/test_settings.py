@@ -14,7 +14,7 @@ from lmsenh.lms.corpus.settings import TrainSettings
 from lmsenh.lms.method import EnhanceSettings, Lms
 from lmsenh.method import Recording
 from lmsenh.method.settings import Between
-from lmsenh.source_code import code_fingerprints
+from lmsenh.runtime.source_code import code_fingerprints
 
 
 def has_a_range(field):

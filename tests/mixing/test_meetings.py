@@ -5,8 +5,8 @@ import pytest
 from core_helpers import lmsenh, snr, voice, write
 
 from lmsenh.dsp import RATE
-from lmsenh.io.audio import read_audio
-from lmsenh.io.datadir import read_data
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.kaldi.datadir import read_data
 from lmsenh.protocols import rooms
 from lmsenh.protocols.meetings import OVERLAPS, Meetings, schedule
 

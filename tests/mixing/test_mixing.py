@@ -9,9 +9,9 @@ from recipe_helpers import hiss, write_room, write_speakers
 
 from lmsenh.cli.mix import parse_snrs
 from lmsenh.errors import InputError
-from lmsenh.io.acoustics import read_channels, read_room
-from lmsenh.io.noise import open_noise
-from lmsenh.io.source import Source
+from lmsenh.io.audio.source import Source
+from lmsenh.io.mixing.acoustics import read_channels, read_room
+from lmsenh.io.mixing.noise import open_noise
 from lmsenh.protocols.aurora import Aurora
 from lmsenh.protocols.signals import excerpt, seeded
 from lmsenh.recipe.noise import noise_types, write_noise

@@ -6,8 +6,8 @@ from core_helpers import read, table, write
 from recipe_helpers import hiss
 from scipy.signal import resample_poly
 
-from lmsenh.io.noise import open_noise
-from lmsenh.io.source import Source
+from lmsenh.io.audio.source import Source
+from lmsenh.io.mixing.noise import open_noise
 from lmsenh.recipe.noise import noise_types, write_noise
 from lmsenh.recipe.scenes import hashes, links_by_sound
 

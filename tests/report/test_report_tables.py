@@ -9,7 +9,7 @@ from core_helpers import contents
 from report_tree import AURORA, CHIME, COMMAND, Tree, table
 
 from lmsenh.cli import main
-from lmsenh.io.audio import write_audio
+from lmsenh.io.audio.files import write_audio
 from lmsenh.jobs.step import Step
 from lmsenh.protocols.conditions import Condition
 from lmsenh.report import page, plots, recipe, searches

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 FEATURE_KINDS = ("mfcc", "fbank", "plp")
 _BESIDE_MODEL = (

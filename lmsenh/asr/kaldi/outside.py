@@ -14,7 +14,7 @@ from lmsenh.asr.kaldi.layout import Layout
 from lmsenh.asr.kaldi.pipeline import Pipeline, fit
 from lmsenh.asr.recogniser import Recogniser, Summary, Training, Weights
 from lmsenh.asr.text import is_spelt_otherwise
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.jobs.work import Work
 
 LM_WEIGHTS = (7, 8, 10, 12, 14, 17, 20)

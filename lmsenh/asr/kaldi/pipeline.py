@@ -22,8 +22,8 @@ from lmsenh.asr.recogniser import SUMMARY, Summary
 from lmsenh.dsp import kaldi_options
 from lmsenh.dsp.kaldi_mfcc import CEPSTRA
 from lmsenh.errors import InputError
-from lmsenh.io.audio import write_audio
-from lmsenh.processes import end_of
+from lmsenh.io.audio.files import write_audio
+from lmsenh.runtime.processes import end_of
 
 Commands = list[list[str]]
 _IVECTOR_PERIOD = 10  # frames

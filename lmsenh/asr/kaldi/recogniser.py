@@ -18,7 +18,7 @@ from lmsenh.asr.kaldi.likelihoods import StateScorer
 from lmsenh.asr.kaldi.training import train
 from lmsenh.asr.recogniser import Recogniser, Weights
 from lmsenh.errors import InputError
-from lmsenh.processes import end_of
+from lmsenh.runtime.processes import end_of
 
 SEARCH_WEIGHT = 14  # the LM weight under which lattices are made
 LM_WEIGHTS = (8, 11, 14, 17, 20)

@@ -15,10 +15,10 @@ from lmsenh.asr.kaldi.rounds import run_rounds
 from lmsenh.asr.language import load_language
 from lmsenh.asr.recogniser import Summary, Training
 from lmsenh.errors import InputError
-from lmsenh.io.ark import write_ark
 from lmsenh.io.atomic import Output, atomic, write_text
-from lmsenh.io.folder import UNKNOWN_SPEAKER
-from lmsenh.io.tables import write_table
+from lmsenh.io.kaldi.ark import write_ark
+from lmsenh.io.kaldi.tables import write_table
+from lmsenh.io.sets.folder import UNKNOWN_SPEAKER
 from lmsenh.jobs.files import SCRATCH
 from lmsenh.jobs.task import Item, Task
 from lmsenh.jobs.utterances import estimated_seconds

@@ -21,7 +21,7 @@ _AUDIBLE, _LOUD_QUANTILE = 0.01, 0.95  # a frame is audible from this share of t
 _SHAPE_DEVIATION = 0.5  # of a band's log-power about a fixed spectrum: Gaussian noise has 0.3
 _NOISE_FLATNESS = -1.0  # log(geometric / arithmetic mean) of a band's powers: Gaussian noise has -0.55
 _TURN_FRAMES = 3
-_OWN_RATIO = 8  # 9 dB. Microphones 2 m apart in a room differ by up to 5 dB in this way, and two ears by 8
+_OWN_TALKER_RATIO = 8  # 9 dB. Microphones 2 m apart in a room differ by up to 5 dB in this way, and two ears by 8
 _REACHING_COHERENCE = 0.2  # squared: a talker across a room gives 0.3 to 0.7, and one who is absent next to 0
 _DECAY = 0.3  # of a sound's power in a frame, in a room with a reverberation time of 0.7 s
 
@@ -61,7 +61,7 @@ class Activity:
         powers = self.cells.sum(axis=1)
         return powers >= _AUDIBLE * quantile(powers, _LOUD_QUANTILE)
 
-    def _votes(self, other: "Activity") -> np.ndarray:
+    def _cell_weights(self, other: "Activity") -> np.ndarray:
         """Each cell's share of the amplitude that the other channel does not predict, faded near the background."""
         own, given = self.spectrum[:, _CELL_BINS], other.spectrum[:, _CELL_BINS]
         gains = (own * given.conj()).sum(axis=0) / (power(given).sum(axis=0) + np.float32(1e-30))
@@ -99,7 +99,7 @@ class Activity:
 
     def is_far_below(self, other: "Activity") -> bool:
         """In that sound."""
-        return _OWN_RATIO * self._shared_sound(other)[0] < 1
+        return _OWN_TALKER_RATIO * self._shared_sound(other)[0] < 1
 
     def _shared_sound(self, other: "Activity") -> tuple[float, np.ndarray]:
         """This channel's gain for the sound that the other hears best, and the frames that hold that sound alone."""
@@ -112,13 +112,15 @@ class Activity:
         reverberant = other.cells.copy()
         for lag in (1, 2):
             np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])
-        shares = (self._votes(other) * (self.cells > _OWN_RATIO * np.float64(gain) * reverberant)).sum(axis=1)
+        shares = (self._cell_weights(other) * (self.cells > _OWN_TALKER_RATIO * np.float64(gain) * reverberant)).sum(
+            axis=1
+        )
         return self.may_be_speech(opening(np.pad(self._audible & (shares > 0.5), 1), _TURN_FRAMES)[1:-1])
 
     def reaches(self, other: "Activity", gain: float = 1) -> bool:
         """Whether the other is coherent with this channel in the active bins far above `gain` times its power."""
         weights = np.abs(self.active) / (np.abs(self.spectrum) + np.float32(1e-30))
-        weights *= power(self.spectrum) > _OWN_RATIO * gain * power(other.spectrum)
+        weights *= power(self.spectrum) > _OWN_TALKER_RATIO * gain * power(other.spectrum)
         cross = self.spectrum * other.spectrum.conj()
         sums, bias = (cross * (weights / (np.abs(cross) + np.float32(1e-30)))).sum(axis=0), (weights**2).sum()
         return bool(power(sums).sum() - bias > _REACHING_COHERENCE * ((weights.sum(axis=0) ** 2).sum() - bias))

@@ -19,7 +19,7 @@ from lmsenh.dsp.channels.activity import BINS, FRAME_SECONDS, HOP_SECONDS, Activ
 from lmsenh.dsp.channels.delay import cross_correlation
 
 _LONGEST_ECHO = 1  # seconds
-_LEAST_OVERLAP = 28  # frames
+_MIN_OVERLAP = 28  # frames
 _MAX_DRIFT = 1.2e-3  # admits the 0.1% between film and video speed
 _DRIFTS = np.linspace(-_MAX_DRIFT, _MAX_DRIFT, 161)
 _LAGS = np.array([4, 8, 16, 32, 64])  # frames
@@ -28,7 +28,7 @@ _POOLED_BINS = 16
 _NEWTON_STEPS = 3
 _SIGNIFICANT = 5  # standard errors
 _BANDS = 128  # whose errors are taken as independent
-_LEAST_GAIN = 1.005  # in coherence, for which a clock is worth resampling
+_MIN_GAIN = 1.005  # in coherence, for which a clock is worth resampling
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Clock:
         if shift:
             first, last = max(-shift, 0), frames - max(shift, 0)
             drift, shifted = _drift(one[first + shift : last + shift] * two[first:last])
-            if shifted > _LEAST_GAIN * coherence:
+            if shifted > _MIN_GAIN * coherence:
                 return cls((shift - drift * (first + last) / 2) * HOP_SECONDS, drift)
         return clock if coherence else None
 
@@ -89,7 +89,7 @@ def _onset_lag(cells: np.ndarray, reference: np.ndarray) -> int:
     size = 2 * fft.fast_size(len(cells))
     onsets = (np.tanh(np.diff(np.log(each + 1e-4 * each.mean()), axis=0)) for each in (cells, reference))
     one, two = (fft.rfft(each, size, axis=0) for each in onsets)
-    reach = max(len(cells) - _LEAST_OVERLAP, len(cells) // 3)
+    reach = max(len(cells) - _MIN_OVERLAP, len(cells) // 3)
     lags, correlations = cross_correlation((one * two.conj()).sum(axis=1), size, reach)
     return int(lags[correlations.argmax()])
 
@@ -115,11 +115,7 @@ def _drift(cross: np.ndarray) -> tuple[float, float]:
         drift -= np.clip((slopes * turned.imag).sum() / curvature, *np.array([-1, 1]) * (_DRIFTS[1] - _DRIFTS[0]))
     drift = float(np.clip(drift, -_MAX_DRIFT, _MAX_DRIFT))
     still, drifting = products.real, (products * np.exp(1j * slopes * drift)).real
-    if (
-        drifting.sum() > _LEAST_GAIN * still.sum()
-        and _is_significant(drifting)
-        and _is_significant(drifting - still, 3)
-    ):
+    if drifting.sum() > _MIN_GAIN * still.sum() and _is_significant(drifting) and _is_significant(drifting - still, 3):
         return drift, float(drifting.sum())
     return 0.0, float(still.sum()) if _is_significant(still) else 0.0
 

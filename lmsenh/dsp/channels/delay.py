@@ -11,7 +11,7 @@ from lmsenh.dsp.stft import power
 _MAX_DELAY = 0.05  # seconds
 _LAGS_A_SECOND = 6 * RATE
 _UNRELATED = 0.12  # channels with a lower peak have no direct path in common
-_LEAST_SQUARED_COHERENCE = 0.06  # microphones metres apart in a reverberant room have more
+_MIN_SQUARED_COHERENCE = 0.06  # microphones metres apart in a reverberant room have more
 _INVERTED = 0.2  # a channel whose coherence without a delay is further below 0 is inverted
 _ALIGNMENT_MARGIN = 1.8  # a delay is accepted if it divides 1 - coherence by this; a lateral noise seldom does
 _LONE_SHARE = 0.1  # a coherence below this share of a weak peak counts as none
@@ -57,7 +57,7 @@ class Alignment:
         peak, unaligned = abs(float(coherences[best])), float(coherences[0])
         # The squared coherence over all bins, without its bias, needs no common direct path.
         squared = (power(cross).sum() - (one * two).sum(dtype=float)) / (ones @ twos + 1e-60)
-        is_related = peak > _UNRELATED or bool(squared > _LEAST_SQUARED_COHERENCE)
+        is_related = peak > _UNRELATED or bool(squared > _MIN_SQUARED_COHERENCE)
         sign = -1.0 if unaligned < -_INVERTED else 1.0
         is_lone = peak > _UNRELATED and abs(unaligned) < _LONE_SHARE * peak
         delay = float(lags[best] / _LAGS_A_SECOND)

@@ -48,7 +48,7 @@ class Downmix:
             aligned.append(activity.active * np.float32(found.sign))
             total = total + aligned[-1]
         weights = np.zeros(len(audio))
-        weights[list(used)] = _inverse_copies(aligned, total)
+        weights[list(used)] = _channel_weights(aligned, total)
         return cls(signs * weights, delays, coherence)
 
     @property
@@ -74,7 +74,7 @@ def crosstalk_weights(spectra: Sequence[np.ndarray]) -> list[float]:
     return weights
 
 
-def _inverse_copies(spectra: list[np.ndarray], total: np.ndarray) -> np.ndarray:
+def _channel_weights(spectra: list[np.ndarray], total: np.ndarray) -> np.ndarray:
     """Each channel's weight: 1 / the gain of a frame's loudest channel in `total`, averaged over its active frames.
 
     Frames in which the channels add up in phase count most, since one source fills them.

@@ -28,12 +28,12 @@ class Microphones:
         return cls(audio[:, channels], channels, audio[:, 0])
 
     @classmethod
-    def of(cls, judged: Channels, is_noise: bool = False, most: int | None = None) -> "Microphones":
+    def of(cls, analysis: Channels, is_noise: bool = False, most: int | None = None) -> "Microphones":
         """Dead channels are left out, and several groups become one channel. A diffuse noise is taken as it is.
 
         Of more than `most` microphones, so many are taken at even steps; for 1, they are combined.
         """
-        audio, combined, group, downmix = judged.audio, judged.combined, judged.groups[0], judged.downmixes[0]
+        audio, combined, group, downmix = analysis.audio, analysis.combined, analysis.groups[0], analysis.downmixes[0]
         powers = np.einsum("sc,sc->c", audio, audio, dtype=float)
         is_diffuse = downmix.coherence < _ONE_SOURCE or len(group) < audio.shape[1]
         if is_noise and is_diffuse and powers.min() > _DEAD_SHARE * powers.max():
@@ -41,10 +41,10 @@ class Microphones:
         powers[downmix.weights == 0] = 0
         channels = np.flatnonzero(powers > _DEAD_SHARE * powers.max())
         channels = _spread(channels, most or len(channels))
-        if len(channels) < 2 or len(judged.groups) > 1 or np.ptp(downmix.delays) * RATE > MAX_DELAY:
+        if len(channels) < 2 or len(analysis.groups) > 1 or np.ptp(downmix.delays) * RATE > MAX_DELAY:
             return cls(combined[:, None], np.zeros(1, int), combined)
         if len(channels) < len(group):
-            downmix = judged.downmix([index for index in group if index in channels])
+            downmix = analysis.downmix([index for index in group if index in channels])
         gain = downmix.mean_loss if downmix.mean_loss > USUAL_MEAN_LOSS else 1
         scales = np.where(downmix.weights[channels] < 0, -gain, gain)
         delays = np.round(downmix.delays[channels] * RATE)

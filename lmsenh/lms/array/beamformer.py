@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lmsenh.dsp import RATE, spatial
-from lmsenh.dsp.filters import blurred, filtered
+from lmsenh.dsp.filters import filtered, gaussian_smoothed
 from lmsenh.dsp.quick import ramp
 from lmsenh.dsp.silence import digital_silence
 from lmsenh.dsp.stft import power
@@ -59,7 +59,7 @@ def next_beam(beam: Beam, speech_audio: np.ndarray) -> Beam:
     removed = power(excerpt.analyse(beam.audio - speech_audio, (1 - beam.speech) * beam.spectrum))
     share = kept / (kept + removed + TINY)
     likely = kept + excerpt.posterior * removed  # too low a power would let the weights cancel the speech
-    weights = 1 / (blurred(likely, (0, _POWER_BINS)) + _POWER_FLOOR * removed.mean(axis=0) + TINY)
+    weights = 1 / (gaussian_smoothed(likely, (0, _POWER_BINS)) + _POWER_FLOOR * removed.mean(axis=0) + TINY)
     speech, white = excerpt.posterior * np.sqrt(share), _whitened(spectra, weights)
     output = _souden(white, spectra[:, 0], speech, track)
     if lags := prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT):

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.filters import gaussian_smoothed
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.array.beamformer import Beam
 from lmsenh.lms.array.scene import TINY
@@ -45,5 +45,7 @@ def _revised_noise(audio: np.ndarray, benefit: float, stft: Stft, speech: np.nda
 
     Powers are (frames, bins) densities of `stft`.
     """
-    located = blurred(sum(power(stft.analyse(channel)) for channel in audio.T) / np.square(stft.window).sum(), (1, 1))
+    located = gaussian_smoothed(
+        sum(power(stft.analyse(channel)) for channel in audio.T) / np.square(stft.window).sum(), (1, 1)
+    )
     return noise + _SHARE * benefit * (located - noise)

@@ -46,7 +46,7 @@ def _inverse(scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     whitening = spatial.inverse_root(spatial.normalised(spatial.unpacked(scatter), LOADING))
     rows = whitening.transpose(1, 2, 0).conj()
     inverse = spatial.packed_covariance(rows, np.ones(rows[:, 0].shape)) * (2 - np.eye(len(rows)))[..., None]
-    return inverse.astype(np.float32), spatial.log_volume(whitening)
+    return inverse.astype(np.float32), spatial.log_determinant(whitening)
 
 
 @kernel

@@ -23,8 +23,8 @@ _WPE_FLOOR = 0.1  # share of a bin's mean power that is added to the power by wh
 _MIXTURE_STEPS = 3
 _MEETING_STEPS = 8  # where several turns share the frames
 _PRIOR_FRAMES = 10  # the weight of a talker's other turns in a turn's covariance
-_LEAST_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
-_LEAST_MEETING_SHARE = 0.15  # the same among several turns: the speech of a talker who has none is noise too
+_MIN_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
+_MIN_MEETING_SHARE = 0.15  # the same among several turns: the speech of a talker who has none is noise too
 _SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
 # seconds around a turn in which its talker counts as active, for boundary errors and reverberation
 _BEFORE, _AFTER = 0.3, 0.4
@@ -68,7 +68,7 @@ class Scene:
         hop = 2 * fft.fast_size(int(hop) // 2)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
         self.turns, self.talkers = list(turns), _talkers(turns)
-        least, steps = (_LEAST_SHARE, _MIXTURE_STEPS) if len(turns) == 1 else (_LEAST_MEETING_SHARE, _MEETING_STEPS)
+        least, steps = (_MIN_SHARE, _MIXTURE_STEPS) if len(turns) == 1 else (_MIN_MEETING_SHARE, _MEETING_STEPS)
         self.guide = Guide(self._activity(), np.clip(speech_share(audio, self.stft), least, 1 - least))
         self.spectra = np.empty((self.stft.count(samples), microphones, self.stft.bins), np.complex64)
         for index, channel in enumerate(audio.T):

@@ -14,7 +14,7 @@ load, fill = vectors_of(LANES)
 _RATIOS = np.concatenate([np.arange(-16, -4), np.arange(-4, 4.1, 0.5), np.arange(5, 17)])  # ln(speech / noise)
 _GAPS = np.logaddexp(0, [-_RATIOS, _RATIOS])  # how far the speech and the noise lie below y
 _NODES = np.column_stack([*_GAPS, np.exp(-_GAPS[0]), np.gradient(_RATIOS)]).astype(np.float32, order="C")
-_MOST_LEVEL = 30
+_MAX_LEVEL = 30
 
 
 def bounded(log_power: np.ndarray) -> np.ndarray:
@@ -22,7 +22,7 @@ def bounded(log_power: np.ndarray) -> np.ndarray:
 
     Under extreme settings a Newton step can overshoot by any amount.
     """
-    return np.clip(log_power, -_MOST_LEVEL, _MOST_LEVEL)
+    return np.clip(log_power, -_MAX_LEVEL, _MAX_LEVEL)
 
 
 @dataclass(frozen=True)

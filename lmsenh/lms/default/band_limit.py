@@ -20,7 +20,7 @@ EMPTY_DEPTH = 6.0
 _EMPTY_LEVEL = -11.5  # against white noise as loud as the input: 50 dB below it
 _EMPTY_SHARE = 0.9  # of the frames, weighted by their amplitude, that lie below that level in an empty band
 _MARGIN = 3  # bands
-_FEWEST_BANDS = 8  # that are worth a search of their own
+_MIN_BANDS = 8  # that are worth a search of their own
 
 
 def empty_bands(y: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ def with_margin(is_empty: np.ndarray) -> np.ndarray:
 def heard_bands(y: np.ndarray) -> slice:
     """From the first band that is not empty to the last."""
     heard = np.flatnonzero(~empty_bands(y))
-    return slice(int(heard[0]), int(heard[-1]) + 1) if len(heard) >= _FEWEST_BANDS else slice(0, y.shape[1])
+    return slice(int(heard[0]), int(heard[-1]) + 1) if len(heard) >= _MIN_BANDS else slice(0, y.shape[1])
 
 
 def narrowed(corpus: Corpus, bands: slice) -> Corpus:

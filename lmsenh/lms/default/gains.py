@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.filters import gaussian_smoothed
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.terms.harmonics import NOISE_SCALE, Harmonics
 
@@ -13,7 +13,7 @@ _RESIDUAL = 0.3  # share of the posterior's variance that the output keeps
 _ROOM_TONE = 3e-4  # the noise that stays, against the speech: 35 dB below it, as in a clean recording
 _TONE_FRAMES = 60  # the width over which the speech's power is measured for that
 _GAIN_FRAMES = 0.45  # the width over which the gain is smoothed
-_MOST_RATIO = 20.0  # of observed to expected power, in the details
+_MAX_RATIO = 20.0  # of observed to expected power, in the details
 _LASTING_PRIOR = 5.0  # frames of evidence that a bin holds no hum
 _PASSING_PRIOR = 0.1  # weight of the evidence that it holds no note
 _PASSING_WIDTHS = 6.0, 0.5  # frames and bins over which a note is measured
@@ -44,10 +44,10 @@ def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, se
     speech = _SPEECH_SCALE * speech
     if settings.noise_detail:
         noise = noise * _passing_detail(observed, speech, noise)
-    gain = blurred(expected_gain(observed, speech, noise, settings), (_GAIN_FRAMES, 0))
+    gain = gaussian_smoothed(expected_gain(observed, speech, noise, settings), (_GAIN_FRAMES, 0))
     gain = gain * (gain + _RESIDUAL * (1 - gain))
     shape = speech.mean(axis=0)
-    tone = blurred(speech.sum(axis=1), (_TONE_FRAMES,), 2)[:, None] * (_ROOM_TONE * shape / shape.sum())
+    tone = gaussian_smoothed(speech.sum(axis=1), (_TONE_FRAMES,), 2)[:, None] * (_ROOM_TONE * shape / shape.sum())
     gain += (1 - gain) * tone / (tone + noise)
     return np.maximum(gain**settings.gain_exponent, settings.gain_floor)
 
@@ -55,7 +55,7 @@ def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, se
 def _weighted_ratios(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(2, frames, bins): w * observed / (speech + noise), and w, the square of the noise's share of the power."""
     weights = (noise / (noise + speech)) ** 2
-    return np.array([weights * np.minimum(observed / (noise + speech), _MOST_RATIO), weights])
+    return np.array([weights * np.minimum(observed / (noise + speech), _MAX_RATIO), weights])
 
 
 def _lasting_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def _lasting_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray)
 def _passing_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(frames, bins): a factor on the noise, such as for a note of music or another voice."""
     ratios = _weighted_ratios(observed, speech, noise)
-    return np.divide(*blurred(ratios, (0, *_PASSING_WIDTHS), 2.5) + _PASSING_PRIOR)
+    return np.divide(*gaussian_smoothed(ratios, (0, *_PASSING_WIDTHS), 2.5) + _PASSING_PRIOR)
 
 
 @cache

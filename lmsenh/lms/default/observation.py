@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.filters import gaussian_smoothed
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.corpus.features import CENTRE, FLOOR, HOP, band_to_bin, bin_to_band
 from lmsenh.lms.default.additive import bounded
@@ -37,7 +37,9 @@ class Observation:
 
     def thinned(self, stride: int) -> "Observation":
         """One in `stride` of the frames. They overlap so far that every other one says nearly as much as all."""
-        power = blurred(self.power, (0.4 * (stride - 1), 0), 1.5)[::stride].copy()  # or a click could fall between two
+        power = gaussian_smoothed(self.power, (0.4 * (stride - 1), 0), 1.5)[
+            ::stride
+        ].copy()  # or a click could fall between two
         return replace(self, log_mel=self.log_mel[::stride], power=power, stride=stride)
 
     @cached_property

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from lmsenh.dsp.bypass import enhanced_share
 from lmsenh.dsp.silence import digital_silence
-from lmsenh.dsp.sparing import enhanced_share
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import FLOOR, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
@@ -78,7 +78,7 @@ class Posterior:
         settings, silent = self.settings, digital_silence(self.samples)
         spectrum, gain = self.spectrum, 1 + self.noise_confidence * (~self.is_empty @ self.spread) * (self.gain - 1)
         loss = self.loss * (settings.fill_empty_bands | ~band_limit.with_margin(self.is_empty))
-        if loss.max() > restoration.LEAST_LOSS:
+        if loss.max() > restoration.MIN_LOSS:
             wanted = self._in_bins(self._speech + loss - settings.fill_depth)
             ceiling = self._in_bins(self.prior.mean + loss)
             restoring = restoration.restoring_gains(

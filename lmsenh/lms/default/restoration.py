@@ -6,15 +6,15 @@ out as a loud click. So no band is raised far above the matches' estimate, and n
 
 import numpy as np
 
-from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.filters import gaussian_smoothed
 from lmsenh.dsp.quick import ramp
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.default.settings import DefaultSettings
 
-LEAST_LOSS = 2.0
+MIN_LOSS = 2.0
 """A smaller loss in a band counts as the talker's own colour, and stays."""
 
-_MOST_RAISED = 6.0  # of the loss beyond that, since the noise rises too
+_MAX_RAISED = 6.0  # of the loss beyond that, since the noise rises too
 _LOST, _LOST_RANGE = (
     4.0,
     3.0,
@@ -40,10 +40,10 @@ def restoring_gains(
     A band gets back a share of its loss. As far as it is lost, it then rises to the `wanted` log power: what is left
     may be no more than noise, which serves as the excitation. Neither takes it above the `ceiling`.
     """
-    raised = np.clip(loss - LEAST_LOSS, 0, _MOST_RAISED) * settings.raise_share @ spread
+    raised = np.clip(loss - MIN_LOSS, 0, _MAX_RAISED) * settings.raise_share @ spread
     lost, widths = lost_share(loss) @ spread, _ENVELOPE_WIDTHS
     gains = np.broadcast_to(raised, left.shape)
-    envelope = np.log(blurred(left * np.exp(raised), widths, 2.5))
+    envelope = np.log(gaussian_smoothed(left * np.exp(raised), widths, 2.5))
     if settings.fill and lost.any():
         gains = gains + lost * np.maximum(np.minimum(wanted, ceiling) - envelope, 0)
     return np.maximum(gains - np.maximum(envelope - ceiling, 0), 0)

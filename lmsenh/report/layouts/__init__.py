@@ -1,8 +1,8 @@
 """A layout chooses a report's tables and plots. A protocol names its layout, and `plain` suits any."""
 
-from lmsenh.registry import look_up
 from lmsenh.report.layouts.plain import Layout
 from lmsenh.report.results import Results
+from lmsenh.runtime.registry import look_up
 
 LAYOUTS = {
     "plain": "lmsenh.report.layouts.plain:Layout",

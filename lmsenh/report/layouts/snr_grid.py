@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from lmsenh.io.conditions import ALL
+from lmsenh.io.mixing.conditions import ALL
 from lmsenh.protocols.conditions import Condition
 from lmsenh.report import plots
 from lmsenh.report.estimates import Figures

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lmsenh.dsp.filters import blurred, filtered
+from lmsenh.dsp.filters import filtered, gaussian_smoothed
 from lmsenh.dsp.gmm import normalise_log
 from lmsenh.dsp.quick import expit
 from lmsenh.dsp.running import opening
@@ -47,7 +47,7 @@ class Background(Term):
     @classmethod
     def start(cls, observed: Observation, settings: DefaultSettings) -> "Background":
         """From the quietest frames of each scene."""
-        smooth = blurred(observed.y, (observed.frames(_SMOOTHING_SECONDS), 0), 2)
+        smooth = gaussian_smoothed(observed.y, (observed.frames(_SMOOTHING_SECONDS), 0), 2)
         floor = opening(smooth, int(observed.frames(_FLOOR_SECONDS)) | 1)
         pauses = expit(5 * (_PAUSE_EXCESS - np.average(smooth - floor, axis=1, weights=np.exp(0.3 * floor))))
         likeness, scenes = _scenes(floor * settings.scenes, pauses, observed)

@@ -12,7 +12,7 @@ from lmsenh.lms.default.model import EVIDENCE_FLOOR, OVERSUBTRACTION, Model, Ter
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.smoothing import smoothed
 
-_LEAST_SPEECH = 0.03  # share of a band's power that is left to the speech at the start
+_MIN_SPEECH = 0.03  # share of a band's power that is left to the speech at the start
 _START_WIDTH = 3.0  # bands
 _SPEECH_LEVEL = 1.5  # speech so far above the corpus's mean informs the channel; pauses say nothing of it
 _FLAT = 5.0, 1.5  # the precision and the scale of the Cauchy prior on the departure from the median
@@ -26,7 +26,7 @@ class Channel(Term):
         """The mean power that the background leaves, over the corpus's."""
         observed = np.exp(y).mean(axis=0)
         speech = observed - OVERSUBTRACTION * np.exp(background.log_mean).mean(axis=0)
-        speech = np.maximum(speech, _LEAST_SPEECH * observed)
+        speech = np.maximum(speech, _MIN_SPEECH * observed)
         return cls(np.exp(smoothed(np.log(speech / corpus.power), _START_WIDTH if settings.channel else np.inf)))
 
     def updated(self, model: Model) -> "Channel":

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lmsenh.dsp.filters import blurred
+from lmsenh.dsp.filters import gaussian_smoothed
 from lmsenh.dsp.quick import ramp
 from lmsenh.lms.corpus.features import band_to_bin
 from lmsenh.lms.default import band_limit, vad
@@ -28,7 +28,7 @@ _SHAPES, _LEARNT_SHAPES = 6, 6  # the input's own, and those that stay of the le
 _START_SHARE = 0.1  # of the input, that the shapes explain before the first step
 _STEPS = 8  # in an update
 _SMOOTHING_SECONDS = 0.02  # of the activations
-_REGIONS, _GAIN_PRIOR, _MOST_GAIN = 8, 0.02, 3.0  # of G: its regions, its pull towards 1 in a step, and its limit
+_REGIONS, _GAIN_PRIOR, _MAX_GAIN = 8, 0.02, 3.0  # of G: its regions, its pull towards 1 in a step, and its limit
 _STEADY_SCALE = 1.4  # on the steady noise, whose ups and downs are no events
 _SCALE = 1.1  # on the events' power
 _IN_PAUSES = 0.08, 0.1  # a shape's level in pauses over its mean: from the first it counts, and in full from their sum
@@ -66,9 +66,9 @@ class Factors:
         for _ in range(_STEPS):
             ratio = self.observed / (gains @ regions * speech + steady + activations @ shapes)
             gains = (gains * (ratio * speech @ regions.T) / in_regions + _GAIN_PRIOR) / (1 + _GAIN_PRIOR)
-            gains, by_frame = np.minimum(gains, _MOST_GAIN), ratio @ shapes.T
+            gains, by_frame = np.minimum(gains, _MAX_GAIN), ratio @ shapes.T
             shapes[:_SHAPES] = _normalised(shapes[:_SHAPES] * (activations[:, :_SHAPES].T @ ratio))
-            activations = blurred(activations * by_frame, (smoothing, 0), 3) + _TINY
+            activations = gaussian_smoothed(activations * by_frame, (smoothing, 0), 3) + _TINY
         return replace(self, shapes=shapes, activations=activations), (gains * in_regions).sum(axis=1)
 
     def pruned(self, pauses: np.ndarray) -> "Factors":

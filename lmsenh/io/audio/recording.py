@@ -13,13 +13,13 @@ import av
 import numpy as np
 import soxr
 
+from lmsenh.dsp.samples import MAX_SECONDS, check_shape
 from lmsenh.errors import InputError
-from lmsenh.io import containers
-from lmsenh.io.decode import Decoder, NoSoundError, open_decoder, samples_of
-from lmsenh.io.source import Source, open_bytes, spooled
-from lmsenh.io.span import Span
-from lmsenh.io.timeline import in_time_with_picture
-from lmsenh.samples import MAX_SECONDS, check_shape
+from lmsenh.io.audio import containers
+from lmsenh.io.audio.decode import Decoder, NoSoundError, open_decoder, samples_of
+from lmsenh.io.audio.source import Source, open_bytes, spooled
+from lmsenh.io.audio.span import Span
+from lmsenh.io.audio.timeline import in_time_with_picture
 
 # Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
 _COUNTED = ("ape", "au", "flac", "nistsphere", "tta", "wv")

@@ -10,11 +10,9 @@ from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # These modules schedule work or list what can be run. They affect no result.
-_PLUMBING = re.compile(
-    r"__init__\.py|(jobs|cli)/.*|(.*/)?registry\.py|(compile_cache|extras|processes|program|source_code)\.py"
-)
+_PLUMBING = re.compile(r"__init__\.py|(jobs|cli|runtime)/.*|.*/registry\.py")
 _PLUMBING_LIBRARIES = {"joblib", "threadpoolctl", "tqdm"}
 _NAMED_IMPORT = re.compile(rb'\b(?:files|import_module)\("([\w.]+)"\)')  # by importlib
 _FIRST_DEFINITION = re.compile(rb"\n\n\n(?:def |class |@)")

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY, Output, publish
-from lmsenh.io.channel_files import absolute
-from lmsenh.io.folder import UNKNOWN_SPEAKER, folder_tables
-from lmsenh.io.manifests import is_manifest, manifest_tables
-from lmsenh.io.source import Source
-from lmsenh.io.tables import Table, read_table, write_table
+from lmsenh.io.audio.channel_files import absolute
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.tables import Table, read_table, write_table
+from lmsenh.io.sets.folder import UNKNOWN_SPEAKER, folder_tables
+from lmsenh.io.sets.manifests import is_manifest, manifest_tables
 
 _TABLE = re.compile(r"text|segments|(wav|spk1|feats|deltas|vad|cmvn)\.scp|(utt|reco|spk)2\w+")
 _FIX = "; utils/fix_data_dir.sh keeps the utterances that every table has"

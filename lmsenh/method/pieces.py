@@ -11,11 +11,11 @@ from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import Array, Channels, synchronise
 from lmsenh.dsp.channels.clock import Clock, overlap
 from lmsenh.dsp.channels.downmix import USUAL_MEAN_LOSS, Downmix
+from lmsenh.dsp.samples import centre, prepare, resample
 from lmsenh.dsp.transfer import transfer
 from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method, NoSettings
 from lmsenh.method.settings import Strength
-from lmsenh.samples import centre, prepare, resample
 
 # Whole seconds, so that a piece starts on a sample at every rate, and on one of Kaldi's frames.
 LONGEST = 30
@@ -29,7 +29,7 @@ _SCENE_COHERENCE, _SCENE_DELAY = 0.25, 0.002
 
 
 @dataclass
-class Findings:
+class SideOutputs:
     """The pieces' outputs other than audio."""
 
     features: dict[str, list[np.ndarray]] = field(default_factory=dict)  # "feats" and "deltas", in parts to be joined
@@ -57,14 +57,14 @@ def enhance_seconds(
     seconds: Iterable[np.ndarray],
     rate: int,
     speaker: str | None,
-    findings: Findings | None = None,
+    side_outputs: SideOutputs | None = None,
     keep_channels: bool = False,
 ) -> Iterator[np.ndarray]:
     """Enhance blocks of one second, (rate, channels), into blocks with the same total length.
 
     They are (samples,), or (samples, channels) with `keep_channels`.
     """
-    seams = Seams(rate)
+    cross_fade = CrossFade(rate)
     earlier: int | None = None
     clocks: dict[int, Clock] = {}
     for start, blocks, span, is_last in cut_pieces(seconds):
@@ -73,13 +73,13 @@ def enhance_seconds(
         audio = piece.output()
         clocks = {index: clock.after(LENGTH - OVERLAP) for index, clock in piece._recorded.clocks.items()}
         earlier = next((array.working_channels[0] for array in piece.arrays if array), earlier)
-        if findings:
-            findings.add(piece.findings(), start, is_last)
-        yield seams.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
+        if side_outputs:
+            side_outputs.add(piece.side_outputs(), start, is_last)
+        yield cross_fade.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
 
 
 @dataclass
-class Seams:
+class CrossFade:
     """Cross-fades between the outputs of consecutive pieces."""
 
     rate: int
@@ -103,7 +103,7 @@ def chosen_reference(method: Method, channels: int) -> int | None:
     return number - 1 if number else None
 
 
-def weakened(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
+def at_strength(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
     """Interpolate from `original` at a strength of 0 to `enhanced` at 1."""
     return np.float32(strength) * enhanced + np.float32(1 - strength) * original
 
@@ -220,7 +220,7 @@ class _Piece:
     def _with_edges(self, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
         return outer + self._shared_weights(len(inner)) * (inner - outer)
 
-    def findings(self) -> Enhanced:
+    def side_outputs(self) -> Enhanced:
         """The first group's result, with the features of all groups at the method's strength."""
         result, strength = self._results[0], self._strength
         if result.features is None:
@@ -231,9 +231,9 @@ class _Piece:
             deltas = None if deltas is None else kaldi_mfcc.deltas(features)
         if strength != 1:
             plain = self.method.plain_features(self._sum(each(self._channels.audio) for each in self._downmixes))
-            features = weakened(features, plain, strength)
-            deltas = None if deltas is None else weakened(deltas, kaldi_mfcc.deltas(plain), strength)
-        if self._edges and (outer := self._edges.findings()).features is not None:
+            features = at_strength(features, plain, strength)
+            deltas = None if deltas is None else at_strength(deltas, kaldi_mfcc.deltas(plain), strength)
+        if self._edges and (outer := self._edges.side_outputs()).features is not None:
             features = self._with_edges(features, outer.features)
             deltas = None if deltas is None or outer.deltas is None else self._with_edges(deltas, outer.deltas)
         return replace(result, features=features, deltas=deltas)
@@ -246,7 +246,7 @@ class _Piece:
             audio = self._at_full_strength()
         else:
             original = self._centred() if self.keep_channels else self._sum(self._sources())[:, None]
-            audio = weakened(self._at_full_strength(), original, strength) if strength else original
+            audio = at_strength(self._at_full_strength(), original, strength) if strength else original
         return self._with_edges(audio, self._edges.output()) if self._edges else audio
 
     def _at_full_strength(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
-from lmsenh.io.decode import Decoder, samples_of
+from lmsenh.io.audio.decode import Decoder, samples_of
 
 _JITTER = 0.04  # seconds, one picture at 25 Hz: timestamps are rounded, and a recorder reads them from its wall clock
 _LONGEST_STEP = 10  # seconds: in a broadcast stream, the ffmpeg command takes a longer step for a change of clock

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from itertools import pairwise
 
-from lmsenh.io.span import Span
+from lmsenh.io.audio.span import Span
 
 _MAX_BOXES = 1 << 20
 _MAX_AFTER_SAMPLES = 1 << 20  # bytes of tags and markers

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from lmsenh.errors import InputError, first_names, warn_once
-from lmsenh.io.channel_files import grouped, joined
-from lmsenh.io.span import Span
-from lmsenh.io.transcripts import Transcripts, transcripts_of
+from lmsenh.io.audio.channel_files import grouped, joined
+from lmsenh.io.audio.span import Span
+from lmsenh.io.sets.transcripts import Transcripts, transcripts_of
 
 UNKNOWN_SPEAKER = "unknown"
 PRIVATE = ".lmsenh"  # the records that a step keeps in its output directory
@@ -61,7 +61,7 @@ def _is_audio(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in SUFFIXES:
         return True
-    from lmsenh.io.decode import plays  # imported late: FFmpeg's libraries are slow to load
+    from lmsenh.io.audio.decode import plays  # imported late: FFmpeg's libraries are slow to load
 
     verdict = None
     if path.is_file():
@@ -116,7 +116,7 @@ def _recordings(folder: Path, audio: list[Path]) -> Iterator[tuple[Path, list[Pa
     """Each recording's name and files. Names alone do not decide: chapters look like channels, as in book.ch1.wav."""
     for name, files in grouped(audio):
         if len(files) > 1:
-            from lmsenh.io.joined import are_channels  # imported late: FFmpeg's libraries are slow to load
+            from lmsenh.io.audio.joined import are_channels  # imported late: FFmpeg's libraries are slow to load
 
             if not are_channels(files):
                 cause = "do not hold one scene at one time, so each is a recording of its own"

@@ -16,7 +16,7 @@ def enhanced_share(audio: np.ndarray, seconds: float) -> float:
     return 1.0 if sounding >= 2 * seconds else max(sounding / seconds - 1, 0)
 
 
-def spared(audio: np.ndarray, enhanced: np.ndarray, seconds: float) -> np.ndarray:
+def bypass_short(audio: np.ndarray, enhanced: np.ndarray, seconds: float) -> np.ndarray:
     """Interpolate from `audio` to `enhanced` by `enhanced_share`."""
     share = enhanced_share(audio, seconds)
     return enhanced if share == 1 else audio + share * (enhanced - audio)

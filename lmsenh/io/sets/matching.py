@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from lmsenh.errors import InputError, first_names
-from lmsenh.io.datadir import DataDir, read_data
-from lmsenh.io.folder import as_word
+from lmsenh.io.kaldi.datadir import DataDir, read_data
+from lmsenh.io.sets.folder import as_word
 
 _MAX_NAMED = 10
 

@@ -14,12 +14,12 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import Output, atomic, file_name, write_json
-from lmsenh.io.folder import PRIVATE
+from lmsenh.io.sets.folder import PRIVATE
 from lmsenh.method import Trained
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 2
-BUILT_IN = {"lms": Path(__file__).absolute().parents[1] / "models/lms"}
+BUILT_IN = {"lms": Path(__file__).absolute().parents[2] / "models/lms"}
 
 
 @dataclass(frozen=True)

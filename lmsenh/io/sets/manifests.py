@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from lmsenh.errors import InputError
-from lmsenh.io.channel_files import joined
-from lmsenh.io.folder import UNKNOWN_SPEAKER, as_word
-from lmsenh.io.tables import MAX_LINE
+from lmsenh.io.audio.channel_files import joined
+from lmsenh.io.kaldi.tables import MAX_LINE
+from lmsenh.io.sets.folder import UNKNOWN_SPEAKER, as_word
 
 _LINES = (".jsonl", ".jsonl.gz")
 _ARRAYS = (".json", ".json.gz")

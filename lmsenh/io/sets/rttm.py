@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.channel_files import grouped
-from lmsenh.io.datadir import DataDir, decimal
-from lmsenh.io.source import Source
-from lmsenh.io.tables import read_lines
+from lmsenh.io.audio.channel_files import grouped
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import DataDir, decimal
+from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.method import Turn
 
 _FORM = "SPEAKER recording channel start duration <NA> <NA> talker <NA> <NA>"

@@ -13,8 +13,8 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Discard, Disposition
 
-from lmsenh.io.containers import missing_sizes, wav_data
-from lmsenh.io.span import Span
+from lmsenh.io.audio.containers import missing_sizes, wav_data
+from lmsenh.io.audio.span import Span
 
 _TELEPHONE = ("ul", "al", "sln")  # bare samples at 8 kHz
 # Suffixes that select a format where the header is missing or follows junk, each with FFmpeg's name for the format.

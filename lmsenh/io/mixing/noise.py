@@ -8,9 +8,9 @@ import scipy
 
 from lmsenh.dsp import RATE
 from lmsenh.errors import InputError
-from lmsenh.io.audio import duration, read_audio
-from lmsenh.io.datadir import Utterance
-from lmsenh.io.source import Source
+from lmsenh.io.audio.files import duration, read_audio
+from lmsenh.io.audio.source import Source
+from lmsenh.io.kaldi.datadir import Utterance
 from lmsenh.protocols.signals import excerpt
 
 # The stretch of a noise that a set may use. Those of train, dev and test do not overlap.

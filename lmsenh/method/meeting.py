@@ -9,15 +9,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lmsenh import pieces
 from lmsenh.dsp import RATE
 from lmsenh.dsp.channels import Array, Channels, synchronise
 from lmsenh.dsp.channels.downmix import Downmix
+from lmsenh.dsp.samples import prepare
 from lmsenh.dsp.transfer import transfer
-from lmsenh.method import Enhanced, Method, Turn, TurnEnhancer
+from lmsenh.method import Enhanced, Method, Turn, TurnEnhancer, pieces
+from lmsenh.method.pieces import SideOutputs
 from lmsenh.method.settings import Strength
-from lmsenh.pieces import Findings
-from lmsenh.samples import prepare
 
 CONTEXT = pieces.LONGEST // 2  # seconds that a window holds at least on either side of a piece's centre
 STEP = 60  # seconds from one window to the next
@@ -25,7 +24,7 @@ _LENGTH = STEP + 2 * CONTEXT
 _SHORTEST_LAST = 3 * CONTEXT  # a shorter last window is part of the one before
 _LEVEL_FRAME = RATE // 10  # samples over which the microphones' levels are compared
 _PAUSE_QUANTILE = 0.1  # of those levels
-_LEADING_SHARE = 0.1  # of the talker's power at the loudest microphone: the first with so much is the reference
+_MIN_REFERENCE_SHARE = 0.1  # of the talker's power at the loudest microphone: the first with so much is the reference
 _OVERLAP_WEIGHT = 0.01  # in that power, of a frame in which others speak too
 
 Read = Callable[[float, float], Iterable[np.ndarray]]
@@ -62,13 +61,13 @@ class Meeting:
         turn: Turn,
         seconds: Iterable[np.ndarray],
         turns: Sequence[Turn],
-        findings: Findings | None = None,
+        side_outputs: SideOutputs | None = None,
         keep_channels: bool = False,
     ) -> Iterator[np.ndarray]:
         """As `pieces.enhance_seconds`, for one of the `turns`. Those beyond its `reach` may be left out."""
-        rate, seams = self.rate, pieces.Seams(self.rate)
-        if not self.method.takes_turns:
-            yield from pieces.enhance_seconds(self.method, seconds, rate, turn.talker, findings, keep_channels)
+        rate, cross_fade = self.rate, pieces.CrossFade(self.rate)
+        if not self.method.uses_diarisation:
+            yield from pieces.enhance_seconds(self.method, seconds, rate, turn.talker, side_outputs, keep_channels)
             return
         for start, blocks, span, is_last in pieces.cut_pieces(seconds):
             recorded, first = np.concatenate(blocks[span]), round(turn.start * rate) + start * rate
@@ -77,9 +76,9 @@ class Meeting:
             audio, result = made.finished(source, rate)
             if keep_channels and recorded.shape[1] > 1:
                 audio = transfer(recorded - recorded.mean(axis=0), source - source.mean(), audio[:, 0], rate)
-            if findings:
-                findings.add(result, start, is_last)
-            yield seams.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
+            if side_outputs:
+                side_outputs.add(result, start, is_last)
+            yield cross_fade.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
 
     def _window_at(self, centre: float, turns: Sequence[Turn]) -> "_Window":
         last = max(int((self.seconds - _SHORTEST_LAST) // STEP), 0)
@@ -144,7 +143,7 @@ class _Window:
         microphones = self._nearest(span)
         if not self._fitted or self._fitted[0] is not microphones:
             self._fitted = None
-            self._fitted = microphones, self.method.hear_turns(microphones(self.audio), [*self.turns.values()])
+            self._fitted = microphones, self.method.fit_meeting(microphones(self.audio), [*self.turns.values()])
         result = self._fitted[1](self.turns[turn], span)
         has_array = microphones.array and len(microphones.array.working_channels) > 1
         strength = self.method.array_strength if has_array else self.method.strength
@@ -157,7 +156,7 @@ class _Window:
         seconds = (frames + 0.5) * _LEVEL_FRAME / RATE
         voices = sum((turn.start <= seconds) & (seconds < turn.end) for turn in self.turns.values())
         heard = self.levels[:, frames] @ np.where(voices > 1, _OVERLAP_WEIGHT, 1)
-        return self.choices[np.argmax(heard >= _LEADING_SHARE * heard.max())]
+        return self.choices[np.argmax(heard >= _MIN_REFERENCE_SHARE * heard.max())]
 
 
 def _levels(audio: np.ndarray) -> np.ndarray:
@@ -180,7 +179,7 @@ class _Precomputed(Method):
 
     def finished(self, source: np.ndarray, rate: int) -> tuple[np.ndarray, Enhanced]:
         """The (samples, 1) output for the reference channel's (samples,), and the result with its features."""
-        found = Findings()
+        found = SideOutputs()
         [audio] = pieces.enhance_seconds(self, [source[:, None]], rate, None, found, keep_channels=True)
         features, deltas = (found.features[name][0] if name in found.features else None for name in ("feats", "deltas"))
         return audio, replace(self.result, features=features, deltas=deltas)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.datadir import DataDir, read_data, read_tables, speakers_out_of_order, table_names
-from lmsenh.io.tables import read_table
+from lmsenh.io.kaldi.datadir import DataDir, read_data, read_tables, speakers_out_of_order, table_names
+from lmsenh.io.kaldi.tables import read_table
 
 _FIX = "; utils/fix_data_dir.sh mends that"
 

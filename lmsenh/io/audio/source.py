@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from typing import IO
 
 from lmsenh.errors import InputError
-from lmsenh.io.channel_files import members
-from lmsenh.io.span import Span
-from lmsenh.processes import end_of, guarded, shell
+from lmsenh.io.audio.channel_files import members
+from lmsenh.io.audio.span import Span
+from lmsenh.runtime.processes import end_of, guarded, shell
 
 MAX_COMMAND_BYTES = 1 << 32  # the most that a WAV header can describe
 _SIGPIPE_STATUS = 141  # a later stage of the pipeline had read all it wanted

@@ -7,7 +7,7 @@ from typing import Any
 
 from lmsenh.dsp import kaldi_options
 from lmsenh.errors import InputError
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 
 SETTING = "feature_options"
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from lmsenh.dsp.samples import check_samples, resample
 from lmsenh.errors import InputError
-from lmsenh.io.channel_files import members
-from lmsenh.io.encode import encode, spool
-from lmsenh.io.joined import open_recording, regrouped
-from lmsenh.io.recording import Recording, stated_seconds
-from lmsenh.io.source import Source, file_identity
-from lmsenh.io.tags import Tags
-from lmsenh.samples import check_samples, resample
+from lmsenh.io.audio.channel_files import members
+from lmsenh.io.audio.encode import encode, spool
+from lmsenh.io.audio.joined import open_recording, regrouped
+from lmsenh.io.audio.recording import Recording, stated_seconds
+from lmsenh.io.audio.source import Source, file_identity
+from lmsenh.io.audio.tags import Tags
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may end past its recording, as in Kaldi
 OUTPUT_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3", ".sph": "NIST", ".aiff": "AIFF"}

@@ -11,8 +11,8 @@ from pathlib import Path
 import av
 
 from lmsenh.io.atomic import atomic
-from lmsenh.io.containers import is_wav, wav_chunks
-from lmsenh.io.recording import Recording
+from lmsenh.io.audio.containers import is_wav, wav_chunks
+from lmsenh.io.audio.recording import Recording
 
 # These describe the old file's encoding or level, and would be untrue of the new one.
 _OF_THE_ENCODING = re.compile(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.tables import CONTROL_CHARACTER
+from lmsenh.io.kaldi.tables import CONTROL_CHARACTER
 
 MAX_BYTES = 1 << 24
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")  # of UTF-16, which Notepad calls Unicode

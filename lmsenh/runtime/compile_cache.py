@@ -11,7 +11,7 @@ import re
 import zlib
 from functools import cache
 
-from lmsenh.source_code import code_fingerprints
+from lmsenh.runtime.source_code import code_fingerprints
 
 _DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE)
 

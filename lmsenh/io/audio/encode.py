@@ -13,11 +13,11 @@ from typing import IO, Literal
 import numpy as np
 import soundfile
 
+from lmsenh.dsp.samples import HEADROOM
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import TEMPORARY, atomic
-from lmsenh.io.recording import Recording
-from lmsenh.io.tags import Tags, add_tags
-from lmsenh.samples import HEADROOM
+from lmsenh.io.audio.recording import Recording
+from lmsenh.io.audio.tags import Tags, add_tags
 
 _SPOOL_IN_MEMORY = 1 << 24  # bytes
 _BLOCK = 1 << 14  # samples; libvorbis overflows the stack on long blocks

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.samples import resample
 from lmsenh.errors import InputError
-from lmsenh.io.audio import read_audio
-from lmsenh.io.folder import audio_files
+from lmsenh.io.audio.files import read_audio
+from lmsenh.io.sets.folder import audio_files
 from lmsenh.protocols.room import Room
 from lmsenh.protocols.signals import band_pass
-from lmsenh.samples import resample
 
 AHEAD = 10  # degrees: the talker is at most this far from straight ahead
 ASIDE = 20  # and noise at least this far from the talker

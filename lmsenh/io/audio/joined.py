@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lmsenh.dsp.samples import check_shape
 from lmsenh.errors import InputError, warn_once
-from lmsenh.io.channel_files import joined, members
-from lmsenh.io.recording import Recording, stated_seconds
-from lmsenh.samples import check_shape
+from lmsenh.io.audio.channel_files import joined, members
+from lmsenh.io.audio.recording import Recording, stated_seconds
 
 if TYPE_CHECKING:
     from lmsenh.dsp.channels import Clock

@@ -8,7 +8,7 @@ from pathlib import Path
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import write_text
 from lmsenh.io.csv_tables import csv_rows, csv_text
-from lmsenh.io.tables import read_lines
+from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.protocols.conditions import Condition, check_names
 
 ALL = "all"  # the one condition of a set that has no utt2condition

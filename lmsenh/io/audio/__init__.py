@@ -1,0 +1,1 @@
+"""Reading and writing audio. files.py is the interface, and source.py says where a recording comes from."""

@@ -1,0 +1,1 @@
+"""Kaldi's formats: tables, data directories, archives and feature configs."""

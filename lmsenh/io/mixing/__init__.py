@@ -1,0 +1,1 @@
+"""The files that mixing uses: noise, impulse responses, and the table of conditions."""

@@ -1,0 +1,1 @@
+"""Other forms of a set of utterances, read as data directories: folders of audio, lhotse manifests and RTTM."""
