@@ -46,7 +46,7 @@ def all_calls() -> list[Call]:
     enhance, recogniser = "enhance {} --jobs=1 {{in}} {{out}}".format, "--recogniser 'command:echo one #{{in}}'"
     trainings = [*TRAINED, "lms --preset paper", "dolphin --preset paper"]
     compare = f"compare --jobs=1 --methods logmmse --measures stoi {recogniser} {{noisy}} out"
-    export = "export-lhotse {noisy} manifests"
+    export, again = "export-lhotse {noisy} manifests", "enhance logmmse --jobs=1 {noisy} out"
     return [
         Call("enhance, built-in model", enhance("lms"), takes_long=True),
         *(Call(f"enhance {name}", enhance("{model}"), model=name, takes_long=True) for name in trainings),
@@ -66,7 +66,7 @@ def all_calls() -> list[Call]:
         Call("compare", compare),
         Call("compare --dev", f"{compare} --dev {{clean}} --strengths '0.5 1'"),
         Call("report", "report --methods logmmse --note again out", compare),
-        Call("enhance, when up to date", *["enhance logmmse --jobs=1 {noisy} out"] * 2, takes_long=True),
+        Call("enhance, when up to date", again, again, takes_long=True),
         Call("wer", "wer --interval {clean}/text {noisy}/text"),
         Call("data validate", "data validate {noisy}", takes_long=True),
         Call("data fix", "data fix copy", "data combine copy {noisy}"),
