@@ -18,12 +18,14 @@ import numpy as np
 
 from lmsenh.dsp.filters import blurred
 from lmsenh.dsp.quick import ramp
+from lmsenh.dsp.running import opening, running_max
 from lmsenh.lms.corpus.features import band_to_bin
-from lmsenh.lms.default import band_limit, vad
+from lmsenh.lms.default import band_limit
 from lmsenh.lms.default.model import Model, Term
+from lmsenh.lms.default.observation import Observation
 
 _EXPONENT = 0.55
-_WHITENING = 0.8  # exponent on the mean spectrum that all powers are divided by, so that weak bands count too
+_WHITENING = 0.6  # exponent on the mean spectrum that all powers are divided by, so that weak bands count too
 _SHAPES, _LEARNT_SHAPES = 6, 6  # the input's own, and those that stay of the learnt ones: the loudest in pauses
 _START_SHARE = 0.1  # of the input, that the shapes explain before the first step
 _STEPS = 8  # in an update
@@ -32,6 +34,11 @@ _REGIONS, _GAIN_PRIOR, _MOST_GAIN = 8, 0.02, 3.0  # of G: its regions, its pull 
 _STEADY_SCALE = 1.4  # on the steady noise, whose ups and downs are no events
 _SCALE = 1.1  # on the events' power
 _IN_PAUSES = 0.08, 0.1  # a shape's level in pauses over its mean: from the first it counts, and in full from their sum
+_OVER_PAUSES = 2.0  # a shape's greatest activation, over its greatest in a pause
+_SOUND_SECONDS = 0.07  # a shorter sound, such as a click, does not end a pause
+_REACH_SECONDS = 0.25  # from speech to a pause. A word's first or last sibilant must not lie in one
+_PAUSE_LEVEL = 0.2  # of the speech's mean loudness
+_TALKING_SECONDS = 0.7  # pauses count beside so much speech, and in full beside twice that
 _TINY = np.float32(1e-12)
 
 
@@ -106,13 +113,24 @@ class Events(Term):
         factors = self.factors or Factors.start(observed.power, speech + steady, _learnt(model))
         speech, steady = factors.compressed(speech), factors.compressed(steady * np.float32(_STEADY_SCALE))
         factors, loudness = factors.fitted(speech, steady, observed.frames(_SMOOTHING_SECONDS))
-        pauses = vad.pauses(loudness / model.level.power[:, 0] ** _EXPONENT, observed)  # a distant talker is no pause
+        pauses = _pauses(loudness / model.level.power[:, 0] ** _EXPONENT, observed)  # a distant talker is no pause
         factors = factors.pruned(pauses)
-        activations = factors.activations * (factors.independence(pauses) if self.factors else 1)
+        activations = factors.activations
+        if self.factors:
+            loudest = (activations * pauses[:, None]).max(axis=0).astype(np.float32)
+            activations = np.minimum(activations * factors.independence(pauses), _OVER_PAUSES * loudest)
         total, steady = (
             (part * factors.scale) ** (1 / _EXPONENT) for part in (activations @ factors.shapes + steady, steady)
         )
         return Events(np.maximum(total - steady, 0) * np.float32(_SCALE), factors)
+
+
+def _pauses(loudness: np.ndarray, observed: Observation) -> np.ndarray:
+    """(frames,) from 0 near speech to 1 in a pause. Where next to no speech is left, there is no talker to pause."""
+    lasting = opening(loudness, int(observed.frames(_SOUND_SECONDS)) | 1)
+    near = running_max(lasting, int(2 * observed.frames(_REACH_SECONDS)) | 1).astype(float) + 1e-12
+    quiet = 1 / (1 + (near / near.mean() / _PAUSE_LEVEL) ** 8)
+    return quiet * ramp((1 - quiet).sum() / observed.frames(_TALKING_SECONDS), 1, 1)
 
 
 def _learnt(model: Model) -> np.ndarray:
