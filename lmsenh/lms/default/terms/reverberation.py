@@ -18,8 +18,8 @@ _DECAY_SECONDS = 0.5  # for 60 dB
 _EARLY_SECONDS = 0.06  # after which reverberation is late
 _QUANTILE = 0.1  # share of the input that may lie below the tail
 _BACKWARD_QUANTILE, _DRAWN_OUT = 0.25, 0.7  # of the strength taken backwards, and that strength for a drawn-out voice
-_DRY_STRENGTH = 0.06  # that dry speech may seem to have
-_STRENGTH_SCALE = 2.8  # on the strength beyond that
+_DRY_STRENGTH = 0.12  # that dry speech may seem to have
+_STRENGTH_SCALE = 2.1  # on the strength beyond that
 _REGIONS = 10  # mel bands in which the strength is measured; the lowest and the two highest hold too little speech
 _HEARD_SNR = 3  # a tail counts as heard from so many times the noise's power
 
