@@ -5,6 +5,7 @@ from dataclasses import replace
 import lms_helpers
 import numpy as np
 import pytest
+import soundfile
 from core_helpers import voice
 from pystoi import stoi
 from scipy import signal
@@ -141,3 +142,11 @@ def test_learnt_shapes_help_with_their_noise_and_do_no_harm_with_another(real_lm
     for noise, least_gain in (melody(len(dev_speech)), 0.3), (np.random.default_rng(0).normal(size=3 * RATE), -0.2):
         noisy = dev_speech + noise * dev_speech.std() / noise.std()
         assert snr(dev_speech, enhanced(learnt, noisy)) > snr(dev_speech, enhanced(plain, noisy)) + least_gain
+
+
+@pytest.mark.parametrize("key", ["3664-178355-0000", "3526-176653-0005"])
+def test_short_syllables_and_first_sibilants_are_no_impulses_or_events(real_lms, test_data, key):
+    speaker, chapter, _ = key.split("-")
+    speech = soundfile.read(test_data / f"LibriSpeech/train-clean-5/{speaker}/{chapter}/{key}.flac", 8 * RATE)[0]
+    without = enhanced(real_lms(events=False, impulses=False), speech)
+    assert snr(without, enhanced(real_lms(), speech)) > 20

@@ -61,7 +61,7 @@ class Model:
     events: Term  # (frames, bins)
     impulses: Term  # (frames, bins)
 
-    def given(self, speech: Gaussian, states: np.ndarray) -> Self:
+    def with_speech(self, speech: Gaussian, states: np.ndarray) -> Self:
         return replace(self, speech=speech, states=states)
 
     def updated(self, *terms: str) -> Self:

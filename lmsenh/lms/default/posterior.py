@@ -71,7 +71,7 @@ class Posterior:
         return separate(self.y, prior, self.noise).speech.mean
 
     def audio(self) -> np.ndarray:
-        """The input, filtered, with the bands that the channel took given back.
+        """The filtered input, with the bands that the channel attenuated restored.
 
         Digital silence stays silent, and audio that was once at a lower rate keeps its band limit.
         """

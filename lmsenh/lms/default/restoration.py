@@ -1,4 +1,4 @@
-"""Giving the audio back what the channel took: weakened bands are raised, and lost ones are filled.
+"""Restoring the bands that the channel attenuated: weakened bands are raised, and lost ones are filled.
 
 Both are large gains on bands that hold little. A cut, a splice or a tick spreads power over all bands, and would come
 out as a loud click. So no band is raised far above the matches' estimate, and nothing is restored beside a known cut.

@@ -27,7 +27,7 @@ class DefaultSettings(SharedSettings):
     impulses: bool = setting(True, "remove claps, knocks and clicks in the pauses")
     learnt_noise: bool = setting(True, "give the events the shapes that the model learnt from --noise")
     spared_seconds: float = setting(0.3, "audio up to this long is left as it is; 0 spares none", Between(0, 10))
-    sparing: bool = setting(True, "take no noise or channel from what a voice alone can explain")
+    sparing: bool = setting(True, "bypass a voice alone, such as singing, and very short audio")
 
     rescoring: bool = setting(True, "score each match on the corpus's own frames, at a gain of its own")
     blends: int = setting(2, "times that the matches are blended to fit the input; 0 keeps their mean", Between(0, 8))

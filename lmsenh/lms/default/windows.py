@@ -50,15 +50,15 @@ def coarse_share(y: np.ndarray, stride: int, corpus: Corpus, settings: DefaultSe
     `y` holds one in `stride` of the frames.
     """
     observed = Observation(y, np.exp(y @ band_to_bin(y.shape[1], STFT.bins)), slice(0, y.shape[1]), stride)
-    return _given_gmm(_start(observed, corpus, settings)).posterior.share
+    return _with_gmm_prior(_start(observed, corpus, settings)).posterior.share
 
 
 def _search(observed: Observation, corpus: Corpus, settings: DefaultSettings) -> tuple[Explanation, Candidates]:
     """The coarse GMM stands for the speech until the scan, and the matches after it."""
     y, passes = observed.y, list[Pass]()
     model = _start(observed.thinned(settings.fit_stride), corpus, settings).updated("reverberation", "impulses")
-    model = _given_gmm(model).updated("harmonics").updated("events")
-    model = _given_gmm(model).updated("events").updated("channel", "background")
+    model = _with_gmm_prior(model).updated("harmonics").updated("events")
+    model = _with_gmm_prior(model).updated("events").updated("channel", "background")
     environment = model.environment_of(y)
     candidates = _shortlist(environment, corpus, settings)
     for _ in range(settings.iterations):
@@ -68,9 +68,9 @@ def _search(observed: Observation, corpus: Corpus, settings: DefaultSettings) ->
             )
         matches, states = matching.average(corpus, candidates), matching.votes(candidates, len(environment.levels))
         speech = matching.prior(matches, corpus)
-        model = _given(model, speech, states).updated("harmonics").updated("events").updated("reverberation")
+        model = _with_prior(model, speech, states).updated("harmonics").updated("events").updated("reverberation")
         for _ in range(max(settings.blends, 1)):  # each blend tells the next one better which bands are masked
-            model = _given(model, speech, states).updated("channel", "background")
+            model = _with_prior(model, speech, states).updated("channel", "background")
             environment = model.environment_of(y)
             if settings.blends:
                 speech = blended(speech, matches, candidates, environment, states, corpus, settings)
@@ -98,17 +98,17 @@ def _start(observed: Observation, corpus: Corpus, settings: DefaultSettings) -> 
         events=Events(none),
         impulses=Impulses(none),
     )
-    model = _given_gmm(model).updated("channel", "background").updated("level")
-    return _given_gmm(model).updated("channel", "background")
+    model = _with_gmm_prior(model).updated("channel", "background").updated("level")
+    return _with_gmm_prior(model).updated("channel", "background")
 
 
-def _given(model: Model, speech: Gaussian, states: np.ndarray) -> Model:
+def _with_prior(model: Model, speech: Gaussian, states: np.ndarray) -> Model:
     """From a prior and noise states for all frames."""
     fitted = slice(None, None, model.observed.stride)
-    return model.given(Gaussian(speech.mean[fitted], speech.variance[fitted]), states[fitted])
+    return model.with_speech(Gaussian(speech.mean[fitted], speech.variance[fitted]), states[fitted])
 
 
-def _given_gmm(model: Model) -> Model:
+def _with_gmm_prior(model: Model) -> Model:
     """With the speech's prior and the noise states' posterior from the coarse GMM, frame by frame."""
     gmm, environment = model.corpus.coarse, model.environment
     gaussians, states = [], []
@@ -122,7 +122,7 @@ def _given_gmm(model: Model) -> Model:
     weights = np.concatenate(gaussians) * gmm.weights / total
     mean = weights @ gmm.means
     variance = weights @ (gmm.variances + gmm.means**2) - mean**2
-    return model.given(Gaussian(mean, variance), np.concatenate(states) / total)
+    return model.with_speech(Gaussian(mean, variance), np.concatenate(states) / total)
 
 
 def _shortlist(environment: Environment, corpus: Corpus, settings: DefaultSettings) -> Candidates:
