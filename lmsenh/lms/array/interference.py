@@ -13,7 +13,8 @@ from lmsenh.lms.searched import Searched
 
 _SHARE = 0.95  # of the interference in the filter's noise
 _NOISE_UNCERTAINTY = 0.55  # factor on the filter's setting: the interference gives the noise bin by bin
-_SPEECH_UNCERTAINTY = 1.4  # the same: the matches were found in the first beam, which is noisier
+_SPEECH_UNCERTAINTY = 1.7  # the same: the matches were found in the first beam, which is noisier
+_GAIN_EXPONENT = 0.85  # the same: the beamformer leaves less noise to remove
 
 
 def with_interference(found: Searched, beam: Beam, scale: float) -> Searched:
@@ -22,6 +23,7 @@ def with_interference(found: Searched, beam: Beam, scale: float) -> Searched:
         found.settings,
         noise_uncertainty=found.settings.noise_uncertainty * _NOISE_UNCERTAINTY,
         speech_uncertainty=found.settings.speech_uncertainty * _SPEECH_UNCERTAINTY,
+        gain_exponent=found.settings.gain_exponent * _GAIN_EXPONENT,
     )
     revision = partial(_revised_noise, _interference(beam) * np.float32(scale / found.rms), beam.benefit)
     return replace(found, settings=settings).with_noise(revision)

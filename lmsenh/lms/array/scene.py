@@ -17,11 +17,11 @@ TINY = np.float32(1e-12)  # on powers, at a level of 1
 _HOP = 1280  # samples. A frame of three hops holds a room's early reflections
 _FRAMES_PER_MICROPHONE = 10  # for a covariance: short audio gets shorter frames, and a short turn those around it
 _PREDICTION_DELAY = 0.064  # seconds from the last frame that predicts the late reverberation to the predicted one
-_WPE_TAPS = 3
+_WPE_TAPS = 2
 _WPE_FRAMES_PER_WEIGHT = 40  # shorter audio gets fewer taps, which would otherwise predict the speech itself
 _WPE_FLOOR = 0.1  # share of a bin's mean power that is added to the power by which WPE divides
 _MIXTURE_STEPS = 3
-_MEETING_STEPS = 8  # where several turns share the frames
+_MEETING_STEPS = 10  # further steps among several turns, divided by the microphones: EM is slow with two
 _PRIOR_FRAMES = 10  # the weight of a talker's other turns in a turn's covariance
 _MIN_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
 _MIN_MEETING_SHARE = 0.15  # the same among several turns: the speech of a talker who has none is noise too
@@ -68,7 +68,9 @@ class Scene:
         hop = 2 * fft.fast_size(int(hop) // 2)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
         self.turns, self.talkers = list(turns), _talkers(turns)
-        least, steps = (_MIN_SHARE, _MIXTURE_STEPS) if len(turns) == 1 else (_MIN_MEETING_SHARE, _MEETING_STEPS)
+        least, steps = _MIN_SHARE, _MIXTURE_STEPS
+        if len(turns) > 1:
+            least, steps = _MIN_MEETING_SHARE, _MIXTURE_STEPS + _MEETING_STEPS // microphones
         self.guide = Guide(self._activity(), np.clip(speech_share(audio, self.stft), least, 1 - least))
         self.spectra = np.empty((self.stft.count(samples), microphones, self.stft.bins), np.complex64)
         for index, channel in enumerate(audio.T):
