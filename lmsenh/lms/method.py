@@ -19,7 +19,7 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.corpus.settings import TRAIN_PRESETS, TrainSettings
 from lmsenh.lms.corpus.training import LmsTrainer
 from lmsenh.lms.default import windows
-from lmsenh.lms.default.observation import STFT, density
+from lmsenh.lms.default.observation import Spectrogram
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.details import describe
 from lmsenh.lms.explanation import nearest_rows
@@ -119,15 +119,15 @@ class Lms(Method):
     def _search(self, mono: np.ndarray) -> Searched:
         corpus, front, settings = self.corpus, self.front, self.settings
         rms = level(mono)
-        spectrum = front.stft.analyse(mono / rms)
-        live = np.count_nonzero(spectrum, axis=1) > 0
+        spectrogram = Spectrogram(mono / rms)
+        spectrum = front.stft.analyse(spectrogram.samples)
+        live = spectrum.view(np.float32).any(axis=1)
         y = front.log_mel(front.density(spectrum[live]))
         if settings.search == "windows":
-            observed = density(STFT.analyse(mono / rms)[live])
-            explanation = windows.explain(y, observed, corpus, settings)
+            explanation = windows.explain(y, spectrogram.density[live], corpus, settings)
         else:
             explanation = self.paper_search.explain(y)
-        return Searched(mono, rms, live, y, explanation, corpus, front, settings)
+        return Searched(mono, rms, spectrogram, live, y, explanation, corpus, front, settings)
 
     def _details(self, found: Searched) -> dict[str, Any]:
         passes = found.explanation.passes

@@ -27,7 +27,9 @@ _ROW = 2 * LANES  # of the ring of recent sums: a vector of zeros, and then the 
 
 def quantise(table: np.ndarray) -> np.ndarray:
     """(frames, Gaussians) log-likelihoods -> int16, relative to each frame's best Gaussian."""
-    return np.maximum((table - table.max(axis=1, keepdims=True)) * _UNITS_PER_NAT, _SCORE_FLOOR).astype(np.int16)
+    units = table - table.max(axis=1, keepdims=True)
+    units *= _UNITS_PER_NAT
+    return units.clip(_SCORE_FLOOR, 0, out=units).astype(np.int16)
 
 
 def shortlist(

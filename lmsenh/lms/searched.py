@@ -6,6 +6,7 @@ import numpy as np
 
 from lmsenh.lms.corpus.features import FrontEnd
 from lmsenh.lms.corpus.model import Corpus
+from lmsenh.lms.default.observation import Spectrogram
 from lmsenh.lms.default.posterior import NoiseRevision, Posterior
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.explanation import Explanation
@@ -15,6 +16,7 @@ from lmsenh.lms.explanation import Explanation
 class Searched:
     audio: np.ndarray  # (samples,) as it was given
     rms: float  # the level that the audio was divided by
+    spectrogram: Spectrogram  # of the audio at that level
     live: np.ndarray  # (frames,): the frames that are not digital silence
     y: np.ndarray  # (live frames, bands) log-mel
     explanation: Explanation
@@ -25,7 +27,7 @@ class Searched:
 
     def posterior(self) -> Posterior:
         found = self.y, self.live, self.explanation
-        return Posterior(self.audio / self.rms, *found, self.corpus, self.front, self.settings, self.revise_noise)
+        return Posterior(self.spectrogram, *found, self.corpus, self.front, self.settings, self.revise_noise)
 
     def rough_speech(self) -> np.ndarray:
         """(samples,): the audio under the basic filter, without fine structure, clean-speech bypass or band
@@ -37,8 +39,9 @@ class Searched:
 
     def moved_to(self, audio: np.ndarray) -> "Searched":
         """The same matches for other audio of the same speech, at the same level."""
-        spectrum = self.front.stft.analyse(audio / self.rms)[self.live]
-        return replace(self, audio=audio, y=self.front.log_mel(self.front.density(spectrum)))
+        spectrogram = Spectrogram(audio / self.rms)
+        y = self.front.log_mel(self.front.density(self.front.stft.analyse(spectrogram.samples)[self.live]))
+        return replace(self, audio=audio, spectrogram=spectrogram, y=y)
 
     def with_noise(self, revision: NoiseRevision) -> "Searched":
         return replace(self, revise_noise=revision)

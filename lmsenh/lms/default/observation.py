@@ -18,9 +18,18 @@ STFT = Stft(RATE // 25, HOP, RATE // 25, CENTRE)
 _LOG_BIAS = 0.3  # by which the mean logarithm of a band's power lies below the logarithm of its mean
 
 
-def density(spectrum: np.ndarray) -> np.ndarray:
-    """The power of STFT's bins, on the front end's scale."""
-    return power(spectrum) * np.float32(1 / np.square(STFT.window).sum()) + np.float32(FLOOR)
+@dataclass(frozen=True)
+class Spectrogram:
+    samples: np.ndarray
+
+    @cached_property
+    def spectrum(self) -> np.ndarray:
+        return STFT.analyse(self.samples)
+
+    @cached_property
+    def density(self) -> np.ndarray:
+        """(frames, bins) power, on the front end's scale."""
+        return power(self.spectrum) * np.float32(1 / np.square(STFT.window).sum()) + np.float32(FLOOR)
 
 
 def log_bands(power: np.ndarray, bands: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from lmsenh.lms.default import band_limit, restoration
 from lmsenh.lms.default.additive import Gaussian, bounded, separate
 from lmsenh.lms.default.gains import filter_gains
 from lmsenh.lms.default.model import log_speech_power
-from lmsenh.lms.default.observation import STFT, density, log_bands
+from lmsenh.lms.default.observation import STFT, Spectrogram, log_bands
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.voice import Voice
 from lmsenh.lms.explanation import Explanation, nearest_rows
@@ -26,11 +26,11 @@ NoiseRevision = Callable[[Stft, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Posterior:
-    """`y` holds the frames of `samples` that were searched, which `live` marks."""
+    """`y` holds the frames of the `spectrogram` that were searched, which `live` marks."""
 
     def __init__(
         self,
-        samples: np.ndarray,
+        spectrogram: Spectrogram,
         y: np.ndarray,
         live: np.ndarray,
         explanation: Explanation,
@@ -39,12 +39,12 @@ class Posterior:
         settings: DefaultSettings,
         revise_noise: NoiseRevision | None = None,
     ) -> None:
-        self.samples, self.y, self.nearest, self.front, self.settings = samples, y, nearest_rows(live), front, settings
+        self.y, self.nearest, self.front, self.settings = y, nearest_rows(live), front, settings
         found = explanation.passes[-1]
         self.prior = Gaussian(explanation.speech_mean, explanation.speech_variance)
         background = Gaussian(found.noise_mean, found.noise_variance)
-        self.stft, self.spectrum = STFT, STFT.analyse(samples)
-        self.observed = density(self.spectrum)
+        self.stft, self.samples = STFT, spectrogram.samples
+        self.spectrum, self.observed = spectrogram.spectrum, spectrogram.density
         self.spread = band_to_bin(y.shape[1], self.stft.bins)
         speech, noise = (np.exp(self._in_bins(part)) for part in (log_speech_power(self.prior), background.log_mean))
         changing = np.zeros_like(noise[live]) if explanation.changing_noise is None else explanation.changing_noise
@@ -58,7 +58,7 @@ class Posterior:
         if settings.sparing:
             seen = np.flatnonzero(live)[:: settings.fit_stride]
             observed, gain = self.observed[seen], self.gain[seen]
-            voice, share = Voice.of(observed * gain**2), enhanced_share(samples, settings.spared_seconds)
+            voice, share = Voice.of(observed * gain**2), enhanced_share(self.samples, settings.spared_seconds)
             self.noise_confidence = share * voice.noise_confidence(observed, gain)
             self.channel_confidence = self.noise_confidence * voice.channel_confidence(front.edges[1:-1])
         overall_gain = np.log(np.average(np.exp(found.channel), weights=corpus.power))

@@ -127,6 +127,7 @@ def _with_gmm_prior(model: Model) -> Model:
 
 def _shortlist(environment: Environment, corpus: Corpus, settings: DefaultSettings) -> Candidates:
     table, states = logmax.best_states(environment.y - environment.gain, environment.terms, corpus.gmm)
-    table = np.pad(scan.quantise(table + np.log(corpus.gmm.weights)), [(_WINDOW - scan.STEP, 0), (0, 0)])
+    table += np.log(corpus.gmm.weights)
+    table = np.pad(scan.quantise(table), [(_WINDOW - scan.STEP, 0), (0, 0)])
     found = scan.shortlist(table, corpus.labels, corpus.starts, _WINDOW, settings.candidates, _SPACING)
     return Candidates.of(scan.filled(found), _WINDOW, corpus.labels, states)
