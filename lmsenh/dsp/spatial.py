@@ -31,7 +31,7 @@ def split(frame: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
             real[m, k], imag[m, k] = frame[m, k].real, frame[m, k].imag
 
 
-@kernel
+@inline
 def add_outer_product(real: np.ndarray, imag: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
     """Add one frame's x x^H, with (bins,) weights, to packed sums."""
     for m in range(len(real)):
@@ -188,7 +188,7 @@ def _substitute(root: np.ndarray, right: np.ndarray) -> None:
                     row[k] -= factor[k].conjugate() * known[k]
 
 
-@kernel
+@inline  # as a kernel of its own, it rounds differently when it comes from the cache
 def _weighted_sum(
     weights_real: np.ndarray,
     weights_imag: np.ndarray,

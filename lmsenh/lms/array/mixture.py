@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmsenh.dsp import spatial
-from lmsenh.dsp.kernels import kernel
+from lmsenh.dsp.kernels import inline, kernel
 from lmsenh.dsp.simd import exp, log
 from lmsenh.dsp.spatial import add_outer_product, split
 
@@ -88,7 +88,7 @@ def _step(
                     scatter[k] += weight[k] * product[k]
 
 
-@kernel
+@inline
 def _expect(
     active: np.ndarray,
     activity: np.ndarray,
