@@ -4,7 +4,9 @@ import pytest
 from lmsenh.dsp.stft import Stft
 
 pytestmark = pytest.mark.parametrize(
-    "stft", [Stft(512, 160, 512, 40), Stft(320, 160, 512, 40), Stft(400, 100, 512), Stft(64, 32, 64)], ids=str
+    "stft",
+    [Stft(512, 160, 512, 40), Stft(320, 160, 512, 40), Stft(400, 100, 512), Stft(64, 32, 64)],
+    ids=lambda stft: f"{stft.length}-{stft.hop}",
 )
 
 
