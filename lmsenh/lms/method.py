@@ -121,7 +121,7 @@ class Lms(Method):
         rms = level(mono)
         spectrogram = Spectrogram(mono / rms)
         spectrum = front.stft.analyse(spectrogram.samples)
-        live = spectrum.view(np.float32).any(axis=1)
+        live = np.asarray(spectrum.view(np.float32).any(axis=1))
         y = front.log_mel(front.density(spectrum[live]))
         if settings.search == "windows":
             explanation = windows.explain(y, spectrogram.density[live], corpus, settings)
