@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "systems",
         nargs="+",
         metavar="SYSTEM",
-        help="a model and any options of `lmsenh enhance`, as one word: 'exp/models/lms --set iterations=1'",
+        help="a model and any options of `lmsenh enhance`, as one word: 'exp/models/lms --set blends=1'",
     )
     parser.add_argument("--repeats", type=positive, default=3, help="in each, DeepFilterNet3 hears a part of DATA")
 

@@ -159,9 +159,9 @@ def test_a_variant_of_any_method_is_one_line(work, folder):
         f"read_settings {shlex.quote(str(ROOT / 'egs/an4/recipe.conf'))}",
         f"read_settings {shlex.quote(str(work / 'exp/options'))}",
         "system lms-small lms --train gaussians=4",
-        "system lms-small-once lms-small --set iterations=1",
+        "system lms-small-twice lms-small --set iterations=2",
         "system twice wiener --after wiener",
-        'methods="lms lms-small lms-small-once twice" baseline=lms recogniser=none',
+        'methods="lms lms-small lms-small-twice twice" baseline=lms recogniser=none',
     ]
     (folder / "variants").mkdir()
     (folder / "variants/recipe.conf").write_text("\n".join(lines))
@@ -169,7 +169,9 @@ def test_a_variant_of_any_method_is_one_line(work, folder):
     assert os.listdir(folder / "variants/exp/models") == ["lms-small"]
     assert load(folder / "variants/exp/models/lms-small").method.trained_with.gaussians == 4
     figures = results(folder / "variants")
-    assert len({figures[name, "test", "B", "seg_snr"] for name in ("lms", "lms-small", "lms-small-once", "twice")}) == 4
+    assert (
+        len({figures[name, "test", "B", "seg_snr"] for name in ("lms", "lms-small", "lms-small-twice", "twice")}) == 4
+    )
 
 
 def test_a_new_trainer_gets_no_other_method_s_settings(monkeypatch, capsys):
