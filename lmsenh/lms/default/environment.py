@@ -31,7 +31,7 @@ class Environment:
     y: np.ndarray
     gain: np.ndarray  # of the speech against the corpus: the channel and the level
     background: Gaussian
-    changing: np.ndarray  # the events and the reverberation
+    changing: np.ndarray  # the reverberation, the events and the impulses
     levels: np.ndarray  # (states,)
 
     @cached_property

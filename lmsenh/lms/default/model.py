@@ -88,7 +88,7 @@ class Model:
     @cached_property
     def heard(self) -> Gaussian:
         """The speech's prior in the bands, at its level and through the channel."""
-        return Gaussian(self.speech.mean + np.log(self.level.power * self.channel.power), self.speech.variance)
+        return self.environment.heard(self.speech)
 
     @cached_property
     def noise(self) -> Gaussian:
