@@ -1,71 +1,155 @@
 """Compiled loops, and the arrays that they work on.
 
-A kernel that takes its output and its scratch space as arguments compiles several times faster than one that allocates.
+numba compiles a kernel once for each set of argument types, and its machine code is kept. Later runs load that code
+without importing numba, which halves the time of `enhance lms` on 4 s: 0.17 CPU s in place of 0.33. `_compile` and
+`_load` rely on numba's internals for that, so pyproject.toml admits only the releases that they fit.
+
+A kernel that takes its output and its scratch space as arguments compiles several times faster than one that
+allocates. One that returns an array imports numba to do so.
 """
 
-import inspect
+import ctypes
 import math
+import os
+import pickle
+import sys
 from collections.abc import Callable
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from threading import Lock
+from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba import config, njit
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 from lmsenh.errors import warn_once
-from lmsenh.runtime.compile_cache import cache_folder, cache_root
+from lmsenh.runtime.compile_cache import kept
 
 _CACHE_LINE = 64  # bytes
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_NOT_KEPT = "{}: cannot be written, so every run compiles anew. Free some space there, or set NUMBA_CACHE_DIR."
+_WRAPPER = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)  # self, args, kwargs
+_ONE_AT_A_TIME = Lock()
 
-inline = njit(inline="always", **_OPTIONS)
+
+class Deferred:
+    """A global that compiled code uses, and that needs numba. It is made when such code is first compiled."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self.value = cache(make)
 
 
-class _Cache(FunctionCache):
-    """The one use of numba's private cache. pyproject.toml admits only the releases of numba that it fits."""
+def _jitted(function: Any, **options: Any) -> Any:
+    from numba import njit
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba's own first imports all that it can compile: `enhance lms` on 4 s then takes 1.06 CPU s, not 0.93."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+    used = {name: value for name, value in function.__globals__.items() if name in function.__code__.co_names}
+    made = {name: value.value() for name, value in used.items() if isinstance(value, Deferred)}
+    copy = FunctionType(function.__code__, function.__globals__ | made, None, None, function.__closure__)
+    return njit(**_OPTIONS, **options)(copy)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except OSError:
-            warn_once(_NOT_KEPT.format(cache_root()))
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A part of a kernel, which only compiled code can call."""
+    return Deferred(lambda: _jitted(function, inline="always"))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited."""
-    compiled, folder = njit(**_OPTIONS)(function), cache_folder(inspect.getfile(function))
-    usual, config.CACHE_DIR = config.CACHE_DIR, folder  # type: ignore[attr-defined]
-    try:
-        kept = _Cache(function)
-    except RuntimeError:  # numba could make no directory
-        kept = None
-    finally:
-        config.CACHE_DIR = usual  # type: ignore[attr-defined]
-    if kept and kept.cache_path.startswith(folder):  # numba's second choice would not notice the edits of other files
-        compiled._cache = kept
-    else:
-        warn_once(_NOT_KEPT.format(cache_root()))
-    return compiled
+    """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited.
+
+    Its arguments are positional: arrays, numbers, and tuples of them.
+    """
+    return _Kernel(function)
 
 
-class _Compilations(event.Listener):
-    def on_start(self, compilation: event.Event) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith("lmsenh."):
-            warn_once("Compiling the inner loops for this processor. This happens once.")
+class _Kernel(Deferred):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(lambda: _jitted(function))
+        self._code = function.__code__
+        self._loaded: dict[Any, Any] = {}
 
-    def on_end(self, compilation: event.Event) -> None:
-        pass
+    def __call__(self, *args: Any) -> Any:
+        if (types := _type_of(args)) not in self._loaded:
+            with _ONE_AT_A_TIME:
+                code, target = self._code, [os.environ.get(f"NUMBA_CPU_{name}") for name in ("NAME", "FEATURES")]
+                key = repr((code.co_qualname, code.co_firstlineno, types, target, _numba_build()))
+                if types not in self._loaded:
+                    self._loaded[types] = _load(kept(code.co_filename, key, lambda: _compile(self.value(), args)))
+        return self._loaded[types](None, args, None)
 
 
-event.register("numba:compile", _Compilations())
+def _type_of(value: Any) -> Any:
+    """All that numba's type of an argument depends on."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return value.dtype, value.ndim, "C" if flags.c_contiguous else flags.f_contiguous, flags.writeable
+    return (type(value), *map(_type_of, value)) if isinstance(value, tuple) else type(value)
+
+
+def _compile(jitted: Any, args: tuple[Any, ...]) -> bytes:
+    """The object code, the names in it of the entry from Python and of its environment, and that one's constants."""
+    from numba import typeof
+
+    if jitted.py_func.__module__.startswith("lmsenh."):
+        warn_once("Compiling the inner loops for this processor. This happens once.")
+    jitted.compile(signature := tuple(map(typeof, args)))
+    result = jitted.overloads[signature]
+    names = result.fndesc.llvm_cpython_wrapper_name, result.fndesc.env_name
+    return pickle.dumps((result.library._get_compiled_object(), *names, list(result.environment.consts)))
+
+
+def _load(compiled: bytes) -> Any:
+    code, wrapper_name, environment_name, constants = pickle.loads(compiled)
+    llvm, environment = _llvm(), _extension("numba._dynfunc").Environment({})
+    engine = llvm.create_mcjit_compiler(
+        llvm.parse_assembly(""), llvm.Target.from_default_triple().create_target_machine()
+    )
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    environment.consts.extend(constants)
+    ctypes.c_void_p.from_address(engine.get_global_value_address(environment_name)).value = id(environment)
+    wrapper: Any = _WRAPPER(engine.get_function_address(wrapper_name))
+    wrapper.needs = engine, environment
+    return wrapper
+
+
+@cache
+def _llvm() -> Any:
+    """llvmlite, told the addresses of the C functions that numba's machine code calls."""
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    memory = _extension("numba.core.runtime._nrt_python")
+    memory.memsys_use_cpython_allocator()
+    for name, address in memory.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+    for name, address in _extension("numba._helperlib").c_helpers.items():
+        binding.add_symbol(f"numba_{name}", address)
+    return binding
+
+
+@cache
+def _extension(name: str) -> Any:
+    """One of numba's C modules, without its package."""
+    if name in sys.modules:
+        return sys.modules[name]
+    spec: Any = PathFinder.find_spec(name, [os.path.join(_numba_folder(), *name.split(".")[1:-1])])
+    module = module_from_spec(spec)
+    sys.modules.pop(name, None)  # so that a later `import numba` binds it
+    return module
+
+
+@cache
+def _numba_folder() -> str:
+    spec: Any = find_spec("numba")
+    return os.path.dirname(spec.origin)
+
+
+@cache
+def _numba_build() -> str:
+    """What the machine code is compiled by, and calls."""
+    with open(os.path.join(_numba_folder(), "_version.py")) as file:
+        return file.read() + sys.implementation.cache_tag + np.__version__
 
 
 def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:

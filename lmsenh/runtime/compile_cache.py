@@ -1,19 +1,19 @@
-"""Where numba keeps compiled code.
-
-Numba writes each file atomically, but numbers the files of different processors without a lock, so nodes of two kinds
-that fill one directory at once can load each other's machine code. Each kind therefore gets a directory of its own.
-It also notices an edit only in a loop's own file, so each version of the code gets a directory too.
-"""
+"""Where compiled code is kept. Each kind of processor has a directory of its own, so that nodes can share the cache."""
 
 import hashlib
 import os
 import re
 import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
+from lmsenh.errors import warn_once
 from lmsenh.runtime.source_code import code_fingerprints
 
 _DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE)
+_NOT_KEPT = "{}: cannot be written, so every run compiles anew. Free some space there, or set NUMBA_CACHE_DIR."
 
 
 def cache_root() -> str:
@@ -24,11 +24,31 @@ def cache_root() -> str:
     return f"{base}/cpu-{_processor():08x}" if base else ""
 
 
+def kept(source: str, key: str, make: Callable[[], bytes]) -> bytes:
+    """What `make` gave under this key, unless the source file or any that it imports has been edited since.
+
+    Each file starts with its checksum, so one that is damaged, or that another job is still writing, is made again.
+    """
+    root = cache_root()
+    path = Path(
+        root, f"{Path(source).stem}-{hashlib.sha256((key + _version(source)).encode()).hexdigest()[:24]}.kernel"
+    )
+    with suppress(OSError):
+        if root and (data := path.read_bytes())[:32] == hashlib.sha256(data[32:]).digest():
+            return data[32:]
+    data = make()
+    with suppress(OSError):
+        if root:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(hashlib.sha256(data).digest() + data)
+            return data
+    warn_once(_NOT_KEPT.format(root or "The compile cache"))
+    return data
+
+
 @cache
-def cache_folder(file: str) -> str:
-    """The cache directory for the kernels of one source file. If it is empty, numba chooses the place."""
-    version = repr(code_fingerprints([os.path.abspath(file)], verbatim=True)).encode()
-    return f"{root}/{hashlib.sha256(version).hexdigest()[:16]}" if (root := cache_root()) else ""
+def _version(source: str) -> str:
+    return repr(code_fingerprints([os.path.abspath(source)], verbatim=True))
 
 
 def _processor() -> int:

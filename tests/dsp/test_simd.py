@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from numba import njit
 
-from lmsenh.dsp import simd
-from lmsenh.dsp.simd import from_half, greater_lanes, maximum, store, vectors_of
+from lmsenh.dsp import intrinsics as simd
+from lmsenh.dsp.intrinsics import from_half, greater_lanes, maximum, store, vectors_of
 
 FLOAT_LANES, SHORT_LANES = 16, 32
 (load, fill), (load_shorts, _) = vectors_of(FLOAT_LANES), vectors_of(SHORT_LANES)
 
-compiled = njit(fastmath=True, error_model="numpy")  # as `kernel`, without a cache that could hide an edit of simd.py
+compiled = njit(fastmath=True, error_model="numpy")  # as `kernel`, without a cache that could hide an edit
 
 
 def both_forms(function):

@@ -62,7 +62,7 @@ class Install:
         return result
 
     def compiled(self):
-        return {path: path.stat().st_mtime_ns for path in self.home.rglob("*.nbc")}
+        return {path: path.stat().st_mtime_ns for path in self.home.rglob("*.kernel")}
 
     def train_and_enhance(self, method):
         write_voices(self.folder / "clean", 8, 3)

@@ -48,11 +48,15 @@ def tail_strength(observed: np.ndarray, tail: np.ndarray, noise: np.ndarray, qua
     return float(np.quantile(ratios, quantile, weights=weights, method="inverted_cdf"))
 
 
-@kernel
 def decayed(power: np.ndarray, decay: np.float32, delay: int) -> np.ndarray:
     """tail[t] = (1 - decay) * the sum over d >= delay of decay^d * power[t - d]."""
-    tail, weight = np.zeros_like(power), (np.float32(1) - decay) * decay**delay
+    _decay(power, decay, delay, tail := np.zeros_like(power))
+    return tail
+
+
+@kernel
+def _decay(power: np.ndarray, decay: np.float32, delay: int, tail: np.ndarray) -> None:
+    weight = (np.float32(1) - decay) * decay**delay
     for t in range(delay, len(power)):
         for k in range(power.shape[1]):
             tail[t, k] = decay * tail[t - 1, k] + weight * power[t - delay, k] + np.float32(1e-20)
-    return tail
