@@ -11,7 +11,7 @@ from core_helpers import table, write_tables
 
 
 def test_a_recogniser_is_one_module_and_one_line(test_data, tmp_path):
-    section = (ROOT / "docs/recognisers.md").read_text().split("## Adding a recogniser")[1]
+    section = (ROOT / "docs/architecture.md").read_text().split("### Adding a recogniser")[1]
     module, line = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     new_file, registry = (tmp_path / name for name in re.findall(r"`(lmsenh/\S+\.py)`", section)[:2])
     shutil.copytree(ROOT / "lmsenh", tmp_path / "lmsenh")

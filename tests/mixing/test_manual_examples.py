@@ -1,4 +1,4 @@
-"""The protocol and the measure of docs/mixing.md, added to a copy of the package exactly as the page says."""
+"""The protocol and the measure of docs/architecture.md, added to a copy of the package exactly as the page says."""
 
 import csv
 import os
@@ -19,7 +19,7 @@ MEASURE = "measure --jobs 1 data/test exp/measures/unprocessed/test.csv"
 
 def follow_the_manual(root):
     pattern = r"Write `(\S+)`:\n\n```python\n(.*?)```\n\nAdd a line to `(\w+)` in `(\S+)`:\n\n```python\n(.*?)```"
-    recipes = re.findall(pattern, (ROOT / "docs/mixing.md").read_text(), re.S)
+    recipes = re.findall(pattern, (ROOT / "docs/architecture.md").read_text(), re.S)
     assert len(recipes) == 2
     for module, code, table, registry, line in recipes:
         (root / module).write_text(code)
