@@ -63,8 +63,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from lmsenh.io.kaldi.feature_config import with_feature_config
     from lmsenh.io.model import find_model, read_manifest
-    from lmsenh.steps.enhance import Enhancement, enhance_data, enhance_rttm
-    from lmsenh.steps.enhance_folder import enhance_folder
 
     if args.method and (actual := read_manifest(find_model(args.model)).method) != args.method:
         raise InputError(f"{args.model}: is a model of another method: {actual}, not {args.method}")
@@ -88,6 +86,9 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"{args.input}: --outside and --check take a folder or a data directory")
         _enhance_file(args)
         return 0
+    from lmsenh.steps.enhance import Enhancement, enhance_data, enhance_rttm
+    from lmsenh.steps.enhance_folder import enhance_folder
+
     options = {"speaker": args.speaker, "output_channels": args.output_channels}
     if args.outside:
         enhancement = Enhancement.by_command(args.model, options, parse_changes(args.set))
@@ -112,7 +113,7 @@ def _enhance_file(args: argparse.Namespace) -> None:
     from lmsenh.io.audio.files import file_source, output_format
     from lmsenh.io.audio.source import Source
     from lmsenh.io.lock import locked
-    from lmsenh.steps.enhance_tasks import enhance_file
+    from lmsenh.steps.enhance_file import enhance_file
 
     out, ((name, files), *others) = Path(args.output), grouped(args.inputs)
     if out.is_dir() or args.output.endswith("/"):

@@ -25,10 +25,12 @@ import numpy as np
 
 from lmsenh.errors import warn_once
 from lmsenh.runtime.compile_cache import kept
+from lmsenh.runtime.source_code import code_fingerprints
 
 _CACHE_LINE = 64  # bytes
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _WRAPPER = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)  # self, args, kwargs
+_NOT_KEPT = "{}: cannot be written, so every run compiles anew. Free some space there, or set NUMBA_CACHE_DIR."
 _ONE_AT_A_TIME = Lock()
 
 
@@ -56,7 +58,7 @@ def inline(function: Callable[..., Any]) -> Any:
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop, and keep it for as long as neither its module nor any that this imports is edited.
 
-    Its arguments are positional: arrays, numbers, and tuples of them.
+    It is a function at the top of a module. Its arguments are positional: arrays, numbers, and tuples of them.
     """
     return _Kernel(function)
 
@@ -64,17 +66,23 @@ def kernel(function: Callable[..., Any]) -> Any:
 class _Kernel(Deferred):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(lambda: _jitted(function))
-        self._code = function.__code__
+        # Taken now, since the files may be edited before the first call.
+        self._identity = function.__qualname__, _source_version(function.__code__.co_filename)
         self._loaded: dict[Any, Any] = {}
 
     def __call__(self, *args: Any) -> Any:
         if (types := _type_of(args)) not in self._loaded:
             with _ONE_AT_A_TIME:
-                code, target = self._code, [os.environ.get(f"NUMBA_CPU_{name}") for name in ("NAME", "FEATURES")]
-                key = repr((code.co_qualname, code.co_firstlineno, types, target, _numba_build()))
+                key = repr((self._identity, types, _compiler())).encode()
+                compiled = kept(key, "kernel", lambda: _compile(self.value(), args), _NOT_KEPT)
                 if types not in self._loaded:
-                    self._loaded[types] = _load(kept(code.co_filename, key, lambda: _compile(self.value(), args)))
+                    self._loaded[types] = _load(compiled)
         return self._loaded[types](None, args, None)
+
+
+@cache
+def _source_version(file: str) -> dict[str, str]:
+    return code_fingerprints([os.path.abspath(file)])
 
 
 def _type_of(value: Any) -> Any:
@@ -146,10 +154,11 @@ def _numba_folder() -> str:
 
 
 @cache
-def _numba_build() -> str:
-    """What the machine code is compiled by, and calls."""
-    with open(os.path.join(_numba_folder(), "_version.py")) as file:
-        return file.read() + sys.implementation.cache_tag + np.__version__
+def _compiler() -> tuple[Any, ...]:
+    """What the machine code is compiled by, and for."""
+    target = [os.environ.get(name) for name in ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_BOUNDSCHECK")]
+    with open(os.path.join(_numba_folder(), "_version.py"), "rb") as release:
+        return release.read(), sys.implementation.cache_tag, np.__version__, target
 
 
 def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:

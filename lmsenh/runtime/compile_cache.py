@@ -1,4 +1,4 @@
-"""Where compiled code is kept. Each kind of processor has a directory of its own, so that nodes can share the cache."""
+"""Where compiled kernels and parsed source files are kept. Each kind of processor has a directory of its own."""
 
 import hashlib
 import os
@@ -10,10 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from lmsenh.errors import warn_once
-from lmsenh.runtime.source_code import code_fingerprints
 
 _DESCRIPTION = re.compile(rb"^(?:model|flags|Features|CPU part).*", re.MULTILINE)
-_NOT_KEPT = "{}: cannot be written, so every run compiles anew. Free some space there, or set NUMBA_CACHE_DIR."
 
 
 def cache_root() -> str:
@@ -24,31 +22,29 @@ def cache_root() -> str:
     return f"{base}/cpu-{_processor():08x}" if base else ""
 
 
-def kept(source: str, key: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` gave under this key, unless the source file or any that it imports has been edited since.
+def kept(key: bytes, suffix: str, make: Callable[[], bytes], warning: str = "") -> bytes:
+    """What `make` once gave under this key. If it cannot be kept, `warning` is shown, with the directory for `{}`.
 
     Each file starts with its checksum, so one that is damaged, or that another job is still writing, is made again.
     """
-    root = cache_root()
-    path = Path(
-        root, f"{Path(source).stem}-{hashlib.sha256((key + _version(source)).encode()).hexdigest()[:24]}.kernel"
-    )
-    with suppress(OSError):
-        if root and (data := path.read_bytes())[:32] == hashlib.sha256(data[32:]).digest():
-            return data[32:]
+    root = _root()
+    path = f"{root}/{hashlib.sha256(key).hexdigest()[:32]}.{suffix}"
+    if root:
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read(32) == hashlib.sha256(data := file.read()).digest():
+                return data
     data = make()
-    with suppress(OSError):
-        if root:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(hashlib.sha256(data).digest() + data)
+    if root:
+        with suppress(OSError):
+            os.makedirs(root, exist_ok=True)
+            Path(path).write_bytes(hashlib.sha256(data).digest() + data)
             return data
-    warn_once(_NOT_KEPT.format(root or "The compile cache"))
+    if warning:
+        warn_once(warning.format(root or "The compile cache"))
     return data
 
 
-@cache
-def _version(source: str) -> str:
-    return repr(code_fingerprints([os.path.abspath(source)], verbatim=True))
+_root = cache(cache_root)
 
 
 def _processor() -> int:

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,26 +11,28 @@ from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parents[1]
+from lmsenh.runtime.compile_cache import kept
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_OWN_HOME = os.path.dirname(_PACKAGE), "lmsenh"
+_PARSER = hashlib.sha256(sys.version.encode() + Path(__file__).read_bytes()).digest()
 # These modules schedule work or list what can be run. They affect no result.
 _PLUMBING = re.compile(r"__init__\.py|(jobs|cli|runtime)/.*|.*/registry\.py")
 _PLUMBING_LIBRARIES = {"joblib", "threadpoolctl", "tqdm"}
 _NAMED_IMPORT = re.compile(rb'\b(?:files|import_module)\("([\w.]+)"\)')  # by importlib
-_FIRST_DEFINITION = re.compile(rb"\n\n\n(?:def |class |@)")
 
 
-def code_fingerprints(roots: Iterable[str], verbatim: bool = False) -> dict[str, str]:
+def code_fingerprints(roots: Iterable[str]) -> dict[str, str]:
     """A digest for each of the modules or scripts, and for all that they import from lmsenh or from beside them.
 
-    Comments, docstrings and layout do not count, unless `verbatim`, which is quicker: it parses
-    only what stands above a file's first definition. Nothing is imported.
+    Comments, docstrings and layout do not count. Nothing is imported.
     """
-    return {name: digest for name, digest in _reached(roots, verbatim).items() if digest is not None}
+    return {name: digest for name, digest in _reached(roots).items() if digest is not None}
 
 
 def library_versions(roots: Iterable[str]) -> dict[str, str]:
     """The version of each installed library that the same code imports. None of them is imported."""
-    packages = {name.partition(".")[0] for name, digest in _reached(roots, False).items() if digest is None}
+    packages = {name.partition(".")[0] for name, digest in _reached(roots).items() if digest is None}
     libraries = filter(
         str.isidentifier, packages - {"lmsenh", "__main__"} - sys.stdlib_module_names - _PLUMBING_LIBRARIES
     )
@@ -48,59 +51,66 @@ def _version(package: str) -> str:
         return " ".join(sorted(set(map(metadata.version, owners))))
 
 
-def _reached(roots: Iterable[str], verbatim: bool) -> dict[str, str | None]:
+def _reached(roots: Iterable[str]) -> dict[str, str | None]:
     """Every name that is imported, directly or not, with a digest for those modules that count as code."""
     digests: dict[str, str | None] = {}
     waiting = [(root, _home(root)) for root in roots]
     while waiting:
         name, home = waiting.pop()
-        path = Path(name) if "/" in name else _file(name, *home) or _file(name, _PACKAGE.parent, "lmsenh")
-        if digests.setdefault(name) is None and path and path.is_file() and not _is_plumbing(path):
-            digests[name], imports = _read(path, verbatim)
+        if digests.setdefault(name) is None and (path := _code_file(name, home)):
+            digests[name], *imports = _read(path)
             waiting += [(module, home) for module in imports]
     return dict(sorted(digests.items()))
 
 
-def _home(root: str) -> tuple[Path, str]:
+def _home(root: str) -> tuple[str, str]:
     """Where a root's own modules lie: a folder, and the one package that counts if libraries are installed there."""
     if "/" in root:
-        return Path(root).parent, ""
+        return os.path.dirname(root), ""
     top = root.partition(".")[0]
     if top == "lmsenh" or not (spec := find_spec(top)) or not spec.origin:
-        return _PACKAGE.parent, "lmsenh"
+        return _OWN_HOME
     folder = Path(spec.origin).parents[bool(spec.submodule_search_locations)]
-    return folder, top if folder.name.endswith("-packages") else ""
+    return str(folder), top if folder.name.endswith("-packages") else ""
 
 
 @cache
-def _file(module: str, folder: Path, package: str) -> Path | None:
+def _code_file(name: str, home: tuple[str, str]) -> str | None:
+    """The file of a module or script, if it counts as code."""
+    path = name if "/" in name else _file(name, *home) or _file(name, *_OWN_HOME)
+    is_plumbing = path.startswith(f"{_PACKAGE}/") and _PLUMBING.fullmatch(path, len(_PACKAGE) + 1)
+    return path if path and not is_plumbing and os.path.isfile(path) else None
+
+
+@cache
+def _file(module: str, folder: str, package: str) -> str:
     if not module or package not in ("", module.partition(".")[0]):
-        return None
-    base = folder.joinpath(*module.split("."))
-    return next(filter(Path.is_file, [base / "__init__.py", base.with_suffix(".py")]), None)
+        return ""
+    base = os.path.join(folder, module.replace(".", "/"))
+    return next(filter(os.path.isfile, [f"{base}/__init__.py", f"{base}.py"]), "")
 
 
 @cache
-def _is_plumbing(path: Path) -> bool:
-    return path.is_relative_to(_PACKAGE) and bool(_PLUMBING.fullmatch(str(path.relative_to(_PACKAGE))))
+def _read(path: str) -> list[str]:
+    """A file's digest, and then the names that may be modules which it imports."""
+    with open(path, "rb") as file:
+        text = file.read()
+    return kept(_PARSER + os.fsencode(path) + text, "parsed", lambda: _parsed(text, path).encode()).decode().split(" ")
 
 
-@cache
-def _read(path: Path, verbatim: bool) -> tuple[str, list[str]]:
-    """A file's digest, and the names that may be modules which it imports."""
-    text = path.read_bytes()
+def _parsed(text: bytes, path: str) -> str:
     try:
-        tree = ast.parse(_FIRST_DEFINITION.split(text, 1)[0] if verbatim else text)
+        tree = ast.parse(text)
     except SyntaxError:  # Python reports it when the file is run
-        return "", []
+        return ""
     imports = [name.decode() for name in _NAMED_IMPORT.findall(text)]
     for node in _statements(tree):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            module = _absolute(node, path)
+            module = _absolute(node, Path(path))
             imports += [module, *(f"{module}.{alias.name}" for alias in node.names)]
-    return hashlib.sha256(text if verbatim else ast.dump(tree).encode()).hexdigest()[:16], imports
+    return " ".join([hashlib.sha256(ast.dump(tree).encode()).hexdigest()[:16], *dict.fromkeys(imports)])
 
 
 def _statements(parent: ast.AST) -> Iterator[ast.AST]:

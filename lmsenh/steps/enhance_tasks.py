@@ -4,21 +4,19 @@ import json
 import re
 import shlex
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from lmsenh.api import open_enhancer
 from lmsenh.dsp.channels import one_channel
 from lmsenh.dsp.samples import resample
 from lmsenh.errors import InputError
 from lmsenh.io.atomic import file_name, write_text
-from lmsenh.io.audio.channel_files import members
 from lmsenh.io.audio.files import Reader, open_audio, write_blocks
 from lmsenh.io.audio.source import Source
 from lmsenh.io.kaldi.datadir import Utterance
@@ -30,36 +28,16 @@ from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.measures.alignment import aligned_to
 from lmsenh.method import Method, Turn
 from lmsenh.method.meeting import Meeting
-from lmsenh.method.pieces import LONGEST, SideOutputs, at_strength, enhance_seconds, input_seconds, keeps_channels
+from lmsenh.method.pieces import SideOutputs, at_strength, enhance_seconds, input_seconds, keeps_channels
 from lmsenh.runtime.processes import end_of, guarded, shell
+from lmsenh.steps.enhance_file import stays_stereo, write_output
 
-_DEEPER = {"FLOAT": "FLOAT", "DOUBLE": "FLOAT", "PCM_24": "PCM_24", "PCM_32": "PCM_24"}
 _LENGTH_SLACK = 0.1  # seconds by which an external program's output may differ from its input
 
 
 def side_output_path(key: str, suffix: str) -> str:
     """The path, below the output directory, of an utterance's features or details until they are merged."""
     return f"{PRIVATE}/findings/{file_name(key)}.{suffix}"
-
-
-def enhance_file(method: Method, source: Source, out: Path, speaker: str | None, output_channels: str | None) -> None:
-    """Enhance one recording into one file, with a progress bar if it is long."""
-    with open_audio(source) as reader:
-        count = -(-reader.samples // reader.rate)
-        seconds = tqdm(reader.seconds(), "enhance", count, unit="s", disable=None if count > LONGEST else True)
-        keep = keeps_channels(output_channels, _stays_stereo(method, reader))
-        _write(out, enhance_seconds(method, seconds, reader.rate, speaker, None, keep), reader, keep, False)
-
-
-def _stays_stereo(method: Method, reader: Reader) -> bool:
-    return reader.channels == 2 and not (method.beamforms(2) or members(reader.recording.location))
-
-
-def _write(path: Path, blocks: Iterable[np.ndarray], reader: Reader, keep: bool, for_kaldi: bool) -> dict[str, Any]:
-    """Kaldi reads only 16 bits; other outputs keep the input's depth and tags."""
-    subtype = "PCM_16" if for_kaldi else _DEEPER.get(reader.subtype, "PCM_16")
-    write_blocks(path, blocks, reader.rate, reader.channels if keep else 1, subtype, like=None if for_kaldi else reader)
-    return {"seconds": reader.samples / reader.rate}
 
 
 def _cut_reference(extra: dict[str, Any], output: Output) -> None:
@@ -90,14 +68,14 @@ class EnhanceByMethod(UtteranceTask):
         side_outputs = SideOutputs() if for_kaldi else None
         method = self.without_channel if extra.get("without_channel") else self.method
         with open_audio(utterance.source) as reader:
-            stereo = not for_kaldi and _stays_stereo(method, reader)
+            stereo = not for_kaldi and stays_stereo(method, reader)
             keep = keeps_channels(self.settings.get("output_channels"), stereo)
             if "turn" in extra:
                 meeting, turns = self._meeting_of(method, utterance.source, reader), starmap(Turn, extra["turns"])
                 blocks = meeting.enhance(Turn(*extra["turn"]), reader.seconds(), list(turns), side_outputs, keep)
             else:
                 blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, side_outputs, keep)
-            result = _write(output(extra["name"]), blocks, reader, keep, for_kaldi)
+            result = write_output(output(extra["name"]), blocks, reader, keep, for_kaldi)
         _cut_reference(extra, output)
         if side_outputs:
             lines = ({"key": utterance.key, "start": start, "details": found} for start, found in side_outputs.details)
@@ -148,7 +126,7 @@ class EnhanceByCommand(UtteranceTask):
                     original = np.concatenate(list(input_seconds(again.seconds(), again.rate, keep)))
                 original = original.reshape(audio.shape)
                 audio = at_strength(aligned_to(audio, original, reader.rate), original, strength)
-            result = _write(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])
+            result = write_output(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])
         _cut_reference(extra, output)
         return result
 

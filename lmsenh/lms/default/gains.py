@@ -77,10 +77,13 @@ def _gain_table(speech_uncertainty: float, noise_uncertainty: float) -> np.ndarr
     prior = 1 / np.cosh(0.9 * nodes) ** 2  # logistic, of variance 1
     speech = np.exp(_GRID[:, None] + speech_uncertainty * np.repeat(nodes, len(nodes))).astype(np.float32)
     total = speech + np.exp(noise_uncertainty * np.tile(nodes, len(nodes))).astype(np.float32)
-    scores = np.log(np.outer(prior, prior).ravel() / total, dtype=np.float32)[:, None]
-    scores = scores - np.exp(_GRID, dtype=np.float32)[:, None] / total[:, None]
-    weights = np.exp(np.maximum(scores - scores.max(axis=2, keepdims=True), -40))
-    return (weights @ (speech / total)[..., None])[..., 0] / weights.sum(axis=2)
+    log_priors = np.log(np.outer(prior, prior).ravel() / total, dtype=np.float32)
+    powers, rows = np.exp(_GRID, dtype=np.float32)[:, None], []
+    for log_prior, variances, gains in zip(log_priors, total, speech / total, strict=True):  # a row fits the cache
+        scores = log_prior - powers / variances
+        weights = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
+        rows.append(weights @ gains / weights.sum(axis=1))
+    return np.array(rows)
 
 
 def expected_gain(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: DefaultSettings) -> np.ndarray:
