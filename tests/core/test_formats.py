@@ -1,23 +1,21 @@
 """Whatever the ffmpeg command plays is read as it plays it, and what is cut short does not pass for whole."""
 
-import gzip
-import json
 import os
 import shlex
 import socket
 import subprocess
 from functools import cache
-from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+import soundfile
 from core_helpers import lmsenh, read, snr, voice, write, write_tables
 from miniature import sphere
 
 from lmsenh.errors import InputError
 from lmsenh.io.audio import recording
-from lmsenh.io.audio.files import OUTPUT_FORMATS, duration, estimated_seconds, read_audio, validate_audio
+from lmsenh.io.audio.files import duration, estimated_seconds, read_audio, validate_audio
 from lmsenh.io.audio.source import Source
 from lmsenh.io.sets.folder import audio_files
 
@@ -132,6 +130,16 @@ def test_samples_with_no_header_or_no_size(made, tmp_path, name):
 def test_many_channels_that_decode_to_planes(tmp_path):
     path = write(tmp_path / "a.ogg", np.outer(voice(0.3), np.linspace(-1, 1, 12)))
     assert snr(read(path), read_audio(path)[0]) > 80
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT"])
+def test_a_plain_wav_file_is_read_without_ffmpeg_as_ffmpeg_plays_it(need, tmp_path, monkeypatch, subtype):
+    need("ffmpeg")
+    soundfile.write(path := tmp_path / "a.wav", np.random.default_rng(0).uniform(-1, 1, (20001, 2)), 8000, subtype)
+    monkeypatch.setattr(av, "open", None)
+    assert np.array_equal(read_audio(path)[0], played(path, 2))
+    assert np.array_equal(read_audio(Source(str(path), 0.5, 2))[0], played(path, 2)[4000:16000])
+    assert estimated_seconds(Source(str(path))) == duration(path) == 20001 / 8000
 
 
 def test_amr(tmp_path):
@@ -253,104 +261,6 @@ def test_flac_that_ffmpeg_copied_in_part_keeps_a_stale_length(made, tmp_path, ca
     subprocess.run(["ffmpeg", "-v", "error", "-i", whole, "-t", "2", "-c", "copy", part], check=True)
     assert np.array_equal(read_audio(part)[0], played(part))
     assert "may be cut short" in caplog.text
-
-
-PICTURE = "-f lavfi -i testsrc=d=16:s=16x16:r=25"
-BEEPS = "-f lavfi -i aevalsrc='lt(mod(t,1),0.1)*gte(t,1)*sin(4400*t)/2':d=16:s=16000"  # one on each second from 1 s
-TIMINGS = {  # ffmpeg's options, and the seconds at which a player sounds the beeps
-    "late": (f"{PICTURE} -itsoffset 1.5 {BEEPS} -t 4", [2.5, 3.5]),
-    "very late": (f"{PICTURE} -itsoffset 12 {BEEPS} -t 14.5", [13, 14]),
-    "early": (f"-itsoffset 1.5 {PICTURE} {BEEPS} -t 2.5 -vsync passthrough", [1, 2]),
-    "gaps": (f"{PICTURE} {BEEPS} -af aselect='not(between(t,1.3,1.6)+between(t,2.3,14.7))'", [1, 2, 15]),
-}
-
-
-def video(path, options):
-    codec = ["-c:v", "mpeg4"] * (path.suffix in (".mp4", ".mkv"))
-    subprocess.run(["ffmpeg", "-v", "error", *options.split(), *codec, path], check=True)
-    return path
-
-
-def beeps(source):
-    audio, rate = read_audio(source)
-    loud = np.flatnonzero(np.abs(audio[:, 0]) > 0.2) / rate
-    return list(loud[np.diff(loud, prepend=-1) > 0.2])
-
-
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
-@pytest.mark.parametrize("timing", TIMINGS)
-def test_a_video_s_sound_keeps_its_time_against_the_picture(need, tmp_path, timing, suffix, caplog):
-    need("ffmpeg")
-    path, times = video(tmp_path / f"a.{suffix}", TIMINGS[timing][0]), TIMINGS[timing][1]
-    assert beeps(path) == pytest.approx(times, abs=0.04)  # one picture
-    assert beeps(Source(str(path), times[-1] - 0.3, times[-1] + 0.3)) == pytest.approx([0.3], abs=0.04)
-    assert not caplog.text
-    if (timing, suffix) != ("gaps", "ts"):  # the ffmpeg command takes so long a gap for a change of clock
-        assert lmsenh("export-lhotse", tmp_path, tmp_path / "manifests") == 0
-        (source,) = json.loads(gzip.decompress((tmp_path / "manifests/recordings.jsonl.gz").read_bytes()))["sources"]
-        assert source["type"] == "command" and beeps(source["source"] + "|") == pytest.approx(times, abs=0.04)
-
-
-def test_clips_that_were_copied_into_one_video_do_not_drift(need, tmp_path):
-    """Each clip's last frame of sound lasts longer than its picture."""
-    need("ffmpeg")
-    video(tmp_path / "clip.mp4", f"{PICTURE} {BEEPS} -t 1.6")
-    (tmp_path / "list").write_text("file clip.mp4\nduration 1.6\n" * 8)
-    subprocess.run(
-        ["ffmpeg", "-v", "quiet", "-f", "concat", "-i", "list", "-c", "copy", "a.mkv"], cwd=tmp_path, check=True
-    )
-    assert np.ptp(beeps(tmp_path / "a.mkv") - 1.6 * np.arange(8)) <= 0.04
-
-
-@pytest.mark.parametrize("offsets", [(0, 0), (0, 5000), (5000, 0)])
-def test_a_change_of_a_broadcast_s_clock_is_no_gap(need, tmp_path, offsets):
-    need("ffmpeg")
-    parts = (
-        video(tmp_path / f"{n}.ts", f"{PICTURE} {BEEPS} -t 1.8 -output_ts_offset {at}") for n, at in enumerate(offsets)
-    )
-    assert beeps(put(tmp_path / "a.ts", b"".join(map(Path.read_bytes, parts)))) == pytest.approx([1, 2.8], abs=0.08)
-
-
-def test_a_damaged_timestamp_is_no_gap(need, tmp_path):
-    need("ffmpeg")
-    path = video(tmp_path / "a.flv", f"{PICTURE} {BEEPS} -t 2.5 -c:a aac")
-    with av.open(path) as container:
-        tag = next(packet.pos for packet in container.demux(audio=0) if packet.pts > 1500)
-    content = bytearray(path.read_bytes())
-    content[tag + 4] = 1  # 65.5 s later
-    assert beeps(put(path, content)) == pytest.approx([1.064, 2.064], abs=0.04)  # with AAC's delay
-
-
-def test_an_flv_s_sound_may_start_after_ffmpeg_has_stopped_looking(need, tmp_path):
-    need("ffmpeg")
-    options = f"-f lavfi -i testsrc=d=102:s=16x16:r=25 -itsoffset 100 {BEEPS} -t 101.5 -c:a pcm_s16le -ar 11025"
-    assert beeps(video(tmp_path / "a.flv", options)) == pytest.approx([101], abs=0.04)
-
-
-@pytest.mark.parametrize("junk", [b"", bytes(200), b"\xa7" * 4, bytes(9000)], ids=len)
-def test_a_damaged_flv_is_named(need, tmp_path, junk, caplog):
-    need("ffmpeg")
-    path = video(tmp_path / "a.flv", f"{PICTURE} {BEEPS} -t 2.5 -c:a aac")
-    with av.open(path) as container:
-        tag = next(packet.pos for packet in container.demux(audio=0) if packet.pts > 1500)
-    content = path.read_bytes()
-    if junk:
-        read_audio(put(path, (content[:tag] + junk + content[tag + len(junk) :])[: len(content)]))
-        assert "a.flv: damaged" in caplog.text
-    else:
-        with pytest.raises(InputError, match="cut short"):
-            read_audio(put(path, content[:tag]))
-
-
-def test_every_kind_of_output_keeps_a_video_s_time(need, tmp_path):
-    need("ffmpeg")
-    (tmp_path / "in").mkdir()
-    path = video(tmp_path / "in/a.mp4", TIMINGS["late"][0] + " -metadata title=Film")
-    data = write_tables(tmp_path / "data", wav_scp=f"r {path}\n", segments="u r 0 4\n")
-    for source, out in [*((path, f"a{suffix}") for suffix in OUTPUT_FORMATS), (path.parent, "folder"), (data, "kaldi")]:
-        assert lmsenh("enhance", "wiener", source, tmp_path / out) == 0
-        written = next((tmp_path / out).rglob("*.wav"), tmp_path / out)
-        assert beeps(written) == pytest.approx([2.5, 3.5], abs=0.005)
 
 
 def test_the_default_sound_track_is_read_and_the_others_are_named(made, tmp_path, caplog):

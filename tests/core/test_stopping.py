@@ -20,7 +20,7 @@ runpy.run_module("lmsenh", run_name="__main__")
 LOOP = "from lmsenh.dsp.kernels import kernel\n@kernel\ndef four():\n    return 4\nprint(four())"
 
 
-@pytest.mark.parametrize("module", ["argparse", "lmsenh.cli.options", "numpy", "av"])
+@pytest.mark.parametrize("module", ["argparse", "lmsenh.cli.options", "numpy", "soundfile"])
 def test_ctrl_c_during_start_up(tmp_path, module):
     (tmp_path / "start.py").write_text(INTERRUPTED_IMPORT)
     result = subprocess.run([sys.executable, "start.py", module], cwd=tmp_path, capture_output=True, text=True)

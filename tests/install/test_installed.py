@@ -120,7 +120,7 @@ def test_lms_from_a_read_only_install_on_the_newest_python_with_the_newest_packa
     assert not list(install.package.rglob("__pycache__"))
     assert install.compiled()
     # The other tests run with the oldest PyAV, and each release of it brings another FFmpeg.
-    files = [ROOT / f"tests/core/test_{name}.py" for name in ("formats", "writing")]
+    files = [ROOT / f"tests/core/test_{name}.py" for name in ("formats", "video", "writing")]
     pytest_there = [install.venv / "bin/pytest", "-q", "-p", "no:cacheprovider", "-W", "error::DeprecationWarning"]
     subprocess.run(
         [*pytest_there, *files, "-k", "plays_it or lacks or tags_are or latin or (picture and mp4)"],

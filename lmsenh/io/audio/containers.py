@@ -31,6 +31,14 @@ _MP3_KILOBITS = (
 )
 
 
+class NoSoundError(Exception):
+    """FFmpeg knows the format, but finds no sound track that it can decode."""
+
+
+class UnknownFormatError(Exception):
+    """FFmpeg does not know the format, or gives up on the file."""
+
+
 def is_wav(file: Span) -> bool:
     return file.at(0, 4) in (b"RIFF", b"RF64", b"BW64") and file.at(8, 4) == b"WAVE"
 
@@ -68,6 +76,24 @@ def wav_data(file: Span) -> tuple[int, int | None] | None:
     """The offset and stated size of a WAV file's samples; None for other files."""
     chunks = wav_chunks(file) if is_wav(file) else ()
     return next(((offset, size) for name, offset, size in chunks if name == b"data"), None)
+
+
+def plain_wav(file: Span) -> tuple[str, int, int, Span] | None:
+    """The subtype, rate, channels and samples of a whole WAV file of 16 bits or floats that holds nothing else.
+
+    Stereo from 32 kHz up does not count: it may carry DTS or AC-3.
+    """
+    chunks = list(wav_chunks(file)) if file.at(0, 4) == b"RIFF" and is_wav(file) else []
+    if [name for name, _, _ in chunks if name not in (b"fact", b"PEAK", b"PAD ")] != [b"fmt ", b"data"]:
+        return None
+    (_, _, header_size), (_, start, size) = chunks[0], chunks[-1]
+    codec, channels, rate, byte_rate, width, bits = struct.unpack("<HHIIHH", file.at(20, 16).ljust(16, b"\0"))
+    subtype = {(1, 16): "PCM_16", (3, 32): "FLOAT"}.get((codec, bits))
+    is_sound = chunks[0][0] == b"fmt " and header_size in (16, 18) and width == channels * bits // 8 > 0
+    is_whole = chunks[-1][0] == b"data" and size == file.size - start and byte_rate == rate * width > 0
+    if subtype and is_sound and is_whole and (channels != 2 or rate < 32000):
+        return subtype, rate, channels, file.part(start)
+    return None
 
 
 def has_unlisted_samples(file: Span) -> bool:

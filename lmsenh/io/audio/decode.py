@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -13,7 +14,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Discard, Disposition
 
-from lmsenh.io.audio.containers import missing_sizes, wav_data
+from lmsenh.io.audio.containers import NoSoundError, UnknownFormatError, missing_sizes, wav_data
 from lmsenh.io.audio.span import Span
 
 _TELEPHONE = ("ul", "al", "sln")  # bare samples at 8 kHz
@@ -42,10 +43,6 @@ _SAMPLE_FORMATS = {  # the type, zero and full scale of each
 }
 
 
-class NoSoundError(Exception):
-    """FFmpeg knows the format, but finds no sound track that it can decode."""
-
-
 class Decoder:
     """A file's audio stream, and the state of its decoding."""
 
@@ -69,7 +66,19 @@ class Decoder:
     def stated_seconds(self) -> float:
         if self.track.duration or len(self.container.streams) > 1:
             return float((self.track.duration or 0) * (self.track.time_base or 0))
+        return self.container_seconds
+
+    @property
+    def container_seconds(self) -> float:
         return (self.container.duration or 0) / av.time_base
+
+    def ends_as_stated(self) -> bool:
+        """Whether a seek finds a frame that ends at the track's duration."""
+        with suppress(av.FFmpegError):
+            self.container.seek((self.track.duration or 0) - 1, stream=self.track)
+            last = self.frames(deque(self.packets(), maxlen=1))
+            return any((frame.pts or 0) + frame.samples == self.track.duration for frame in last)
+        return False
 
     @property
     def tags(self) -> dict[str, str]:
@@ -135,12 +144,15 @@ def open_decoder(file: Span, suffix: str) -> Iterator[Decoder]:
         options |= {"probesize": "32", "max_probe_packets": "1", "ignore_length": str(int(data[1] is None))}
     if not known:
         options |= {"format_whitelist": _FORMATS} | ({"sample_rate": "8000"} if hint in _TELEPHONE else {})
-    for search in {}, _LONG_SEARCH:
-        file.seek(0)
-        with av.open(file, "r", known, container_options=options | search, **_RAW_TAGS) as container:
-            if search or container.streams.audio or container.format.name not in _UNLISTED_STREAMS:
-                yield Decoder(container)
-                return
+    try:
+        for search in {}, _LONG_SEARCH:
+            file.seek(0)
+            with av.open(file, "r", known, container_options=options | search, **_RAW_TAGS) as container:
+                if search or container.streams.audio or container.format.name not in _UNLISTED_STREAMS:
+                    yield Decoder(container)
+                    return
+    except av.FFmpegError:
+        raise UnknownFormatError from None
 
 
 def _sound_track(container: InputContainer) -> av.AudioStream:
@@ -177,5 +189,5 @@ def plays(file: Span, suffix: str) -> bool | None:
             return has_frames and decoder.good > decoder.bad + decoder.bad_at_end
     except NoSoundError:
         return False
-    except av.FFmpegError:
+    except UnknownFormatError:
         return None

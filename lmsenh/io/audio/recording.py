@@ -3,29 +3,31 @@
 import logging
 import os
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from itertools import accumulate, groupby
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
 import soxr
 
 from lmsenh.dsp.samples import MAX_SECONDS, check_shape
 from lmsenh.errors import InputError
 from lmsenh.io.audio import containers
-from lmsenh.io.audio.decode import Decoder, NoSoundError, open_decoder, samples_of
+from lmsenh.io.audio.containers import NoSoundError, UnknownFormatError
 from lmsenh.io.audio.source import Source, open_bytes, spooled
 from lmsenh.io.audio.span import Span
-from lmsenh.io.audio.timeline import in_time_with_picture
+
+if TYPE_CHECKING:  # FFmpeg's libraries take 25 ms to load, which a plain WAV file does without
+    from lmsenh.io.audio.decode import Decoder
 
 # Formats whose headers count their samples. For most others, FFmpeg's duration is a guess from the bit rate.
 _COUNTED = ("ape", "au", "flac", "nistsphere", "tta", "wv")
 _TIMED = ("avi", "flv", "matroska", "mov", "ogg")  # these state a duration, and FFmpeg skips damage in them silently
 _SUBTYPES = {"pcm_f64": "DOUBLE", "pcm_f32": "FLOAT", "pcm_s32": "PCM_32", "pcm_s24": "PCM_24"}
 _PCM = re.compile(r"pcm_(?:[suf](8|16|24|32|64)(?:le)?|alaw|mulaw)")
+_PLAIN: dict[str, np.dtype] = {"PCM_16": np.dtype("<i2"), "FLOAT": np.dtype("<f4")}
 _GUESS_SLACK = 0.2  # seconds by which a program that writes to a pipe may overestimate its length
 _DELAY_SLACK = 0.1  # seconds of an encoder's delay and padding, which a container counts in the length
 _MAX_AFTER_END = 1 << 16  # bytes of an unfinished packet, or of tags
@@ -45,29 +47,43 @@ class Recording:
     def __init__(self, location: str) -> None:
         self.location, self._is_command = location, Source(location).is_command
         self.truncation_warning: str | None = None  # why it may be truncated, if no header settles that
+        self.tags: dict[str, str] = {}
         self._warnings: set[str] = set()
         self._warned: set[str | None] = {None}
         with self._reading():
             self.file = open_bytes(Source(location))
-            self._links = containers.links(self.file)
-            for link in self._links:
-                self._check_size(link)
-            with self._open(self._links[0]) as decoder:
-                self._describe(decoder)
-                length = self._seekable_length(decoder) if len(self._links) == 1 else None
-            self._is_seekable = length is not None
-            self.length = self._measure() if length is None else length
+            self._samples: Span | None = None  # of a plain WAV file
+            if plain := containers.plain_wav(self.file):
+                self.subtype, self.rate, self.channels, self._samples = plain
+                check_shape(self.rate, self.channels, location)
+                self.length = self._samples.size // (_PLAIN[self.subtype].itemsize * self.channels)
+            else:
+                self._probe()
         self._check_length(self.length / self.rate)
         if not self.length:
             raise self._error("holds no samples")
 
+    def _probe(self) -> None:
+        self._links = containers.links(self.file)
+        for link in self._links:
+            self._check_size(link)
+        with _open(self._links[0], self.location) as decoder:
+            self._describe(decoder)
+            length = self._seekable_length(decoder) if len(self._links) == 1 else None
+        self._is_seekable = length is not None
+        self.length = self._measure() if length is None else length
+
     def blocks(self, first: int, count: int) -> Iterator[np.ndarray]:
         """`count` samples from `first` on, in (samples, channels) float32 blocks of any size."""
         with self._reading():
-            if self._is_seekable:
+            if self._samples:
+                blocks = self._from_samples(self._samples, _PLAIN[self.subtype], first)
+            elif self._is_seekable:
                 blocks = self._from(first)
+            elif count == self.length:
+                blocks = self._decoded()
             else:
-                blocks = self._decoded() if count == self.length else self._from_spool(first)
+                blocks = self._from_samples(self._spool, np.dtype(np.float32), first)
             for block in blocks:
                 yield block[:count]
                 if (count := count - len(block)) <= 0:
@@ -88,7 +104,7 @@ class Recording:
             yield
         except NoSoundError as error:
             raise self._error(self._sphere_advice() or str(error)) from None
-        except av.FFmpegError:
+        except UnknownFormatError:
             raise self._error(self._sphere_advice() or _NOT_AUDIO) from None
         except OSError as error:
             raise self._error(f"cannot be read: {error.strerror}") from None
@@ -98,9 +114,6 @@ class Recording:
         if head.startswith(b"NIST_1A") and (b"law,embedded" in head or b"shortpack" in head):
             return "SPHERE in a compression that FFmpeg lacks: list it in a wav.scp as `sph2pipe -f wav FILE |`"
         return None
-
-    def _open(self, link: Span) -> AbstractContextManager[Decoder]:
-        return open_decoder(link, os.path.splitext(self.location)[1])
 
     def _check_size(self, link: Span) -> None:
         stated = containers.stated_size(link)
@@ -117,7 +130,7 @@ class Recording:
         if seconds > MAX_SECONDS:
             raise self._error(f"longer than the limit of {MAX_SECONDS // 3600} hours")
 
-    def _describe(self, decoder: Decoder) -> None:
+    def _describe(self, decoder: "Decoder") -> None:
         container, track, codec = decoder.container, decoder.track, decoder.track.codec_context
         if not codec.channels:  # the sound starts after the part in which FFmpeg looks for it
             next(decoder.frames(), None)
@@ -133,11 +146,11 @@ class Recording:
             self._warnings.add(f"has {count} sound tracks; only stream {track.index} is read")
         if decoder.format in _COUNTED:
             self._check_length(decoder.stated_seconds)
-        elif decoder.format != "wav" and (container.duration or 0) > MAX_SECONDS * av.time_base:  # perhaps a bad guess
+        elif decoder.format != "wav" and decoder.container_seconds > MAX_SECONDS:  # perhaps a bad guess
             for ticks in accumulate(packet.duration or 0 for packet in decoder.packets()):
                 self._check_length(ticks * float(track.time_base or 0))
 
-    def _seekable_length(self, decoder: Decoder) -> int | None:
+    def _seekable_length(self, decoder: "Decoder") -> int | None:
         """The length, if it is known without decoding and seeking is exact."""
         track = decoder.track
         if (pcm := _PCM.fullmatch(str(track.name))) and (data := containers.wav_data(self.file)):
@@ -148,17 +161,15 @@ class Recording:
             if stated is not None and stated - held > _GUESS_SLACK * width * self.rate:
                 self.truncation_warning = f"may be cut short: wrote {held} of the {stated} bytes in its header"
             return (held if stated is None else min(stated, held)) // width
-        if decoder.format == "flac" and track.duration and not track.start_time:
-            with suppress(av.FFmpegError):
-                decoder.container.seek(track.duration - 1, stream=track)
-                for frame in decoder.frames(deque(decoder.packets(), maxlen=1)):
-                    if (frame.pts or 0) + frame.samples == track.duration:
-                        return track.duration
+        if decoder.format == "flac" and track.duration and not track.start_time and decoder.ends_as_stated():
+            return track.duration
         return None
 
     def _from(self, first: int) -> Iterator[np.ndarray]:
         """Frames carry their positions here, so silence can take the place of a damaged one."""
-        with self._open(self.file) as decoder:
+        from lmsenh.io.audio.decode import samples_of
+
+        with _open(self.file, self.location) as decoder:
             if first:
                 decoder.container.seek(first, stream=decoder.track)
             for frame in decoder.frames():
@@ -194,15 +205,17 @@ class Recording:
 
     def _link_blocks(self, link: Span) -> Iterator[tuple[int, np.ndarray]]:
         """(sample rate, samples) for each block."""
+        from lmsenh.io.audio.timeline import in_time_with_picture
+
         seconds = 0.0
-        with self._open(link) as decoder:
+        with _open(link, self.location) as decoder:
             blocks = in_time_with_picture(decoder, decoder.picture) if decoder.picture else decoder.blocks()
             for rate, block in blocks:
                 yield rate, block
                 seconds += len(block) / rate
             self._check_end(link, decoder, seconds)
 
-    def _check_end(self, link: Span, decoder: Decoder, seconds: float) -> None:
+    def _check_end(self, link: Span, decoder: "Decoder", seconds: float) -> None:
         """Check one of the concatenated files for truncation and damage, after it has been decoded."""
         shortfall = f"holds {seconds:.3f} of the {decoder.stated_seconds:.3f} s in its header"
         is_short = seconds < decoder.stated_seconds - 1.5 / self.rate
@@ -229,21 +242,31 @@ class Recording:
 
     @cached_property
     def _spool(self) -> Span:
+        """Seeking in a lossy stream is not exact, so its segments share one decoded copy."""
         return spooled((block.tobytes() for block in self._decoded()), self.location)
 
-    def _from_spool(self, first: int) -> Iterator[np.ndarray]:
-        """Seeking in a lossy stream is not exact, so its segments share one decoded copy."""
-        width = 4 * self.channels
+    def _from_samples(self, samples: Span, dtype: np.dtype, first: int) -> Iterator[np.ndarray]:
+        width = dtype.itemsize * self.channels
         for start in range(first, self.length, self.rate):
-            yield np.frombuffer(self._spool.at(start * width, self.rate * width), np.float32).reshape(-1, self.channels)
+            data = samples.at(start * width, self.rate * width)
+            block = np.frombuffer(data, dtype, len(data) // width * self.channels).reshape(-1, self.channels)
+            yield block / np.float32(32768 if dtype.kind == "i" else 1)
+
+
+def _open(file: Span, location: str) -> AbstractContextManager["Decoder"]:
+    from lmsenh.io.audio.decode import open_decoder
+
+    return open_decoder(file, os.path.splitext(location)[1])
 
 
 def stated_seconds(location: str) -> float:
     """What the header says or FFmpeg guesses, with nothing decoded or checked; 0 for a file that does not open."""
-    with suppress(InputError, OSError, NoSoundError, av.FFmpegError):
-        file = open_bytes(Source(location))
-        with open_decoder(file, os.path.splitext(location)[1]) as decoder:
-            return (decoder.container.duration or 0) / av.time_base or file.size / _COMPRESSED_BYTES_A_SECOND
+    with suppress(InputError, OSError, NoSoundError, UnknownFormatError):
+        if plain := containers.plain_wav(file := open_bytes(Source(location))):
+            subtype, rate, channels, samples = plain
+            return samples.size / (_PLAIN[subtype].itemsize * channels * rate)
+        with _open(file, location) as decoder:
+            return decoder.container_seconds or file.size / _COMPRESSED_BYTES_A_SECOND
     return 0.0
 
 

@@ -5,14 +5,15 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
-
-import av
+from typing import TYPE_CHECKING
 
 from lmsenh.io.atomic import atomic
 from lmsenh.io.audio.containers import is_wav, wav_chunks
 from lmsenh.io.audio.recording import Recording
+
+if TYPE_CHECKING:
+    import av
 
 # These describe the old file's encoding or level, and would be untrue of the new one.
 _OF_THE_ENCODING = re.compile(
@@ -83,6 +84,8 @@ def _append_chunks(path: Path, kind: str, chunks: bytes) -> None:
 
 def _remux(path: Path, muxer: str, options: dict[str, str], texts: dict[str, str]) -> None:
     """Copy the packets, undecoded, into a file with the tags."""
+    import av
+
     with (
         atomic(path) as temporary,
         path.open("rb") as plain,
@@ -98,8 +101,12 @@ def _remux(path: Path, muxer: str, options: dict[str, str], texts: dict[str, str
             target.mux(packet)
 
 
-def _timed_by_decoding(packets: Iterable[av.Packet], track: av.AudioStream) -> Iterator[av.Packet]:
+def _timed_by_decoding(packets: Iterable["av.Packet"], track: "av.AudioStream") -> Iterator["av.Packet"]:
     """FFmpeg's times for Vorbis packets are up to a block out, and the last one's sets the length of an Ogg file."""
+    from fractions import Fraction
+
+    import av
+
     end = 0
     for packet in map(av.Packet, map(bytes, packets)):
         packet.time_base, packet.pts, packet.dts = Fraction(1, track.codec_context.rate), end, end

@@ -38,7 +38,8 @@ class Channel(Term):
         if not settings.channel:
             return Channel(np.exp(bounded(gain + gradient.sum() / (precision.sum() + 1))))
         curvature = np.diff(np.eye(len(gain)), 2, axis=0)
-        flat = _cauchy(settings.channel_heavy_tails * (gain - np.median(gain)), *_FLAT)
+        median = np.sort(gain)[(len(gain) - 1) // 2 : len(gain) // 2 + 1].mean()  # np.median imports numpy.ma, in 5 ms
+        flat = _cauchy(settings.channel_heavy_tails * (gain - median), *_FLAT)
         smooth = _cauchy(settings.channel_heavy_tails * (curvature @ gain), *_SMOOTH)
         prior = np.diag(flat) - np.outer(flat, flat) / flat.sum() + curvature.T * smooth @ curvature
         gain = np.linalg.solve(np.diag(precision + 1e-3) + prior, precision * gain + gradient)
