@@ -1,6 +1,6 @@
 """One short file from the command line, by the clock: the built-in model against local/dfn3.py.
 
-The first run starts with an empty compile cache.
+The first run starts with an empty compile cache. Both programs run from bytecode, as they do when pip installs them.
 """
 
 import argparse
@@ -33,6 +33,7 @@ def seconds_of(folder: Path, *program: str | Path) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     audio, rate = read_audio(read_data(args.data).utterances[0].source)
     audio, ours = audio[: args.seconds * rate], ("-m", "lmsenh", "enhance", "lms")
     with tempfile.TemporaryDirectory() as name:

@@ -1,5 +1,6 @@
 """What a run of a Python program costs. It needs Linux."""
 
+import os
 import re
 import resource
 import subprocess
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from lmsenh.errors import InputError
 from lmsenh.runtime.processes import end_of
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the programs run from bytecode, as they do when pip installs them
 
 
 def usage(*arguments: str | Path, cwd: Path | None = None) -> tuple[float, float]:
