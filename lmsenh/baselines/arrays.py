@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmsenh.dsp import RATE, fft, spatial
+from lmsenh.dsp import RATE, fft, spatial, wpe
 from lmsenh.dsp.channels.delay import phat_delays
-from lmsenh.dsp.stft import Stft, power
+from lmsenh.dsp.stft import Stft, total_power
 from lmsenh.method import Enhanced, Method
 from lmsenh.method.settings import ArrayChoice, Between, setting
 
@@ -72,8 +72,9 @@ def dereverberated(audio: np.ndarray, settings: WpeSettings) -> tuple[Stft, np.n
     """The analysis, and the (frames, channels, bins) spectra after WPE."""
     stft = Stft(4 * settings.hop, settings.hop, 4 * settings.hop)
     spectra = stft.analyse(audio[:, : settings.most_microphones])
-    lags, powers = range(settings.delay, settings.delay + settings.taps), power(spectra).mean(axis=1)
+    lags, powers = range(settings.delay, settings.delay + settings.taps), total_power(spectra)
+    dry = np.empty_like(spectra)
     for _ in range(settings.iterations):
-        dry = spatial.predicted(spectra, spectra, lags, 1 / np.maximum(powers, _FLOOR * powers.max()))
-        powers = power(np.subtract(spectra, dry, out=dry)).mean(axis=1)
+        wpe.predicted(spectra, spectra, lags, 1 / np.maximum(powers, _FLOOR * powers.max()), out=dry)
+        powers = total_power(np.subtract(spectra, dry, out=dry))
     return stft, dry

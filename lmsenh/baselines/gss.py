@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmsenh.baselines.arrays import Wpe, WpeSettings, dereverberated
-from lmsenh.dsp import RATE, spatial
-from lmsenh.dsp.stft import power
+from lmsenh.dsp import RATE, cholesky, spatial
+from lmsenh.dsp.stft import total_power
 from lmsenh.method import Enhanced, Turn, TurnEnhancer
 from lmsenh.method.settings import Between, setting
 
@@ -65,7 +65,7 @@ def guided_posteriors(spectra: np.ndarray, activity: np.ndarray, steps: int) -> 
     """For each class, the (frames, bins) posterior in the frames in which it is active."""
     bins, sources = spectra.shape[2], activity.sum(axis=0, dtype=np.float32)
     posteriors = [np.repeat(1 / sources[active, None], bins, axis=1) for active in activity]
-    distances = [power(spectra[active]).sum(axis=1) + np.float32(_TINY) for active in activity]
+    distances = [total_power(spectra[active]) + np.float32(_TINY) for active in activity]
     for _ in range(steps):
         joints, best = [], np.full((len(spectra), bins), -np.inf, np.float32)
         for index, (active, posterior) in enumerate(zip(activity, posteriors, strict=True)):
@@ -85,5 +85,5 @@ def guided_posteriors(spectra: np.ndarray, activity: np.ndarray, steps: int) -> 
 def _souden(spectra: np.ndarray, share: np.ndarray) -> np.ndarray:
     """N^-1 S e / tr(N^-1 S), for the first channel e."""
     noise = spatial.normalised(spatial.covariance(spectra, 1 - share))
-    ratio = spatial.solved(noise, spatial.covariance(spectra, share))
+    ratio = cholesky.solved(noise, spatial.covariance(spectra, share))
     return (ratio[..., 0].conj().T / (np.einsum("kmm->k", ratio).real + _TINY)).astype(np.complex64)

@@ -8,7 +8,7 @@ from numpy.fft import irfft, rfftfreq
 __all__ = ["fast_size", "irfft", "rfft", "rfftfreq"]
 
 
-def rfft(values: np.ndarray, size: int | None = None, axis: int = -1) -> np.ndarray:
+def rfft(values: np.ndarray, size: int | None = None, axis: int = -1, out: np.ndarray | None = None) -> np.ndarray:
     """numpy's own is ten times as slow if it pads, or if it does not scale: it then works in double precision."""
     count = values.shape[axis]
     if (size := size or count) > count:
@@ -16,7 +16,7 @@ def rfft(values: np.ndarray, size: int | None = None, axis: int = -1) -> np.ndar
         padded = np.zeros((*lines.shape[:-1], size), values.dtype)
         padded[..., :count] = lines
         values = padded.swapaxes(axis, -1)
-    spectrum = np.fft.rfft(values, size, axis, norm="forward")
+    spectrum = np.fft.rfft(values, size, axis, norm="forward", out=out)
     spectrum *= size
     return spectrum
 

@@ -13,7 +13,7 @@ def normalise_log(scores: np.ndarray) -> np.ndarray:
     """Turn float log-scores into posteriors over the last axis, in place, and return the log of their sum."""
     peak = scores.max(axis=-1, keepdims=True)
     scores -= peak
-    np.maximum(scores, -40, out=scores)  # smaller values would turn into slow denormals
+    scores.clip(-40, 0, out=scores)  # smaller values would turn into slow denormals
     np.exp(scores, out=scores)
     total = scores.sum(axis=-1, keepdims=True)
     scores /= total

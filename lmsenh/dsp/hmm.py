@@ -6,21 +6,22 @@
 
 import numpy as np
 
-from lmsenh.dsp.kernels import aligned, in_lanes, kernel
+from lmsenh.dsp.kernels import aligned, in_lanes, inline, kernel
 from lmsenh.dsp.simd import item, lane_sum, store, vectors_of
 
 LANES = 64
 load, fill = vectors_of(LANES)
 
-_NEGLIGIBLE = np.float32(1e-7)  # a state with a smaller share of a frame's probability passes no message on
-
 
 class Chain:
-    """The transitions, laid out once for any number of passes."""
+    """The transitions, laid out once for any number of passes.
 
-    def __init__(self, initial: np.ndarray, transitions: np.ndarray) -> None:
-        self._forward = initial, in_lanes(transitions, LANES)
-        self._backward = np.ones(len(initial)), in_lanes(transitions.T, LANES)
+    A state with less than the share `beam` of a frame's probability passes no message on.
+    """
+
+    def __init__(self, initial: np.ndarray, transitions: np.ndarray, beam: float = 1e-7) -> None:
+        self._forward = initial, in_lanes(transitions, LANES), beam
+        self._backward = np.ones(len(initial)), in_lanes(transitions.T, LANES), beam
 
     def context_probabilities(self, likelihoods: np.ndarray) -> np.ndarray:
         """(frames, states): each state's probability given all frames but its own."""
@@ -36,17 +37,17 @@ def state_posteriors(likelihoods: np.ndarray, initial: np.ndarray, transitions: 
     return joint / joint.sum(axis=1, keepdims=True)
 
 
-def _messages(likelihoods: np.ndarray, first: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+def _messages(likelihoods: np.ndarray, first: np.ndarray, transitions: np.ndarray, beam: float) -> np.ndarray:
     """The forward messages: each frame's state distribution given the frames before it."""
     likelihoods = in_lanes(likelihoods, LANES)
     messages = aligned(likelihoods.shape)
     messages[:1] = in_lanes(first, LANES)
-    _pass_on(likelihoods, transitions, np.empty(len(first), np.intp), messages)
+    _pass_on(likelihoods, transitions, np.float32(beam), np.empty(len(first), np.intp), messages)
     return messages
 
 
 @kernel
-def _pass_on(joint: np.ndarray, transitions: np.ndarray, likely: np.ndarray, messages: np.ndarray) -> None:
+def _pass_on(joint: np.ndarray, transitions: np.ndarray, beam: float, likely: np.ndarray, messages: np.ndarray) -> None:
     """`joint` starts as the likelihoods, and `likely` is scratch space."""
     width = joint.shape[1]
     for row in range(0, joint.size - width, width):
@@ -55,13 +56,21 @@ def _pass_on(joint: np.ndarray, transitions: np.ndarray, likely: np.ndarray, mes
             product = load(joint, at) * load(messages, at)
             store(joint, at, product)
             sums += product
-        total, count = lane_sum(sums), 0
-        for state in range(len(likely)):
-            likely[np.uintp(count)] = state
-            count += item(joint, row + state) > _NEGLIGIBLE * total
+        total = lane_sum(sums)
+        count = indices_above(joint, row, beam * total, likely)
         for lane in range(0, width, LANES):
             sums = fill(0)
             for i in range(count):
                 state = item(likely, i)
                 sums += load(transitions, state * width + lane) * item(joint, row + state)
             store(messages, row + width + lane, sums / total)
+
+
+@inline
+def indices_above(values: np.ndarray, first: int, least: float, out: np.ndarray) -> int:
+    """List which of the `len(out)` values from the flat index `first` on exceed `least`, and return how many do."""
+    count = 0
+    for index in range(len(out)):
+        out[np.uintp(count)] = index
+        count += item(values, first + index) > least
+    return count

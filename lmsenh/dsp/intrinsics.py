@@ -182,6 +182,17 @@ def shifted(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def deinterleaved(_: Any, low: Any, high: Any) -> Any:
+    """The even and the odd lanes of two vectors in a row, such as the real and imaginary parts of complex numbers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [_shuffled(builder, args[0], args[1], range(first, 2 * low.lanes, 2)) for first in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(low, 2)(low, high), build
+
+
+@intrinsic
 def greater_lanes(_: Any, left: Any, right: Any) -> Any:
     """A bit for each lane in which one int16 vector exceeds the other."""
 

@@ -1,6 +1,6 @@
 """Faster versions of library functions, built on numpy's vectorised exp and sort."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,12 +12,15 @@ def expit(x: np.ndarray) -> np.ndarray:
 
 def quantile(values: np.ndarray, shares: float | Sequence[float], axis: int = 0) -> np.ndarray:
     """As numpy.quantile, for finite values."""
-    ordered = np.moveaxis(values, axis, -1).copy()
+    ordered, last = np.moveaxis(values, axis, -1).copy(), values.shape[axis] - 1
     ordered.sort()
-    rest, below = np.modf(np.multiply(shares, values.shape[axis] - 1))
-    low, high = (ordered.take(below.astype(int) + step, axis=-1, mode="clip") for step in (0, 1))
-    found = low + rest.astype(values.dtype) * (high - low)
-    return np.moveaxis(found, -1, 0) if np.ndim(shares) else found
+
+    def at(share: float) -> np.ndarray:
+        below, rest = divmod(float(share) * last, 1)
+        low, high = ordered[..., int(below)], ordered[..., min(int(below) + 1, last)]
+        return low + rest * (high - low)
+
+    return np.array([at(share) for share in shares]) if isinstance(shares, Iterable) else at(shares)
 
 
 def ramp(value: np.ndarray | float, start: float, width: float) -> np.ndarray:

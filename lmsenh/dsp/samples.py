@@ -53,7 +53,7 @@ def centre(audio: np.ndarray, rate: int) -> np.ndarray:
     """Remove the DC offset of (samples,) audio in place, and set its digital silence to 0. Returns its mask."""
     silent = digital_silence(audio, rate)
     if not silent.all():
-        audio -= np.float32(audio[~silent].mean(dtype=np.float64))
+        audio -= np.float32((audio[~silent] if silent.any() else audio).mean(dtype=np.float64))
     audio[silent] = 0
     return silent
 

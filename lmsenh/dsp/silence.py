@@ -9,5 +9,9 @@ _MIN_SECONDS = 0.02
 
 def digital_silence(audio: np.ndarray, rate: int = RATE) -> np.ndarray:
     """(samples,) bool: true in a run of equal samples that lasts at least 20 ms, or as long as the audio."""
-    lengths = np.diff(np.flatnonzero(np.concatenate([[True], audio[1:] != audio[:-1], [True]])))
-    return np.repeat(lengths >= min(round(_MIN_SECONDS * rate), len(audio)), lengths)
+    least = min(round(_MIN_SECONDS * rate), len(audio))
+    repeats = np.flatnonzero(np.diff(audio[1:] == audio[:-1], prepend=False, append=False)).reshape(-1, 2)
+    silent = np.full(len(audio), least == 1)
+    for first, last in repeats[repeats[:, 1] - repeats[:, 0] + 1 >= least]:
+        silent[first : last + 1] = True
+    return silent

@@ -1,15 +1,19 @@
 """Short-time Fourier analysis, and overlap-add synthesis that inverts it exactly."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lmsenh.dsp import fft
 
+_PART = 1 << 16  # samples
 
+
+@cache
 def hann(length: int) -> np.ndarray:
     return (np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2).astype(np.float32)
 
@@ -54,19 +58,24 @@ class Stft:
         return max(samples - 1 - self.offset + self.hop - 1, 0) // self.hop + 1
 
     def frames(self, audio: np.ndarray) -> np.ndarray:
-        """(samples, ...) -> (frames, ..., length), not yet windowed, with zeros beyond both ends."""
+        """(samples[, channels]) -> (frames[, channels], length), not yet windowed, with zeros beyond both ends."""
         before = self.length // 2 - self.offset
         after = (self.count(len(audio)) - 1) * self.hop + self.length - before - len(audio)
         padded = np.zeros((*audio.shape[1:], before + len(audio) + after), self.window.dtype)  # channels first
-        padded[..., before : before + len(audio)] = np.moveaxis(audio, 0, -1)
-        return np.moveaxis(split_frames(padded, self.length, self.hop), -2, 0)
+        padded[..., before : before + len(audio)] = audio.T
+        return split_frames(padded, self.length, self.hop).swapaxes(0, -2)
 
     def transform(self, frames: np.ndarray) -> np.ndarray:
-        """(..., length) -> (..., bins)."""
-        return fft.rfft(np.multiply(frames, self.window, order="C"), self.size)
+        """(frames, ..., length) -> (frames, ..., bins), a part at a time, which stays in the cache."""
+        spectra = np.empty((*frames.shape[:-1], self.bins), np.result_type(frames, self.window, np.complex64))
+        step = 16 * -(-_PART // (16 * math.prod(frames.shape[1:])))
+        for first in range(0, len(frames), step):
+            part = slice(first, first + step)
+            fft.rfft(np.multiply(frames[part], self.window, order="C"), self.size, out=spectra[part])
+        return spectra
 
     def analyse(self, audio: np.ndarray) -> np.ndarray:
-        """(samples, ...) -> (frames, ..., bins)."""
+        """(samples[, channels]) -> (frames[, channels], bins)."""
         return self.transform(self.frames(audio))
 
     def synthesise(self, spectrum: np.ndarray, samples: int) -> np.ndarray:
@@ -85,3 +94,9 @@ class Stft:
 
 def power(spectrum: np.ndarray) -> np.ndarray:
     return spectrum.real**2 + spectrum.imag**2
+
+
+def total_power(spectra: np.ndarray) -> np.ndarray:
+    """(frames, channels, bins) -> (frames, bins): the sum over the channels."""
+    squares = np.einsum("tmk,tmk->tk", *[np.ascontiguousarray(spectra).view(spectra.real.dtype)] * 2)
+    return squares[:, ::2] + squares[:, 1::2]

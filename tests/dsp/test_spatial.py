@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from lmsenh.dsp import spatial
+from lmsenh.dsp import cholesky, spatial, wpe
 from lmsenh.dsp.spatial import AngularGaussian
 from lmsenh.lms.array import mixture
 
-BINS = 9
+BINS = 19  # a whole vector, and a part of one
 
 
 def gaussian(rng, *shape):
@@ -43,8 +43,8 @@ def test_covariance_is_the_weighted_sum_of_outer_products(channels):
 def test_solving_and_whitening_agree_with_lapack(channels):
     rng = np.random.default_rng(5)
     matrices, right = random_covariances(rng, channels), gaussian(rng, BINS, channels, 2)
-    np.testing.assert_allclose(spatial.solved(matrices, right), np.linalg.solve(matrices, right), atol=1e-9)
-    np.testing.assert_allclose(spatial.inverse_root(matrices), np.linalg.inv(np.linalg.cholesky(matrices)), atol=1e-9)
+    np.testing.assert_allclose(cholesky.solved(matrices, right), np.linalg.solve(matrices, right), atol=1e-9)
+    np.testing.assert_allclose(cholesky.inverse_root(matrices), np.linalg.inv(np.linalg.cholesky(matrices)), atol=1e-9)
 
 
 @pytest.mark.parametrize("channels", [2, 3, 8])
@@ -110,7 +110,7 @@ def test_prediction_is_weighted_least_squares():
     rng = np.random.default_rng(4)
     spectra, weights = gaussian(rng, 80, 2, BINS), rng.uniform(0.1, 1, (80, BINS)).astype(np.float32)
     targets = gaussian(rng, 80, 3, BINS)
-    found = spatial.predicted(targets, spectra, [2, 5], weights, loading=0)
+    found = wpe.predicted(targets, spectra, [2, 5], weights, loading=0)
     for k in range(BINS):
         past = np.hstack([np.vstack([np.zeros((lag, 2)), spectra[:-lag, :, k]]) for lag in (2, 5)])
         root = np.sqrt(weights[:, k, None])

@@ -35,11 +35,12 @@ class Activity:
     @classmethod
     def of(cls, channel: np.ndarray, rate: int) -> "Activity":
         hop = round(HOP_SECONDS * rate)
-        centred = np.where(channel, channel - channel.mean(), 0)
-        spectrum = Stft(2 * hop, hop, 2 * hop).analyse(centred)[:, :BINS]
-        spectrum = np.pad(spectrum, [(0, 0), (0, BINS - spectrum.shape[1])])
+        analysed = Stft(2 * hop, hop, 2 * hop).analyse((channel - channel.mean()) * (channel != 0))[:, :BINS]
+        spectrum = np.zeros((len(analysed), BINS), analysed.dtype)
+        spectrum[:, : analysed.shape[1]] = analysed
         powers = power(spectrum)
-        sounding = powers[powers.any(axis=1)] if powers.any() else powers
+        is_sounding = powers.max(axis=1) > 0
+        sounding = powers[is_sounding] if is_sounding.any() else powers
         floors = quantile(sounding, [_QUIET_QUANTILE, 0.5]) + np.float32(1e-7 * powers.mean() + 1e-30)
         whitened = (sounding / floors[0]).mean(axis=1, dtype=float)
         whitened[1:] = (whitened[1:] + whitened[:-1]) / 2

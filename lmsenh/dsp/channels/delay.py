@@ -69,4 +69,4 @@ class Alignment:
 def advanced(channel: np.ndarray, seconds: float, rate: int) -> np.ndarray:
     """x(t + seconds), in whole samples, with zeros beyond the ends."""
     samples = round(seconds * rate)
-    return np.pad(channel, (max(-samples, 0), max(samples, 0)))[max(samples, 0) :][: len(channel)]
+    return np.pad(channel, abs(samples))[abs(samples) + samples :][: len(channel)] if samples else channel

@@ -34,7 +34,7 @@ class Microphones:
         Of more than `most` microphones, so many are taken at even steps; for 1, they are combined.
         """
         audio, combined, group, downmix = analysis.audio, analysis.combined, analysis.groups[0], analysis.downmixes[0]
-        powers = np.einsum("sc,sc->c", audio, audio, dtype=float)
+        powers = np.square(audio.T, dtype=float, order="C").sum(axis=1)
         is_diffuse = downmix.coherence < _ONE_SOURCE or len(group) < audio.shape[1]
         if is_noise and is_diffuse and powers.min() > _DEAD_SHARE * powers.max():
             return cls(audio, np.arange(audio.shape[1]), combined)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lmsenh.dsp import RATE, spatial
+from lmsenh.dsp import RATE, spatial, wpe
 from lmsenh.dsp.filters import filtered, gaussian_smoothed
 from lmsenh.dsp.quick import ramp
 from lmsenh.dsp.silence import digital_silence
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import power, total_power
 from lmsenh.lms.array.scene import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
 
@@ -63,15 +63,14 @@ def next_beam(beam: Beam, speech_audio: np.ndarray) -> Beam:
     speech, white = excerpt.posterior * np.sqrt(share), _whitened(spectra, weights)
     output = _souden(white, spectra[:, 0], speech, track)
     if lags := prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT):
-        output -= spatial.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
+        output -= wpe.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
     output = _levelled(output, excerpt, speech * share, track)
     return Beam(excerpt, _blended(output, excerpt, beam.benefit), speech, white, track, beam.benefit)
 
 
 def _whitened(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """N^-1/2 x, where N is the covariance under (frames, bins) weights."""
-    noise = spatial.normalised(spatial.covariance(spectra, weights), _LOADING)
-    return spatial.transformed(spectra, spatial.inverse_root(noise))
+    return spatial.whitened(spectra, spatial.normalised(spatial.covariance(spectra, weights), _LOADING))
 
 
 def _souden(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track: Track) -> np.ndarray:
@@ -80,7 +79,7 @@ def _souden(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track:
     Whitening raises a sound from a direction that has no noise, such as a dropout of one channel. One such frame would
     take over the beam, so no bin counts with much more than the usual gain.
     """
-    before, after = power(reference), power(white).sum(axis=1) + TINY
+    before, after = power(reference), total_power(white) + TINY
     loss = before / after
     usual = (speech * before * loss).sum(axis=0) / ((speech * before).sum(axis=0) + TINY)
     speech = speech * np.minimum(_OUTLIER * loss / (usual + TINY), 1)

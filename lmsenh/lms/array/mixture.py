@@ -14,9 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmsenh.dsp import spatial
-from lmsenh.dsp.kernels import inline, kernel
-from lmsenh.dsp.simd import exp, log
-from lmsenh.dsp.spatial import add_outer_product, split
+from lmsenh.dsp.cholesky import inverse_root, log_determinant
+from lmsenh.dsp.kernels import aligned, in_lanes, kernel
+from lmsenh.dsp.simd import absolute, exp, item, log, maximum, store
+from lmsenh.dsp.spatial import BLOCK, LANES, add_weighted, fill, load, outer_product
 
 LOADING = 1e-5  # share of a covariance's mean diagonal that is added to it
 
@@ -31,87 +32,65 @@ class Guide:
 
 def step(spectra: np.ndarray, guide: Guide, scatters: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The new scatters, and the first talker's (frames, bins) posterior. Without scatters, posteriors are priors."""
-    _, channels, bins = spectra.shape
-    updated = np.zeros((len(guide.activity) + 1, channels, channels, bins), np.float32)
-    inverses, volumes = zip(*map(_inverse, updated if scatters is None else scatters), strict=True)
-    activity = np.vstack([guide.activity, np.ones(len(spectra))], dtype=np.float32)
-    posterior = np.zeros_like(guide.speech_share)
-    flat = updated.reshape(len(updated), -1, bins)
-    _step(spectra, activity, guide.speech_share, np.reshape(inverses, flat.shape), np.array(volumes), flat, posterior)
-    return updated, posterior
+    (_, channels, bins), sources = spectra.shape, len(guide.activity) + 1
+    if scatters is None:
+        scatters = np.zeros((sources, channels, channels, bins), np.float32)
+    inverses, volumes = (in_lanes(np.array(each), LANES) for each in zip(*map(_inverse, scatters), strict=True))
+    activity = np.column_stack([guide.activity.T, np.ones(len(spectra))]).astype(np.float32, order="C")
+    share = in_lanes(guide.speech_share, LANES)
+    updated, posterior = in_lanes(np.zeros(inverses.shape, np.float32), LANES), np.zeros_like(share)
+    scratch = aligned((channels * 2 * LANES,)), aligned((channels**2, LANES)), *aligned((2, sources, LANES))
+    _step(spatial.as_floats(spectra), activity, share, inverses, volumes, *scratch, updated, posterior)
+    return updated[..., :bins], posterior[:, :bins]
 
 
 def _inverse(scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """R^-1, such that its product with a packed x x^H sums to d, and ln det R."""
-    whitening = spatial.inverse_root(spatial.normalised(spatial.unpacked(scatter), LOADING))
+    whitening = inverse_root(spatial.normalised(spatial.unpacked(scatter), LOADING))
     rows = whitening.transpose(1, 2, 0).conj()
     inverse = spatial.packed_covariance(rows, np.ones(rows[:, 0].shape)) * (2 - np.eye(len(rows)))[..., None]
-    return inverse.astype(np.float32), spatial.log_determinant(whitening)
+    return inverse, log_determinant(whitening)
 
 
 @kernel
 def _step(
-    spectra: np.ndarray,
+    floats: np.ndarray,
     activity: np.ndarray,
     share: np.ndarray,
     inverses: np.ndarray,
     volumes: np.ndarray,
+    x: np.ndarray,
+    outer: np.ndarray,
+    distances: np.ndarray,
+    joints: np.ndarray,
     scatters: np.ndarray,
     first_posterior: np.ndarray,
 ) -> None:
-    """One frame at a time, and only the sources that are active in it."""
-    frames, channels, bins = spectra.shape
-    real, imag = np.empty((channels, bins), np.float32), np.empty((channels, bins), np.float32)
-    outer, ones = np.empty((channels, channels, bins), np.float32), np.ones(bins, np.float32)
-    distances, posteriors = np.empty_like(volumes), np.empty_like(volumes)
-    products = outer.reshape(-1, bins)
-    for t in range(frames):
-        split(spectra[t], real, imag)
-        outer[:] = 0
-        add_outer_product(real, imag, ones, outer)
-        active = np.flatnonzero(activity[:, t])
-        for source in active:
-            distance = distances[source]
-            distance[:] = 1e-20
-            for element in range(len(products)):
-                inverse, product = inverses[source, element], products[element]
-                for k in range(bins):
-                    distance[k] += inverse[k] * product[k]
-        _expect(active, activity[:, t], share[t], distances, volumes, channels, posteriors)
-        if active[0] == 0:
-            first_posterior[t] = posteriors[0]
-        for source in active:
-            weight = posteriors[source] / np.abs(distances[source])
-            for element in range(len(products)):
-                scatter, product = scatters[source, element], products[element]
-                for k in range(bins):
-                    scatter[k] += weight[k] * product[k]
-
-
-@inline
-def _expect(
-    active: np.ndarray,
-    activity: np.ndarray,
-    share: np.ndarray,
-    distances: np.ndarray,
-    volumes: np.ndarray,
-    channels: int,
-    posteriors: np.ndarray,
-) -> None:
-    bins = len(share)
-    best, total = np.full(bins, -1e30, np.float32), np.zeros(bins, np.float32)
-    for source in active:
-        row, volume, distance = posteriors[source], volumes[source], distances[source]
-        for k in range(bins):
-            row[k] = -volume[k] - np.float32(channels) * log(abs(distance[k]))
-            best[k] = max(best[k], row[k])
-    for source in active:
-        row = posteriors[source]
-        base, slope = (np.float32(1), np.float32(-1)) if source == active[-1] else (np.float32(0), activity[source])
-        for k in range(bins):
-            row[k] = exp(row[k] - best[k]) * (base + slope * share[k])
-            total[k] += row[k]
-    for source in active:
-        row = posteriors[source]
-        for k in range(bins):
-            row[k] /= total[k]
+    """Only the sources that are active in a frame, by (frames, sources) `activity`. `x` to `joints` are scratch."""
+    (frames, width), sources, elements = share.shape, len(volumes), len(outer)
+    for first in range(0, frames, BLOCK):
+        for lane in range(0, width, LANES):
+            for t in range(first, min(first + BLOCK, frames)):
+                outer_product(floats, t, lane, x, outer)
+                best, total, speech = fill(-1e30), fill(0), load(share, t * width + lane)
+                for k in range(sources):
+                    if item(activity, t * sources + k):
+                        distance = fill(1e-20)
+                        for element in range(elements):
+                            inverse = load(inverses, (k * elements + element) * width + lane)
+                            distance += inverse * load(outer, element * LANES)
+                        density = 0 - load(volumes, k * width + lane) - log(absolute(distance)) * floats.shape[1]
+                        store(distances, k * LANES, absolute(distance))
+                        store(joints, k * LANES, density)
+                        best = maximum(best, density)
+                for k in range(sources):
+                    if item(activity, t * sources + k):
+                        prior = 1 - speech if k == sources - 1 else speech * item(activity, t * sources + k)
+                        store(joints, k * LANES, exp(load(joints, k * LANES) - best) * prior)
+                        total += load(joints, k * LANES)
+                for k in range(sources):
+                    if item(activity, t * sources + k):
+                        posterior, at = load(joints, k * LANES) / total, k * elements * width + lane
+                        add_weighted(outer, posterior / load(distances, k * LANES), scatters, at, width)
+                        if k == 0:
+                            store(first_posterior, t * width + lane, posterior)

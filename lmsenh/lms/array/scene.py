@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
-from lmsenh.dsp import RATE, fft, spatial
-from lmsenh.dsp.stft import Stft, power
+from lmsenh.dsp import RATE, fft, wpe
+from lmsenh.dsp.stft import Stft, total_power
 from lmsenh.lms.array import mixture
 from lmsenh.lms.array.mixture import Guide
 from lmsenh.lms.corpus.features import level
@@ -72,9 +71,7 @@ class Scene:
         if len(turns) > 1:
             least, steps = _MIN_MEETING_SHARE, _MIXTURE_STEPS + _MEETING_STEPS // microphones
         self.guide = Guide(self._activity(), np.clip(speech_share(audio, self.stft), least, 1 - least))
-        self.spectra = np.empty((self.stft.count(samples), microphones, self.stft.bins), np.complex64)
-        for index, channel in enumerate(audio.T):
-            self.spectra[:, index] = self.stft.analyse(channel)
+        self.spectra = self.stft.analyse(audio)
         self.late = self._dereverberate()
         self.scatters = self._fit(None)
         for _ in range(steps - 1):
@@ -112,9 +109,9 @@ class Scene:
         lags = prediction_lags(self.spectra, self.stft, _WPE_TAPS, _WPE_FRAMES_PER_WEIGHT)
         if not lags:
             return np.zeros_like(self.spectra[:, 0])
-        powers = reduce(np.add, map(power, self.spectra.swapaxes(0, 1)))
+        powers = total_power(self.spectra)
         weights = 1 / (powers + _WPE_FLOOR * powers.mean(axis=0) + TINY)
-        late = spatial.predicted(self.spectra, self.spectra, lags, weights, mixture.LOADING)
+        late = wpe.predicted(self.spectra, self.spectra, lags, weights, mixture.LOADING)
         self.spectra -= late
         return late[:, 0].copy()
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmsenh.dsp import spatial
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import total_power
 
 _BLOCK_SECONDS = 0.5  # for which the talker is taken to stay
 _PLACE_BLOCKS = 0.7  # over which the talker's place is measured
@@ -54,7 +54,7 @@ def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray) -> np.
     compared with itself.
     """
     channels, count = white.shape[1], len(blocks)
-    weights, amounts = share / (power(white).sum(axis=1) + np.float32(1e-20)), blocks @ share
+    weights, amounts = share / (total_power(white) + np.float32(1e-20)), blocks @ share
     scatters = np.array([spatial.packed_covariance(white[frames], weights[frames]) for frames in blocks > 0], "f")
     np.einsum("bmmk->mbk", scatters)[:] -= amounts / channels
     scatters *= np.sqrt(2 - np.eye(channels, dtype=np.float32))[..., None]  # a packed element stands for two
