@@ -11,14 +11,15 @@ from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.settings import DolphinSettings
 from lmsenh.dsp.quick import expit
 from lmsenh.dsp.spatial import AngularGaussian, covariance, minimum_variance, normalised, overall
-from lmsenh.dsp.stft import power
+from lmsenh.dsp.stft import total_power
 
 
 def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: DolphinSettings) -> Scene | None:
     """The scene of a talker whose trained covariance is `speech`, or None if the input contradicts that."""
     weights = delay_and_sum(delays(speech))
     dominance = Scene.plain(spectra, weights).first_dominance(model, settings)
-    if settings.find_talker and share_from(spectra, speech, dominance, settings) < settings.least_trusted_share:
+    least = settings.least_trusted_share
+    if settings.find_talker and share_from(spectra, speech, dominance, settings, least) < least:
         return None
     prior = model.location("noise")
     if prior is None:
@@ -33,20 +34,25 @@ def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: Dol
     return replace(scene, bin_odds=settings.bin_odds_weight * odds, band_odds=band_odds, location="trained")
 
 
-def share_from(spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> float:
+def share_from(
+    spectra: np.ndarray, trained: np.ndarray, dominance: np.ndarray, settings: DolphinSettings, enough: float = 1
+) -> float:
     """How much of the speech comes from the `trained` location: its weight in a mixture with the input's covariance.
 
     Each mel band is weighted by the speech's D, and its bins by their power. Testing instead whether another location
-    fits better would be misled by any loud event that resembles speech.
+    fits better would be misled by any loud event that resembles speech. EM on one weight never turns back, so it stops
+    once the weight rises and is `enough`.
     """
     anywhere = normalised(AngularGaussian.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
-    odds = AngularGaussian.of(spectra, trained + settings.trust_leak * anywhere).log_density()
-    odds -= AngularGaussian.of(spectra, anywhere).log_density()
-    powers = power(spectra).mean(axis=1) + np.float32(1e-20)
+    talker = AngularGaussian.of(spectra, trained + settings.trust_leak * anywhere)
+    against = np.exp(AngularGaussian.of(spectra, anywhere).log_odds(talker).clip(-40, 40)).ravel()
+    powers = total_power(spectra) + np.float32(1e-20)
     weights, share = dominance * powers * ((1 / (powers @ BANK.T)) @ BANK) + np.float32(1e-20), 0.3
-    weights, against = weights.ravel() / weights.sum(), np.exp(-odds.clip(-40, 40)).ravel()
+    weights = weights.ravel() / weights.sum()
     for _ in range(settings.trust_passes):
-        share = min(float(weights @ (share / (share + (1 - share) * against))), 1.0)
+        before, share = share, min(float(weights @ (share / (share + (1 - share) * against))), 1.0)
+        if share >= max(before, enough):
+            break
     return share
 
 
@@ -61,7 +67,7 @@ def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings
     for _ in range(settings.location_passes):
         speech = AngularGaussian.of(spectra, normalised(speech.scatter(share)))
         noise = AngularGaussian.of(spectra, normalised(noise.scatter(1 - share)))
-        odds = speech.log_density() - noise.log_density()
+        odds = speech.log_odds(noise)
         share = expit(odds + spectral_odds)
     talker = normalised(covariance(spectra, share))
     weights = np.eye(spectra.shape[1], 1, dtype=np.complex64).repeat(spectra.shape[2], axis=1)

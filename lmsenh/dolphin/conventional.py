@@ -22,9 +22,10 @@ _LOG_BELOW = standard_log_below(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1)
 
 
 @kernel
-def _masked_scores(observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _masked_scores(
+    observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, scales: np.ndarray, scores: np.ndarray
+) -> None:
     """Equation 12's second term, summed over the bins: (frames, Gaussians). `scales` are table steps per unit."""
-    scores = np.empty((len(observed), len(means)), np.float32)
     middle = np.float32(_REACH * _STEPS)
     for i in range(len(means)):
         for t in range(len(observed)):
@@ -33,12 +34,12 @@ def _masked_scores(observed: np.ndarray, hidden: np.ndarray, means: np.ndarray, 
                 z = min(max((observed[t, k] - means[i, k]) * scales[i, k], -middle), middle)
                 total += hidden[t, k] * _LOG_BELOW[np.uint32(z + middle + np.float32(0.5))]
             scores[t, i] = total
-    return scores
 
 
 def index_scores(observed: np.ndarray, dominance: np.ndarray, gmm: Gmm) -> np.ndarray:
     """(frames, Gaussians): equation 12 summed over the bins, plus the log-weight. The M-step takes the largest."""
-    hidden = _masked_scores(observed, 1 - dominance, gmm.means, _STEPS / np.sqrt(gmm.variances))
+    hidden = np.empty((len(observed), len(gmm.means)), np.float32)
+    _masked_scores(observed, 1 - dominance, gmm.means, _STEPS / np.sqrt(gmm.variances), hidden)
     return gmm.weighted_log_densities(observed, dominance) + hidden + np.log(gmm.weights)
 
 

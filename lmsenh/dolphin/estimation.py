@@ -7,9 +7,10 @@ import numpy as np
 from lmsenh.dolphin.logmax import Source, log_joint, speech_dominance
 from lmsenh.dolphin.priors import MfccGm, MfccGmm, Quadratic
 from lmsenh.dolphin.regression import Regression
-from lmsenh.dsp.spatial import solved
+from lmsenh.dsp.cholesky import solved
 
 _HALVINGS = 4
+_ROUNDING = 1e3  # the error of a change in the value, in units of the floats' precision
 
 
 @dataclass(frozen=True)
@@ -39,25 +40,26 @@ class Auxiliary:
     dominance: np.ndarray  # (frames, bands): this source's D
     prior: Quadratic
 
-    def value(self, source: Estimate) -> np.ndarray:
-        return source.seen_from(self.observed).match(self.dominance).sum(axis=1) + self.prior.value(source.cepstra)
+    def change(self, source: Estimate, moved: Estimate) -> np.ndarray:
+        """(frames,): its value at `moved`, less that at `source`."""
+        before, after = (each.seen_from(self.observed).match(self.dominance) for each in (source, moved))
+        return np.einsum("tk->t", after - before) + self.prior.change(source.cepstra, moved.cepstra - source.cepstra)
 
     def derivatives(self, source: Estimate) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient (frames, cepstra) and the Hessian (frames, cepstra, cepstra)."""
+        """The gradient (frames, cepstra), and minus the Hessian (frames, cepstra, cepstra)."""
         first, second = source.seen_from(self.observed).match_derivatives(self.dominance)
-        matrix = source.regression.matrix
-        hessian = (second @ source.regression.outer_products).reshape(-1, *self.prior.precision.shape[1:])
-        return first @ matrix + self.prior.gradient(source.cepstra), hessian - self.prior.precision
+        matrix, prior = source.regression.matrix, self.prior
+        rows, weights = np.concatenate([matrix, prior.axes.T]), np.empty((len(first), sum(matrix.shape)), first.dtype)
+        weights[:, : len(matrix)], weights[:, len(matrix) :] = -second, prior.precisions
+        curvature = np.einsum("km,kn->mnk", rows, rows).reshape(-1, len(rows)) @ weights.T  # weighted outer products
+        return first @ matrix + prior.gradient(source.cepstra), curvature.reshape(*prior.axes.shape, -1).T
 
     def newton_step(self, source: Estimate) -> Estimate:
-        """Step 2(b) of section 2.1.1. A frame's step is halved while it lowers the value, and dropped if that does not
-        help.
-        """
-        gradient, hessian = self.derivatives(source)
-        step = solved(-hessian, gradient[..., None])[..., 0]
-        least = self.value(source) - 1e-9
+        """Step 2(b) of section 2.1.1. A frame's step is halved while it lowers the value, and at last dropped."""
+        gradient, curvature = self.derivatives(source)
+        step = solved(curvature, gradient[..., None])[..., 0].astype(gradient.dtype)
         for _ in range(_HALVINGS):
-            worse = self.value(moved := source.moved(step)) < least
+            worse = self.change(source, moved := source.moved(step)) < -_ROUNDING * np.finfo(step.dtype).eps
             if not worse.any():
                 return moved
             step[worse] /= 2

@@ -56,7 +56,8 @@ class Frames:
         whole = STFT.transform(frames)
         spectra = whole[live]
         if live.any():
-            spectra *= np.float32(np.exp(-level(power(spectra).mean(axis=(1, 2))) / 2))
+            rows = spectra.reshape(len(spectra), -1)
+            spectra *= np.float32(np.exp(-level(np.vecdot(rows, rows).real / rows.shape[1]) / 2))
         return cls(spectra, live, whole, peak)
 
     def resynthesised(self, weights: np.ndarray, gain: np.ndarray, samples: int) -> np.ndarray:

@@ -10,22 +10,23 @@ import numpy as np
 from lmsenh.dolphin.features import BANK
 from lmsenh.dolphin.settings import LocationSettings
 from lmsenh.dsp.quick import expit
-from lmsenh.dsp.spatial import AngularGaussian, covariance, normalised
+from lmsenh.dsp.spatial import AngularGaussian, as_floats, covariance, normalised
 
 
 def differ(spectra: np.ndarray) -> bool:
     """Whether there are two channels that are neither dead nor copies of each other."""
-    rows = spectra.transpose(1, 0, 2).reshape(spectra.shape[1], -1)
-    values = np.linalg.eigvalsh((rows @ rows.conj().T).real)
+    floats = as_floats(spectra)
+    values = np.linalg.eigvalsh(np.vecdot(floats[:, None], floats[:, :, None]).sum(axis=0))
     return bool(values[:-1].sum() > 1e-5 * values[-1])
 
 
 def log_odds(spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: LocationSettings) -> np.ndarray:
     """(frames, bins): the log of L(speech) / L(noise), for equation 17 at high resolution."""
-    return (
-        AngularGaussian.of(spectra, speech + settings.noise_leak * noise).log_density()
-        - AngularGaussian.of(spectra, noise).log_density()
-    )
+    return _talker(spectra, speech, noise, settings).log_odds(AngularGaussian.of(spectra, noise))
+
+
+def _talker(spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: LocationSettings) -> AngularGaussian:
+    return AngularGaussian.of(spectra, speech + settings.noise_leak * noise)
 
 
 def pooled(odds: np.ndarray, log_powers: np.ndarray, floor: float) -> np.ndarray:
@@ -49,8 +50,9 @@ def learn_noise(
     spectra: np.ndarray, speech: np.ndarray, prior: np.ndarray, dominance: np.ndarray, settings: LocationSettings
 ) -> np.ndarray:
     """Footnote 3: the noise's covariance in this input, by EM from `prior`."""
-    noise = prior
+    noise, weights = prior, (1 - dominance) ** settings.noise_share_exponent
     for _ in range(settings.location_passes):
-        share = expit(-log_odds(spectra, speech, noise, settings)) * (1 - dominance) ** settings.noise_share_exponent
-        noise = normalised(AngularGaussian.of(spectra, noise).scatter(share) + settings.noise_prior_frames * prior)
+        fit = AngularGaussian.of(spectra, noise)
+        share = expit(fit.log_odds(_talker(spectra, speech, noise, settings))) * weights
+        noise = normalised(fit.scatter(share) + settings.noise_prior_frames * prior)
     return noise

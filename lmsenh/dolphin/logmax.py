@@ -83,7 +83,7 @@ class Source:
     @cached_property
     def hazard(self) -> np.ndarray:
         """p(s = x) / p(s < x), which is also minus the derivative of `log_below` by the mean."""
-        return np.exp(np.maximum(self.log_hazard, -0.5 * _FAR**2))
+        return np.exp(self.log_hazard.clip(-0.5 * _FAR**2, np.inf))
 
     @property
     def mean_below(self) -> np.ndarray:

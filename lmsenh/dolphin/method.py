@@ -94,15 +94,15 @@ def _first_estimates(
     noise_prior: MfccGm | MfccGmm = MfccGm(settings.covariance_floor)
     if settings.noise == "gmm":
         noise_prior = MfccGmm(np.log(model.noise.weights), model.noise.means, model.noise.variances)
-    noise, noise_shift = start.noise, np.full(BANDS, noise_level)
+    noise, noise_shift = start.noise, np.full(BANDS, noise_level, np.float32)
     if settings.noise_offset:
         noise_shift = (noise - regression(cepstra(noise - noise_level))).mean(axis=0)
     if scene.location == "none":
         noise = np.minimum(scene.observed.bands, noise + settings.noise_lift)
     speech_prior = MfccGmm(np.log(start.weights), model.speech.means, model.speech.variances)
     return (
-        Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel).astype(float)),
-        Estimate(noise_prior, regression.shifted(noise_shift), cepstra(noise - noise_level).astype(float)),
+        Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel)),
+        Estimate(noise_prior, regression.shifted(noise_shift), cepstra(noise - noise_level)),
     )
 
 
@@ -132,8 +132,8 @@ def _averaged(scene: Scene, start: Start, speech: Estimate, noise: Estimate, sta
     dominance = speech_dominance(one, two, scene.band_odds)
     return replace(
         start,
-        speech=start_share * start.speech + (1 - start_share) * one.expected(dominance).astype(np.float32),
-        noise=start_share * start.noise + (1 - start_share) * two.expected(1 - dominance).astype(np.float32),
+        speech=start_share * start.speech + (1 - start_share) * one.expected(dominance),
+        noise=start_share * start.noise + (1 - start_share) * two.expected(1 - dominance),
     )
 
 
@@ -146,6 +146,6 @@ def _refined_spectra(
     speech += (estimate.speech - model.to_bands(features) if settings.mel_detail else estimate.channel) @ SPREAD
     if settings.fine_structure:
         seen, flat = np.maximum(1 - estimate.dominance, 0) @ SPREAD, settings.flat_prior_frames
-        ratios = np.exp(np.minimum(observed - noise, settings.most_fine_excess))
+        ratios = np.exp((observed - noise).clip(-np.inf, settings.most_fine_excess))
         noise += np.log(((seen * ratios).sum(axis=0) + flat) / (seen.sum(axis=0) + flat))
     return Source(observed, speech, model.to_bins.variance), Source(observed, noise + _LOG_MEAN, _LOG_VARIANCE)

@@ -1,6 +1,7 @@
 """The trained model, and its layout as named arrays."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,42 +26,42 @@ class Model:
         first = int(sizes[: self.speaker].sum())
         return slice(first, first + int(sizes[self.speaker]))
 
-    @property
+    @cached_property
     def to_bands(self) -> Regression:
         return self._part("bands", Regression)
 
-    @property
+    @cached_property
     def to_bins(self) -> Regression:
         return self._part("bins", Regression)
 
-    @property
+    @cached_property
     def speech(self) -> Gmm:
         """The MFCC-GMM."""
         return self._part("speech", Gmm, self._rows(self.arrays["speech_sizes"]))
 
-    @property
+    @cached_property
     def speech_bands(self) -> Gmm:
         """The MFCC-GMM in the mel domain, without the correlations between bands."""
         gmm, regression = self.speech, self.to_bands
         return Gmm(gmm.weights, regression(gmm.means), gmm.variances @ regression.matrix.T**2 + regression.variance)
 
-    @property
+    @cached_property
     def transitions(self) -> np.ndarray:
         """(from, to): the probabilities with which the Gaussians of `speech` follow each other."""
         sizes = self.arrays["speech_sizes"]
         return np.asarray(self.arrays["transitions"][self._rows(sizes**2)]).reshape(sizes[self.speaker], -1)
 
-    @property
+    @cached_property
     def speech_spectra(self) -> Gmm:
         """The GMM of high-resolution spectra."""
         return self._part("spectra", Gmm, self._rows(self.arrays["spectra_sizes"]))
 
-    @property
+    @cached_property
     def noise(self) -> Gmm:
         """The noise's MFCC-GMM: only where there were noise recordings."""
         return self._part("noise", Gmm)
 
-    @property
+    @cached_property
     def noise_spectra(self) -> Gmm | None:
         return self._part("noise_spectra", Gmm) if "noise_spectra_means" in self.arrays else None
 

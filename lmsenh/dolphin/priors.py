@@ -10,16 +10,18 @@ from lmsenh.dsp.gmm import density_weights, normalise_log, powers
 
 @dataclass(frozen=True)
 class Quadratic:
-    """Equation 11's second term, -c'Pc / 2 + c'h up to a constant, for each frame."""
+    """Equation 11's second term, -c'Pc / 2 + c'h up to a constant, for each frame. P is V diag(p) V'."""
 
-    precision: np.ndarray  # (frames or 1, cepstra, cepstra): P
+    axes: np.ndarray  # (cepstra, cepstra): V
+    precisions: np.ndarray  # (frames or 1, cepstra): p
     linear_term: np.ndarray  # (frames or 1, cepstra): h
 
     def gradient(self, cepstra: np.ndarray) -> np.ndarray:
-        return self.linear_term - (self.precision @ cepstra[..., None])[..., 0]
+        return self.linear_term - (cepstra @ self.axes * self.precisions) @ self.axes.T
 
-    def value(self, cepstra: np.ndarray) -> np.ndarray:
-        return 0.5 * (cepstra * (self.gradient(cepstra) + self.linear_term)).sum(axis=1)
+    def change(self, cepstra: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """(frames,): by how much a step from `cepstra` raises it."""
+        return np.vecdot(step, self.gradient(cepstra + step / 2))
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,11 @@ class MfccGmm:
 
     @cached_property
     def _density_weights(self) -> np.ndarray:
-        return density_weights(self.means, self.variances, np.float64)
+        return density_weights(self.means, self.variances, self.means.dtype.type)
 
     def posteriors(self, cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation 13's Z (frames, Gaussians), and log p(c) (frames,)."""
-        scores = powers(cepstra, np.float64) @ self._density_weights.T
+        scores = powers(cepstra, cepstra.dtype.type) @ self._density_weights.T
         scores += self.log_weights
         return scores, normalise_log(scores)
 
@@ -44,11 +46,9 @@ class MfccGmm:
         return self.posteriors(cepstra)[1]
 
     def expectation(self, cepstra: np.ndarray) -> Quadratic:
-        frames, count = cepstra.shape
+        count = cepstra.shape[1]
         mean_terms = self.posteriors(cepstra)[0] @ self._density_weights  # of 1, c and c²
-        precision = np.zeros((frames, count, count))
-        precision.reshape(frames, -1)[:, :: count + 1] = -2 * mean_terms[:, -count:]
-        return Quadratic(precision, mean_terms[:, 1:-count])
+        return Quadratic(np.eye(count, dtype=cepstra.dtype), -2 * mean_terms[:, -count:], mean_terms[:, 1:-count])
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,17 @@ class MfccGm:
 
     floor: float  # on the covariance's eigenvalues: point estimates vary less than the noise, and would collapse
 
-    def _fit(self, cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _fit(self, cepstra: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mean, and the covariance's eigenvectors and eigenvalues."""
         mean = cepstra.mean(axis=0)
-        values, vectors = np.linalg.eigh((cepstra - mean).T @ (cepstra - mean) / len(cepstra))
-        return mean, vectors / np.maximum(values, self.floor) @ vectors.T
+        centred = cepstra - mean
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(cepstra))
+        return mean, axes, np.maximum(variances, self.floor)
 
     def log_density(self, cepstra: np.ndarray) -> np.ndarray:
-        mean, precision = self._fit(cepstra)
-        distances = ((cepstra - mean) @ precision * (cepstra - mean)).sum(axis=1)
-        return 0.5 * (np.linalg.slogdet(precision / (2 * np.pi))[1] - distances)
+        mean, axes, variances = self._fit(cepstra)
+        return -0.5 * (((cepstra - mean) @ axes) ** 2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
 
     def expectation(self, cepstra: np.ndarray) -> Quadratic:
-        mean, precision = self._fit(cepstra)
-        return Quadratic(precision[None], (precision @ mean)[None])
+        mean, axes, variances = self._fit(cepstra)
+        return Quadratic(axes, 1 / variances[None], (mean @ axes / variances @ axes.T)[None])

@@ -1,7 +1,6 @@
 """The linear regressions from MFCCs to a log-spectrum."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -33,10 +32,5 @@ class Regression:
     def __call__(self, cepstra: np.ndarray) -> np.ndarray:
         return cepstra @ self.matrix.T + self.offset
 
-    @cached_property
-    def outer_products(self) -> np.ndarray:
-        """(frequencies, cepstra²): each row of A with itself."""
-        return (self.matrix[:, :, None] * self.matrix[:, None, :]).reshape(len(self.matrix), -1).astype(float)
-
     def shifted(self, shift: np.ndarray) -> "Regression":
-        return replace(self, offset=self.offset + shift)
+        return replace(self, offset=self.offset + shift.astype(self.offset.dtype))

@@ -18,6 +18,8 @@ from lmsenh.dsp.hmm import Chain
 from lmsenh.dsp.quick import expit, quantile
 
 _SLOPES = np.diff(np.eye(BANDS), axis=0)
+_UNEVENNESS, _ROUGHNESS = np.eye(BANDS) - 1 / BANDS, _SLOPES.T @ _SLOPES  # quadratic forms of a channel
+_BEAM = 1e-4  # of the Markov chain: it saves 40% of the work, for 0.01 dB of segmental SNR
 
 
 @dataclass(frozen=True)
@@ -49,23 +51,24 @@ def find_start(
 ) -> Start:
     """`observed` and the log-odds `location` are (frames, bands); `prior` is a mixture of log-mel spectra."""
     noise_mean, guess = first_guess(observed, prior, settings)
-    noise = Source(observed, noise_mean, np.full(BANDS, settings.first_noise_variance))
+    noise = Source(observed, noise_mean, np.full(BANDS, settings.first_noise_variance, np.float32))
     channel = guess
     scales = prior.variances**-0.5
     if not settings.markov_chain:
         transitions = np.broadcast_to(prior.weights, transitions.shape)
-    chain = Chain(prior.weights, transitions)
-    for _ in range(settings.start_passes):
-        share = expit(np.clip(location - noise.log_hazard, -12, 12)).astype(np.float32)
+    chain = Chain(prior.weights, transitions, _BEAM)
+    for passes_left in reversed(range(settings.start_passes)):
+        share = expit(np.clip(location - noise.log_hazard, -12, 12))
         means = (prior.means + channel).astype(np.float32)
         scores = settings.likelihood_exponent * log_likelihoods(observed, share, means, scales)
-        likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+        likelihoods = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-30, 0))
         weights = chain.context_probabilities(likelihoods)
         dominance, speech, slope, curvature = moments(observed, share, means, scales, weights * likelihoods)
         if settings.fit_channel:
             channel = channel + _channel_step(channel - guess, slope.sum(axis=0), curvature.sum(axis=0), settings)
-        expected, noise = noise.expected(1 - dominance), _refit_noise(noise, dominance, settings)
-    return Start(speech, expected.astype(np.float32), dominance, channel.astype(np.float32), weights)
+        if passes_left:
+            noise = _refit_noise(noise, dominance, settings)
+    return Start(speech, noise.expected(1 - dominance), dominance, channel.astype(np.float32), weights)
 
 
 def _refit_noise(noise: Source, hidden: np.ndarray, settings: StartSettings) -> Source:
@@ -85,7 +88,6 @@ def _channel_step(change: np.ndarray, slope: np.ndarray, curvature: np.ndarray, 
 
     The prior allows any level, and prefers a flat and smooth shape.
     """
-    precision = settings.channel_flatness * (np.eye(BANDS) - 1 / BANDS)
-    precision += settings.channel_smoothness * _SLOPES.T @ _SLOPES
+    precision = settings.channel_flatness * _UNEVENNESS + settings.channel_smoothness * _ROUGHNESS
     hessian = precision + np.diag(curvature + 0.01)
     return np.clip(np.linalg.solve(hessian, slope - precision @ change), -2, 2)

@@ -80,7 +80,9 @@ def test_the_untrained_gaussian_is_the_estimates_mean_and_covariance():
     cepstra = np.random.default_rng(0).normal(size=(FRAMES, CEPSTRA)) @ np.tril(np.ones((CEPSTRA, CEPSTRA)))
     plain = multivariate_normal(cepstra.mean(axis=0), np.cov(cepstra.T, bias=True))
     assert MfccGm(1e-6).log_density(cepstra) == pytest.approx(plain.logpdf(cepstra))
-    assert MfccGm(0.25).expectation(np.ones((3, CEPSTRA))).precision[0] == pytest.approx(4 * np.eye(CEPSTRA))
+    assert MfccGm(0.25).expectation(np.ones((3, CEPSTRA))).precisions == pytest.approx(4)
+    quadratic, step = MfccGm(1e-6).expectation(cepstra), cepstra[::-1]
+    assert quadratic.change(cepstra, step) == pytest.approx(plain.logpdf(cepstra + step) - plain.logpdf(cepstra))
 
 
 @pytest.mark.parametrize("which", [1, 2], ids=["mixture", "one Gaussian"])
@@ -88,13 +90,13 @@ def test_gradient_and_hessian_against_finite_differences(which):
     parts = problem(1, trained_noise=False)
     observed, source, dominance = parts[0], parts[which], expit(parts[3])
     auxiliary = Auxiliary(observed, dominance, source.prior.expectation(source.cepstra))
-    gradient, hessian = auxiliary.derivatives(source)
+    gradient, curvature = auxiliary.derivatives(source)
     for index, step in enumerate(1e-5 * np.eye(CEPSTRA)):
         up, down = source.moved(step), source.moved(-step)
-        slope = (auxiliary.value(up) - auxiliary.value(down)) / 2e-5
+        slope = auxiliary.change(down, up) / 2e-5
         bend = (auxiliary.derivatives(up)[0] - auxiliary.derivatives(down)[0]) / 2e-5
         np.testing.assert_allclose(gradient[:, index], slope, rtol=1e-5, atol=1e-5)
-        np.testing.assert_allclose(hessian[:, index], bend, rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(curvature[:, index], -bend, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize(("seed", "trained_noise", "located"), list(itertools.product(range(3), *[[False, True]] * 2)))
