@@ -1,8 +1,8 @@
 """Cepstral distortion."""
 
 import numpy as np
-from scipy import fft
 
+from lmsenh.dsp import fft
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.measures import TINY, Measure
 

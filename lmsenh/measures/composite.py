@@ -7,9 +7,8 @@ on VoiceBank-DEMAND.
 from functools import partial
 
 import numpy as np
-from scipy import fft
 
-from lmsenh.dsp import RATE
+from lmsenh.dsp import RATE, fft
 from lmsenh.dsp.stft import power, split_frames
 from lmsenh.measures import TINY, Measure, in_blocks, shared
 from lmsenh.measures.pesq import wide_band_quality

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
-from lmsenh.dsp import RATE
+from lmsenh.dsp import RATE, fft
+from lmsenh.dsp.polyphase import resampled
 from lmsenh.dsp.stft import overlap_add, power, split_frames
 from lmsenh.measures import TINY, Measure, in_blocks, shared
 
@@ -24,13 +24,8 @@ _EDGES = np.rint(150 * 2 ** ((np.arange(16) - 0.5) / 3) * SIZE / STOI_RATE).asty
 
 
 def _resampled(audio: np.ndarray) -> np.ndarray:
-    """Resample with the filter of Octave's `resample`, as in the usual implementation: 60 dB down, a transition of
-    10%.
-    """
-    from scipy import signal  # imported late: it is slow to load
-
-    lowpass = signal.firwin(581, 1 / 8, window=("kaiser", signal.kaiser_beta(60)))
-    return signal.resample_poly(audio, STOI_RATE, RATE, window=lowpass)
+    """With the filter of Octave's `resample`, as in the usual implementation: 60 dB down, a transition of 10%."""
+    return resampled(audio, up=5, down=8, taps=581, beta=0.1102 * (60 - 8.7))
 
 
 def _frames(audio: np.ndarray) -> np.ndarray:

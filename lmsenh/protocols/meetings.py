@@ -5,7 +5,7 @@ first microphone, without late reverberation.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, groupby, zip_longest
 
 import numpy as np
 
@@ -37,10 +37,10 @@ class Meetings(SessionProtocol):
 
     def sessions(self, speakers: Mapping[str, str], role: str) -> list[Session]:
         """A test set has each session in every condition. In any other, three sessions share a room, one in each."""
-        names, groups = sorted(set(speakers.values())), []
-        for first in range(0, len(names), TALKERS):
-            own = [sorted(key for key in speakers if speakers[key] == name) for name in names[first : first + TALKERS]]
-            rounds = [[key for key in keys if key] for keys in zip_longest(*own)]
+        by_speaker = groupby(sorted(speakers, key=lambda key: (speakers[key], key)), speakers.get)
+        spoken, groups = [list(keys) for _, keys in by_speaker], []
+        for first in range(0, len(spoken), TALKERS):
+            rounds = [[key for key in keys if key] for keys in zip_longest(*spoken[first : first + TALKERS])]
             groups += [[*chain(*rounds[start : start + ROUNDS])] for start in range(0, len(rounds), ROUNDS)]
         conditions = self.conditions()
         if role == "test":

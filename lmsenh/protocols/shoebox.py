@@ -6,6 +6,8 @@ import numpy as np
 import scipy
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.kernels import kernel
+from lmsenh.dsp.polyphase import resampled
 
 SOUND_SPEED = 343  # m/s
 _OVERSAMPLING = 16  # arrivals are rounded to this fraction of a sample
@@ -33,13 +35,24 @@ class Shoebox:
             order * side + np.where(order % 2, side - place, place)
             for order, side, place in zip(orders, self.size, source, strict=True)
         ]
-        gains = np.einsum("i,j,k->ijk", *(self.reflection ** np.abs(order) for order in orders))
-        responses = []
+        gains, responses = tuple(self.reflection ** np.abs(order) for order in orders), []
         for microphone in microphones:
-            x, y, z = np.ix_(*((image - place) ** 2 for image, place in zip(images, microphone, strict=True)))
-            distances = np.sqrt(x + y + z)
-            distances, heard = distances[distances < reach], gains[distances < reach]
-            arrivals = np.rint(distances * (RATE * _OVERSAMPLING / SOUND_SPEED)).astype(int)
-            responses.append(np.bincount(arrivals, heard / distances, taps * _OVERSAMPLING + 1))
-        sampled = _OVERSAMPLING * scipy.signal.resample_poly(responses, 1, _OVERSAMPLING, axis=1)
-        return scipy.signal.sosfilt(scipy.signal.butter(2, _LOWEST_HERTZ, "high", fs=RATE, output="sos"), sampled).T
+            squares = tuple((image - place) ** 2 for image, place in zip(images, microphone, strict=True))
+            _add_images(squares, gains, reach, arrivals := np.zeros(taps * _OVERSAMPLING + 1))
+            responses.append(_OVERSAMPLING * resampled(arrivals, 1, _OVERSAMPLING, 20 * _OVERSAMPLING + 1, beta=5))
+        return scipy.signal.sosfilt(scipy.signal.butter(2, _LOWEST_HERTZ, "high", fs=RATE, output="sos"), responses).T
+
+
+@kernel
+def _add_images(squares: tuple[np.ndarray, ...], gains: tuple[np.ndarray, ...], reach: float, out: np.ndarray) -> None:
+    """Add gain / distance at each image's time. For each axis, the images' squared distances and gains are given."""
+    x, y, z = squares
+    x_gains, y_gains, z_gains = gains
+    for i in range(len(x)):
+        for j in range(len(y)):
+            for k in range(len(z)):
+                square = x[i] + y[j] + z[k]
+                if square < reach * reach:
+                    distance = np.sqrt(square)
+                    arrival = int(distance * (RATE * _OVERSAMPLING / SOUND_SPEED) + 0.5)
+                    out[arrival] += x_gains[i] * y_gains[j] * z_gains[k] / distance

@@ -5,6 +5,7 @@ import pytest
 import scipy
 
 from lmsenh.dsp import fft
+from lmsenh.dsp.polyphase import resampled
 from lmsenh.dsp.running import opening, running_max, running_min
 
 
@@ -30,3 +31,12 @@ def test_rfft(dtype, size, axis):
 def test_fast_size():
     for least in [*range(300), 44101, 480_001]:
         assert fft.fast_size(least) == scipy.fft.next_fast_len(least, real=True)
+
+
+@pytest.mark.parametrize(("up", "down", "taps"), [(5, 8, 581), (1, 16, 321), (3, 2, 31)])
+@pytest.mark.parametrize("length", [1, 50, 1001])
+def test_polyphase_resampling(up, down, taps, length):
+    audio = np.random.default_rng(0).standard_normal(length)
+    lowpass = scipy.signal.firwin(taps, 1 / max(up, down), window=("kaiser", 5))
+    expected = scipy.signal.resample_poly(audio, up, down, window=lowpass)
+    np.testing.assert_allclose(resampled(audio, up, down, taps, 5), expected, atol=1e-12)
