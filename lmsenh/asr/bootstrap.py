@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 RESAMPLES = 2000
+_BLOCK = 50  # resamples
 
 
 def interval(counts: ArrayLike, statistic: Callable[[np.ndarray], np.ndarray]) -> tuple[float, float]:
@@ -17,7 +18,7 @@ def interval(counts: ArrayLike, statistic: Callable[[np.ndarray], np.ndarray]) -
     to (draws,) values. Draws on which it is not finite are left out; if that is all of them, the interval is NaN.
     """
     table = np.asarray(counts, dtype=np.float32)
-    sums = _draws(len(table)) @ table
+    sums = np.concatenate([block.astype(np.float32) @ table for block in _draws(len(table))])
     with np.errstate(divide="ignore", invalid="ignore"):
         values = statistic(sums.astype(float))
     finite = values[np.isfinite(values)]
@@ -33,6 +34,7 @@ def percent_interval(parts: ArrayLike, wholes: ArrayLike) -> tuple[float, float]
 
 
 @lru_cache(maxsize=4)
-def _draws(units: int) -> np.ndarray:
-    """(RESAMPLES, units): how often each unit is drawn."""
-    return np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), RESAMPLES).astype(np.float32)
+def _draws(units: int) -> list[np.ndarray]:
+    """(RESAMPLES, units) in blocks: how often each unit is drawn."""
+    rng, chances = np.random.default_rng(0), np.full(units, 1 / units)
+    return [rng.multinomial(units, chances, _BLOCK).astype(np.uint8) for _ in range(RESAMPLES // _BLOCK)]
