@@ -1,13 +1,12 @@
 """Where the parts of a user's Kaldi model lie, by the conventions of Kaldi's recipes."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lmsenh.errors import InputError
-from lmsenh.io.kaldi.tables import read_lines
+from lmsenh.io.kaldi import feature_config
 
 FEATURE_KINDS = ("mfcc", "fbank", "plp")
 _BESIDE_MODEL = (
@@ -57,11 +56,8 @@ class Layout:
 
 
 def options_in(path: Path) -> list[str]:
-    """The `--name=value` words of a config file or of a file such as splice_opts. A missing file has none."""
-    words = [word for _, line in read_lines(path) for word in line.partition("#")[0].split()] if path.is_file() else []
-    if odd := [word for word in words if not re.fullmatch(r"--[\w-]+(=[^|]*)?", word)]:
-        raise InputError(f"{path}: expected options such as --name=value, found `{odd[0][:80]}`")
-    return words
+    """A missing file has none."""
+    return feature_config.options_in(path) if path.is_file() else []
 
 
 def _configs_in(folder: Path) -> list[Path]:

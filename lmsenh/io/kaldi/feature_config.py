@@ -1,6 +1,7 @@
-"""Kaldi's conf/mfcc.conf and conf/fbank.conf."""
+"""Kaldi's files of options, such as conf/mfcc.conf."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,17 +21,24 @@ def with_feature_config(settings: Mapping[str, Any], **paths: str | os.PathLike[
     return {**settings, SETTING: read_feature_config(*given[0])} if given else dict(settings)
 
 
+def options_in(path: Path) -> list[str]:
+    """The `--name=value` words of a config file, or of a file such as splice_opts. No value can start a command."""
+    options = []
+    for number, line in read_lines(path):
+        for word in re.sub(r"=\s+(?!\s|--)", "=", line.partition("#")[0]).split():
+            if not re.fullmatch(r"--[\w-]+(=[^|]*)?", word):
+                raise InputError(f"{path}: expected options such as --name=value, found `{word[:80]}` on line {number}")
+            options.append(word)
+    return options
+
+
 def read_feature_config(path: Path, kind: str) -> str:
     """The file's options, checked, in the text form of `kaldi_options`."""
     options: dict[str, str] = {}
-    for number, line in read_lines(path):
-        if not (option := line.partition("#")[0].strip()):
-            continue
-        if not option.startswith("--"):
-            raise InputError(f"{path}, line {number}: expected --name=value, as in Kaldi's conf/{kind}.conf")
+    for option in options_in(path):
         name, _, value = option[2:].partition("=")
         options.pop(name, None)
-        options[name] = value.strip()
+        options[name] = value
     try:
         return kaldi_options.as_text(kaldi_options.from_options(kind, options))
     except InputError as error:
