@@ -57,13 +57,13 @@ def run(args: argparse.Namespace) -> int:
     normalised = Normalisation.choose(
         references.values(), args.normaliser, args.language, args.unit, bool(args.keywords)
     )
-    said = {key: normalised(text) for key, text in references.items()}
+    said = {key: [*map(sys.intern, normalised(text))] for key, text in references.items()}
     if not any(said.values()):
         raise InputError(f"{args.reference}: has no words")
     systems, lines = [], []
     for path in paths:
         heard, _ = _read(path)
-        hypotheses = {key: normalised(text) for key, text in _texts(heard, ignored).items()}
+        hypotheses = {key: [*map(sys.intern, normalised(text))] for key, text in _texts(heard, ignored).items()}
         by_key = _scores(args, said, hypotheses, path, report)
         if report == "htk":
             _warn_of_hresults(by_key, labels, heard)
@@ -98,7 +98,7 @@ def _read(path: Path) -> tuple[Words, bool]:
     else:
         texts = {}
         for number, line in lines:
-            key, *words = line.split()
+            key, *words = map(sys.intern, line.split())  # a word is held once
             if texts.setdefault(key, words) is not words:
                 raise InputError(f"{path}, line {number}: duplicate key {key}")
     return texts, is_mlf

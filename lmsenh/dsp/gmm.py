@@ -22,7 +22,11 @@ def normalise_log(scores: np.ndarray) -> np.ndarray:
 
 def powers(frames: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """(frames, n) -> (frames, 1 + 2n) holding 1, x and x squared: a Gaussian's log-density is linear in these."""
-    return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames**2], dtype=dtype)
+    count, width = frames.shape
+    out: np.ndarray = np.empty((count, 1 + 2 * width), dtype)
+    out[:, 0], out[:, 1 : 1 + width] = 1, frames
+    np.square(frames, out=out[:, 1 + width :])
+    return out
 
 
 def density_weights(means: np.ndarray, variances: np.ndarray, dtype: type = np.float32) -> np.ndarray:

@@ -1,10 +1,12 @@
 """The files of a step's result. An old result stays until its replacement is complete."""
 
 import filecmp
+import glob
+import os
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -38,7 +40,7 @@ class ResultFiles:
         self._new: dict[str, Path] = {}  # where each file of the new result is now
         self._states: dict[str, list[Any]] = {}
         self._depends: dict[str, Any] = {}  # what each file of an item is made from
-        self._adopted: set[Path] = set()
+        self._adopted: set[str] = set()
         for folder in (self.scratch, staged_path(home, RECORD).parent):
             folder.mkdir(exist_ok=True)
         places = {place for name in earlier.get("files", {}) for place in (Path(name), *Path(name).parents[:-1])}
@@ -55,8 +57,8 @@ class ResultFiles:
         """Where the newest version of a file is."""
         return self._new.get(name) or self._place(name)
 
-    def adopt(self, path: Path) -> Record:
-        """Read an item's record, and add its files to the result. Empty if one of them is missing or has changed."""
+    def adopt(self, path: str) -> Record:
+        """Add an item's files to the result, and give its value or error. Empty if a file is missing or changed."""
         record, found = read_json(path), {}
         for name, state in record.get("files", {}).items():
             places = (place for place in (self._place(name), staged_path(self.home, name)) if is_intact(place, state))
@@ -67,15 +69,18 @@ class ResultFiles:
         self._states |= record.get("files", {})
         self._depends |= dict.fromkeys(found, record.get("depends"))
         self._adopted.add(path)
-        return record
+        return {name: record[name] for name in ("value", "error") if name in record}
 
-    def item_records(self) -> dict[Path, Record]:
-        return {path: read_json(path) for path in (self.home / PRIVATE).glob("done/*/*.json")}
+    def item_records(self) -> Iterator[tuple[str, Record]]:
+        """Each item's path and record. They are read one at a time, so that a large set's need no memory."""
+        done = self.home / PRIVATE / "done"
+        for name in glob.iglob("*/*.json", root_dir=done, include_hidden=True):
+            yield f"{done}/{name}", read_json(f"{done}/{name}")
 
     def publish(self, record: Record | None) -> None:
         """Replace the old result, and write the new one's record."""
-        items = self.item_records()
-        known = {name for earlier in (self.earlier, *items.values()) for name in earlier.get("files", {})}
+        known = {name for _, item in self.item_records() for name in item.get("files", {})}
+        known.update(self.earlier.get("files", {}))
         dropped = (known | self.superseded) - self._new.keys() - self.kept
         result = {name: path for name, path in self._new.items() if not name.startswith(PRIVATE)}
         if record is not None:
@@ -83,23 +88,23 @@ class ResultFiles:
             write_json(staged_path(self.home, RECORD), {**record, "files": files}, indent=None)
         waiting = {name: path for name, path in result.items() if path != self.out / name}
         gone = [name for name in dropped if not name.startswith(PRIVATE)]
-        if aside := publish(self.out, waiting, gone, self._disposable(waiting, gone, items.values()).__contains__):
+        if aside := publish(self.out, waiting, gone, self._disposable(waiting, gone).__contains__):
             print(f"{len(aside)} earlier file(s) are set aside; the first is kept as {aside[0]}", file=sys.stderr)
         if record is not None:
             keep_access(self.home / RECORD, staged_path(self.home, RECORD))
             staged_path(self.home, RECORD).replace(self.home / RECORD)
-            self._tidy(items, dropped)
+            self._tidy(dropped)
 
-    def _disposable(self, waiting: Mapping[str, Path], gone: list[str], items: Iterable[Record]) -> set[str]:
+    def _disposable(self, waiting: Mapping[str, Path], gone: list[str]) -> set[str]:
         """The old files that need no backup: those rewritten unchanged, and those that `keep` does not cover."""
-        makers = defaultdict(list)
-        for item in items:
-            for name, state in item.get("files", {}).items():
-                makers[name].append((state, item.get("depends", "unknown")))  # format 1 did not record it
         old = {name for name in (*waiting, *gone) if (self.out / name).is_file()}
         same = {name for name in old & waiting.keys() if filecmp.cmp(self.out / name, waiting[name], shallow=False)}
-        if self.keep == Keep.ALL:
+        if self.keep == Keep.ALL or not old:
             return same
+        makers = defaultdict(list)
+        for _, item in self.item_records():
+            for name in old.intersection(item.get("files", {})):
+                makers[name].append((item["files"][name], item.get("depends", "unknown")))  # format 1 did not record it
         remade, lost = set[str](), set[str]()
         for name in (old - same) & makers.keys():
             if inputs := [depends for state, depends in makers[name] if is_intact(self.out / name, state)]:
@@ -111,12 +116,12 @@ class ResultFiles:
         own = (old & tables.keys()) - makers.keys()
         return same | remade | {name for name in own if is_intact(self.out / name, tables[name])}
 
-    def _tidy(self, items: dict[Path, Record], dropped: set[str]) -> None:
-        for path, item in items.items():
+    def _tidy(self, dropped: set[str]) -> None:
+        for path, item in self.item_records():
             files = item.get("files", {})
             is_kept = any(name in self.kept and name not in self._new for name in files)
             if not (path in self._adopted or is_kept) or any(name.startswith(SCRATCH) for name in files):
-                path.unlink()
+                os.unlink(path)
         for name in (format_1.STAMP, *dropped):
             if name.startswith(PRIVATE):
                 self._place(name).unlink(missing_ok=True)

@@ -29,9 +29,10 @@ def home_of(result: Path, is_file: bool) -> Path:
     return result.with_name(f"{result.name}.work") if is_file else result
 
 
-def read_json(path: Path) -> Record:
+def read_json(path: Path | str) -> Record:
     try:
-        return json.loads(path.read_bytes())
+        with open(path, "rb") as file:
+            return json.load(file)
     except (OSError, ValueError):  # a node that lost power can leave an empty file
         return {}
 

@@ -87,17 +87,16 @@ class Work:
         plan = {"task": f"{task.__module__}:{task.__name__}", "settings": settings, "code": code_fingerprints(modules)}
         shared, done = fingerprint([plan, library_versions(modules), self.programs]), self._private / "done" / name
         done.mkdir(parents=True, exist_ok=True)
-        records = {one.key: done / f"{fingerprint([shared, one.key, one.value, one.depends])}.json" for one in items}
+        records = {one.key: f"{done}/{fingerprint([shared, one.key, one.value, one.depends])}.json" for one in items}
         results = {key: self.files.adopt(path) for key, path in records.items()}
         if todo := [item for item in items if "value" not in results[item.key]]:
             plan |= {"modules": modules, "out": str(self.files.out), "home": str(self.files.home)}
-            entries = [{**vars(item), "record": str(records[item.key])} for item in todo]
             # imported late: it loads asyncio, which --check does not need
             from tqdm.contrib.logging import logging_redirect_tqdm
 
             bar = progress_bar(name, len(items), unit or "", bool(unit), initial=len(items) - len(todo))
             with bar, logging_redirect_tqdm():
-                self._run(plan, entries, name, bar)
+                self._run(plan, [{**vars(item), "record": records[item.key]} for item in todo], name, bar)
             os.listdir(done)  # makes an NFS client forget that the records were missing a moment ago
             results |= {item.key: self.files.adopt(records[item.key]) for item in todo}
         if failed := [key for key, record in results.items() if "value" not in record]:

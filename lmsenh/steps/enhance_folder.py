@@ -21,7 +21,7 @@ def enhance_folder(enhancement: Enhancement, folder: Path, out: Path, overwrite:
         try:
             enhancement.map(work, utterances, extras)
         except InputError:
-            work.files.kept.update(name for record in work.files.item_records().values() for name in record["files"])
+            work.files.kept.update(name for _, record in work.files.item_records() for name in record["files"])
             work.files.publish(None)
             raise
 
@@ -41,7 +41,7 @@ def _named(utterances: list[Utterance], folder: Path) -> list[Utterance]:
 def _guard_other_files(work: Work, utterances: list[Utterance], folder: Path, overwrite: bool) -> None:
     """Keep the results of other input folders, and refuse to overwrite them or the user's own files."""
     files, origins = work.files, {}  # name -> the identity of the input that it was made from; empty in format 1
-    for record in files.item_records().values():
+    for _, record in files.item_records():
         for name, state in record.get("files", {}).items():
             if name not in origins or is_intact(files.out / name, state):
                 origins[name] = record.get("depends", [])
