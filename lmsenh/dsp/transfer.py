@@ -4,7 +4,6 @@ Spectra are (frames, bins) at the audio's own rate. X is the method's input, and
 """
 
 import numpy as np
-import scipy  # loads scipy.ndimage only when it is used
 
 from lmsenh.dsp import RATE, fft
 from lmsenh.dsp.stft import Stft, power
@@ -59,11 +58,13 @@ def steady_noise(powers: np.ndarray, span: int) -> np.ndarray:
 
     These are minimum statistics. A running maximum of the running minimum follows a step in the background with no lag.
     """
+    from scipy import ndimage  # imported late: audio at RATE does without scipy
+
     starts = np.arange(0, len(powers), _BLOCK_FRAMES)
     blocks = np.add.reduceat(powers, starts) / np.diff(starts, append=len(powers)).astype(np.float32)[:, None]
     span = max(min(span, len(blocks) - 1) | 1, _SHORT_SPAN)
-    least = scipy.ndimage.minimum_filter1d(scipy.ndimage.uniform_filter(blocks, (1, 3)), span, axis=0, mode="constant")
-    return np.maximum(scipy.ndimage.maximum_filter1d(least, span + 2, axis=0), _FLOOR)
+    least = ndimage.minimum_filter1d(ndimage.uniform_filter(blocks, (1, 3)), span, axis=0, mode="constant")
+    return np.maximum(ndimage.maximum_filter1d(least, span + 2, axis=0), _FLOOR)
 
 
 def steady_gain(powers: np.ndarray, hertz: np.ndarray) -> np.ndarray:
@@ -73,19 +74,21 @@ def steady_gain(powers: np.ndarray, hertz: np.ndarray) -> np.ndarray:
     guide band's. The speech's power S is the mean of power - over-subtraction · N over the neighbouring bins, among
     which those of a tone hardly count.
     """
+    from scipy import ndimage
+
     first, band = np.searchsorted(hertz, _GUIDE_BAND)
     width, blocks = round(_SMOOTHING_HERTZ / hertz[1]), np.arange(len(powers)) // _BLOCK_FRAMES
     least = weights = np.ones((blocks[-1] + 1, len(hertz) - band), np.float32)
     noise = np.zeros_like(least)
     for span, margin in _MARGINS.items():
         guide, found = np.split(steady_noise(powers[:, first:], span), [band - first], axis=1)
-        hiss = np.array([scipy.ndimage.median_filter(block, width) for block in found])
+        hiss = np.array([ndimage.median_filter(block, width) for block in found])
         kept = margin * np.minimum(np.median(guide, axis=1, keepdims=True), hiss) / found
         noise = np.maximum(noise, _MINIMUM_BIAS * found * ((kept < 1) | (span == _LONG_SPAN)))
         least, weights = np.minimum(least, np.sqrt(kept)), np.minimum(weights, np.minimum(hiss / found, 1) ** 2)
     excess = weights[blocks] * (powers[:, band:] - _OVER_SUBTRACTION * noise[blocks])
-    counted = scipy.ndimage.uniform_filter(weights, (1, width))[blocks] + _FLOOR
-    speech = np.maximum(scipy.ndimage.uniform_filter(excess, (3, width)) / counted, 0)
+    counted = ndimage.uniform_filter(weights, (1, width))[blocks] + _FLOOR
+    speech = np.maximum(ndimage.uniform_filter(excess, (3, width)) / counted, 0)
     gain = np.ones_like(powers)
     gain[:, band:] = np.maximum(speech / (speech + noise[blocks]), least[blocks])
     return gain
@@ -98,6 +101,8 @@ def upper_gain(powers: np.ndarray, gain: np.ndarray, hertz: np.ndarray) -> np.nd
     less from the guide band than it did in those. It is at least the steady noise of its time. The result lies
     between the method's gain in pauses and a multiple of its gain in this frame, so it follows the speech.
     """
+    from scipy import ndimage
+
     low, high = _GUIDE_BAND
     guide, guide_power = _band_gain(powers, gain, (low <= hertz) & (hertz < high))
     whole, _ = _band_gain(powers, gain, hertz < high)
@@ -105,7 +110,7 @@ def upper_gain(powers: np.ndarray, gain: np.ndarray, hertz: np.ndarray) -> np.nd
     pauses[[0, -1]] = 0  # the end frames: if the audio is cut within speech, the method attenuates the click there
     pauses += np.float32(1e-12)
     pauses = pauses.T / pauses.sum()
-    smoothed = np.maximum(scipy.ndimage.uniform_filter(powers, (3, round(_SMOOTHING_HERTZ / hertz[1]))), _FLOOR)
+    smoothed = np.maximum(ndimage.uniform_filter(powers, (3, round(_SMOOTHING_HERTZ / hertz[1]))), _FLOOR)
     removed = (1 - guide) * guide_power + _FLOOR
     noise = (pauses @ smoothed) * np.minimum(removed / (pauses @ removed), 1)
     noise = np.maximum(noise, steady_noise(smoothed, _SHORT_SPAN)[np.arange(len(powers)) // _BLOCK_FRAMES])

@@ -1,7 +1,6 @@
 """The initial speech mask for the beamformer, from the corpus's coarse GMM and without a search."""
 
 import numpy as np
-import scipy  # loads scipy.ndimage only when it is used
 
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import HOP, FrontEnd, band_to_bin
@@ -17,6 +16,8 @@ def coarse_share(
     audio: np.ndarray, stft: Stft, corpus: Corpus, front: FrontEnd, settings: DefaultSettings
 ) -> np.ndarray:
     """(frames, bins) of `stft`: the speech's share of the channels' mean power, by the coarse GMM alone."""
+    from scipy.ndimage import convolve1d  # imported late: one channel does without scipy
+
     frames, hop = front.stft.frames(audio)[::_STRIDE], _STRIDE * HOP
     bands = front.density(front.stft.transform(frames)).mean(axis=1) @ front.bank.T
     live = np.count_nonzero(frames[:, 0], axis=1) > 0
@@ -24,6 +25,6 @@ def coarse_share(
         return np.zeros((stft.count(len(audio)), stft.bins), np.float32)
     share = windows.coarse_share(np.log(bands[live]), _STRIDE, corpus, settings)[nearest_rows(live)]
     window = np.hanning(stft.length // hop // 2 * 2 + 3) ** 2
-    share = scipy.ndimage.convolve1d(share * bands, window, axis=0) / scipy.ndimage.convolve1d(bands, window, axis=0)
+    share = convolve1d(share * bands, window, axis=0) / convolve1d(bands, window, axis=0)
     rows = np.rint((np.arange(stft.count(len(audio))) * stft.hop - front.stft.offset) / hop).astype(int)
     return (share[rows.clip(0, len(share) - 1)] @ band_to_bin(share.shape[1], stft.bins)).astype(np.float32)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import scipy
 
 from lmsenh.dsp import RATE
 from lmsenh.lms.corpus.features import HOP
@@ -46,10 +45,10 @@ def most_varied(spans: np.ndarray, labels: np.ndarray, frames: float) -> np.ndar
     A greedy search maximises the sum over the Gaussians of the square root of their frame counts. So a common sound,
     such as a pause, counts for less each time it is taken.
     """
+    from scipy.sparse import csr_array  # imported late: enhancing does without scipy
+
     lengths = spans[:, 1] - spans[:, 0]
-    counts = scipy.sparse.csr_array(
-        (np.ones(len(labels)), labels.astype(np.int64), np.append(spans[:, 0], len(labels)))
-    )
+    counts = csr_array((np.ones(len(labels)), labels.astype(np.int64), np.append(spans[:, 0], len(labels))))
     counts.sum_duplicates()
     held, taken = np.zeros(counts.shape[1]), np.zeros(len(spans), bool)
     for share in np.arange(1, _ROUNDS + 1) / _ROUNDS:
