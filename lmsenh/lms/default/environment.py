@@ -19,6 +19,11 @@ _STATE_PENALTY = 16  # fall of a state's log prior for each unit of level
 _VARIANCE_SCALE = 1.3  # on the noise's variance in the likelihoods
 
 
+def mean_level(states: np.ndarray) -> np.ndarray:
+    """(frames, 1): the background's expected log gain, under the (frames, states) posterior of the noise states."""
+    return states @ STATE_LEVELS[: states.shape[1], None]
+
+
 def noise_terms(y: np.ndarray, means: np.ndarray, variance: np.ndarray, levels: np.ndarray) -> NoiseTerms:
     """For a noise with (frames, states, bands) `means`, in the states of these `levels`."""
     return NoiseTerms.of(y, means, _VARIANCE_SCALE * variance[:, None], -_STATE_PENALTY * np.abs(levels))
@@ -45,7 +50,7 @@ class Environment:
         return Gaussian(speech.mean + self.gain, speech.variance)
 
     def background_in(self, states: np.ndarray) -> Gaussian:
-        return Gaussian(self.background.mean + states @ self.levels[:, None], self.background.variance)
+        return Gaussian(self.background.mean + mean_level(states), self.background.variance)
 
     def noise(self, states: np.ndarray) -> Gaussian:
         return self.background_in(states).plus(self.changing)

@@ -16,7 +16,7 @@ import numpy as np
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default.additive import Gaussian, Separation, separate
 from lmsenh.lms.default.band_limit import EMPTY_DEPTH
-from lmsenh.lms.default.environment import STATE_LEVELS, Environment
+from lmsenh.lms.default.environment import STATE_LEVELS, Environment, mean_level
 from lmsenh.lms.default.observation import Observation
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.smoothing import stretched
@@ -76,7 +76,8 @@ class Model:
     @cached_property
     def environment(self) -> Environment:
         gain, changing = np.log(self.level.power * self.channel.power), self.observed.in_bands(self.changing)
-        return Environment(self.observed.y, gain, self.background.log_power, changing, self._state_levels)
+        levels = STATE_LEVELS[: self.states.shape[1]]
+        return Environment(self.observed.y, gain, self.background.log_power, changing, levels)
 
     def environment_of(self, y: np.ndarray) -> Environment:
         """For all frames `y` of the input, and not only those that the model is fitted on."""
@@ -107,13 +108,9 @@ class Model:
     @cached_property
     def background_in_bins(self) -> np.ndarray:
         """Its power in each frame's noise state."""
-        return self.observed.in_bins(self.background.log_power.log_mean + self.states @ self._state_levels[:, None])
+        return self.observed.in_bins(self.background.log_power.log_mean + mean_level(self.states))
 
     @cached_property
     def excess(self) -> np.ndarray:
         """(frames, bins): the input's power that is surely not the background's."""
         return np.maximum(self.observed.power - OVERSUBTRACTION * self.background_in_bins, 0)
-
-    @property
-    def _state_levels(self) -> np.ndarray:
-        return STATE_LEVELS[: self.states.shape[1]]
