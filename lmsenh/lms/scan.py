@@ -60,6 +60,25 @@ def shortlist(
     return positions[:windows]
 
 
+def half_rate_shortlist(
+    table: np.ndarray, labels: np.ndarray, starts: np.ndarray, length: int, count: int, spacing: int
+) -> np.ndarray:
+    """Nearly `shortlist`, for a quarter of its work: every other corpus frame meets the mean of two input frames.
+
+    A window of that scan spans two of the input's, so `length` is an odd multiple of STEP. Each match then stands for
+    two neighbouring positions, of which the better one is kept.
+    """
+    windows, frames = -(-len(table) // STEP), np.arange(length)
+    table = np.pad(table, [(0, length + len(table) % 2), (0, 0)])
+    halved = (table[:-length:2] + table[1:-length:2]) // 2
+    found = 2 * filled(shortlist(halved, labels[::2], (starts + 1) // 2, (length + STEP) // 2, count, spacing // 2))
+    found, firsts = found.repeat(2, axis=0)[:windows], STEP * np.arange(windows)[:, None]
+    following = np.searchsorted(starts, found, side="right")
+    pairs = (found + firsts % (2 * STEP) - [[[0]], [[1]]]).clip(starts[following - 1], starts[following] - length)
+    scores = table[(firsts + frames)[:, None], labels[pairs[..., None] + frames]].sum(axis=3)
+    return np.where(scores[0] >= scores[1], *pairs)
+
+
 def filled(positions: np.ndarray) -> np.ndarray:
     """A shortlist without the places that a small corpus leaves empty, which are equally many in every row."""
     return np.ascontiguousarray(np.sort(positions, axis=1)[:, (positions[0] < 0).sum() :])
@@ -79,7 +98,7 @@ def _scan(
     positions: np.ndarray,
 ) -> None:
     """A lane scores the window that ends in its block. Each window's `scores` are a min-heap, whose top is `worst`."""
-    length, mask = blocks * STEP, ring.size - 1
+    length, mask, stride = blocks * STEP, ring.size - 1, labels.strides[0] // labels.itemsize
     one = two = three = four = load(ring, 0)  # the sums that end with so many frames of each block
     for utterance in range(len(starts) - 1):
         first, end = item(starts, utterance), item(starts, utterance + 1)
@@ -87,7 +106,7 @@ def _scan(
         while low < end:
             best = load(worst, 0)
             for frame in range(low, min(high, end)):
-                row = item(labels, frame) * STEP * LANES
+                row = item(labels, frame * stride) * STEP * LANES
                 one, two, three, four = (
                     shifted(four) + load(table, row),
                     one + load(table, row + LANES),

@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from lmsenh.lms.scan import STEP, quantise, shortlist
+from lmsenh.lms.scan import STEP, half_rate_shortlist, quantise, shortlist
 
 
 def random_case(rng, frames, lengths, gaussians=40):
@@ -35,6 +35,18 @@ def test_the_scan_finds_the_best_segments_of_a_brute_force_search(frames, length
         best = np.maximum.reduceat(scores(table, labels, window, length, allowed), np.searchsorted(allowed, runs))
         assert sorted(scores(table, labels, window, length, positions)) == sorted(best)[-count:]
         assert len(set(np.searchsorted(runs, positions, side="right"))) == count
+
+
+@pytest.mark.parametrize("frames", [41, 42, 47, 300])
+@pytest.mark.parametrize("first", [0, 35, 36, 399])
+def test_the_scan_at_half_the_rate_finds_a_copy_of_the_input_at_its_exact_position(frames, first):
+    labels = np.random.default_rng(0).integers(0, 400, 1000, np.uint16)
+    table, starts = quantise(10.0 * np.eye(400)[labels[first : first + frames]]), np.array([0, 367, 399, 1000])
+    found = half_rate_shortlist(table, labels, starts, 20, 3, 16)
+    assert found.shape == (-(-frames // STEP), 3)
+    assert (np.searchsorted(starts, found, "right") == np.searchsorted(starts, found + 19, "right")).all()
+    for window in range((frames - 20) // STEP + 1):
+        assert first + window * STEP in found[window]
 
 
 def test_a_perfect_match_is_refused_once_an_utterance_ends_inside_it():

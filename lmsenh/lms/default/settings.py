@@ -45,6 +45,7 @@ class DefaultSettings(SharedSettings):
     fill_depth: float = setting(2.6, "level of a filled band below its estimate", Between(0, 10))
     fill_empty_bands: bool = setting(False, "also fill a band that is empty, as above a telephone's 4 kHz")
 
+    full_scan_hours: float = setting(8.0, "a longer corpus is scanned at half the frame rate", Between(0, 1e4))
     fit_stride: int = setting(3, "the model is fitted on one in so many frames", Between(1, 4))
     match_stride: int = setting(2, "a match is scored and blended on one in so many of its frames", Between(1, 4))
     talker_pitch_stride: int = setting(

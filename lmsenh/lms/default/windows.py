@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from lmsenh.dsp import RATE
 from lmsenh.lms import scan
-from lmsenh.lms.corpus.features import band_to_bin
+from lmsenh.lms.corpus.features import HOP, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import band_limit, logmax, matching
 from lmsenh.lms.default.additive import Gaussian, bounded
@@ -129,5 +130,7 @@ def _shortlist(environment: Environment, corpus: Corpus, settings: DefaultSettin
     table, states = logmax.best_states(environment.y - environment.gain, environment.terms, corpus.gmm)
     table += np.log(corpus.gmm.weights)
     table = np.pad(scan.quantise(table), [(_WINDOW - scan.STEP, 0), (0, 0)])
-    found = scan.shortlist(table, corpus.labels, corpus.starts, _WINDOW, settings.candidates, _SPACING)
+    is_large = len(corpus.labels) * HOP > settings.full_scan_hours * 3600 * RATE
+    shortlist = scan.half_rate_shortlist if is_large else scan.shortlist
+    found = shortlist(table, corpus.labels, corpus.starts, _WINDOW, settings.candidates, _SPACING)
     return Candidates.of(scan.filled(found), _WINDOW, corpus.labels, states)
