@@ -27,10 +27,10 @@ from lmsenh.lms.corpus.features import HOP, level
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.method import Lms
 from lmsenh.lms.paper import iteration
-from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_likelihoods
+from lmsenh.lms.paper.likelihood import Levels, match_likelihoods
 from lmsenh.lms.paper.longest import Compensation, LinearCorpus, log_odds
 from lmsenh.lms.paper.settings import PaperSettings
-from lmsenh.lms.paper.shortlist import centred, shortlists
+from lmsenh.lms.paper.shortlist import shortlists
 from lmsenh.lms.scan import STEP
 from lmsenh.runtime.program import positive, run_main
 
@@ -62,7 +62,13 @@ def excerpts(corpus: Corpus, frames: int, rng: np.random.Generator) -> Corpus:
 
 
 def exact_search(
-    start: int, y: np.ndarray, linear: LinearCorpus, model: Compensation, noises: np.ndarray, levels: Levels
+    start: int,
+    y: np.ndarray,
+    linear: LinearCorpus,
+    model: Compensation,
+    noises: np.ndarray,
+    levels: Levels,
+    mismatch: np.ndarray,
 ) -> np.ndarray:
     """Each corpus position's log-likelihood a frame, at the length that eq. 8 chooses for the segment from `start`."""
     y, added, corpus = y[start : start + LONGEST], model.noise[:, start : start + LONGEST], linear.corpus
@@ -75,9 +81,7 @@ def exact_search(
         blocks.append(match[:, 0].max(axis=(2, 3)))
     room = corpus.starts[corpus.utterance(positions) + 1] - positions
     match = np.where(span < room[:, None], np.concatenate(blocks), -np.inf)
-    mixtures = model.filtered(linear.mixtures)
-    mismatch = mismatch_likelihoods(y, linear.mixture_weights, mixtures, added, noises, levels, len(y))
-    last = log_odds(match, mismatch[0]).argmax()
+    last = log_odds(match, mismatch[start, : len(y)]).argmax()
     return match[:, last] / (last + 1)
 
 
@@ -91,16 +95,16 @@ def record_search(method: Lms, corpus: Corpus, audio: np.ndarray) -> list[tuple[
     ):
         iteration.PaperSearch(corpus, front, method.settings).explain(y)
     calls = zip(rankings.call_args_list, searches.call_args_list, strict=True)
-    return [(ranking.args[:-1], search.args[:-2]) for ranking, search in calls]
+    return [(ranking.args[:-1], (*search.args[:-2], search.args[-1])) for ranking, search in calls]
 
 
 def costs(ranking: Any, search: Any, count: int, rng: np.random.Generator) -> Iterator[list[float]]:
     """For `count` random start frames, what a shortlist of each size loses a frame, which is 0 for a hit."""
     guess, corpus, pool = ranking
-    lists = [centred(shortlists(guess, corpus, pool, replace(PAPER, candidates=size)), PAPER) for size in SIZES]
+    lists = [shortlists(guess, corpus, pool, replace(PAPER, candidates=size)) for size in SIZES]
     for start in rng.permutation(max(len(guess.y) - LONGEST, 1))[:count]:
         scores, (row, offset) = exact_search(start, *search), divmod(start, STEP)
-        yield [scores.max() - scores[found[row][found[row] >= 0] + offset].max() for found in lists]
+        yield [scores.max() - scores[one.positions[row, one.frames[row] > 0] + offset].max() for one in lists]
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,7 +7,9 @@
 system lms lms --train "$lms_train"
 system lms-paper lms --preset paper --without-channel "channel=false iterations=4"
 system lms-neural lms --preset neural
-system lms-paper-long lms-paper --set "paper_longest_frames=40 paper_scan_steps=6"
+system lms-paper-long lms-paper --set "paper_longest_frames=40 paper_beam=1e6 paper_mismatch=bands"
+system lms-paper-input-phase lms-paper --set paper_lost_band_db=200
+system lms-paper-corpus-phase lms-paper --set output=corpus-phase
 for N in {1..9}; do
   system "lms-it$N" lms --set "iterations=$N" --input auto
   system "lms-paper-it$N" lms-paper --set "iterations=$N" --input auto

@@ -54,6 +54,18 @@ def test_smoothing_is_eq_9_and_10(seed):
         np.testing.assert_allclose(iteration.smooth_in_time(found, values), expected, rtol=1e-6)
 
 
+def test_a_band_that_the_noise_masks_does_not_count_in_the_channel(corpus):
+    """Even frames start a segment of loud speech, odd ones a pause whose h is arbitrary."""
+    is_pause = np.arange(30) % 2 == 1
+    positions = np.where(is_pause, 0, np.argmax(corpus.gmm.means[corpus.labels].min(axis=1)))
+    channels, noises = np.where(is_pause[:, None], -3, -np.ones(BANDS)), np.full((2, 30, BANDS), 0.02)
+    found = Matches(positions, np.ones(30, int), np.ones(30), np.zeros(30), channels, noises)
+    search = iteration.PaperSearch(corpus, FRONT, PAPER)
+    shares = search.speech_shares(Compensation(np.zeros(BANDS), np.zeros((2, 30, BANDS))), found)
+    np.testing.assert_allclose(iteration.smooth_channel(found), -2)
+    np.testing.assert_allclose(iteration.smooth_channel(found, shares), -1, atol=0.05)
+
+
 def test_posteriors_that_all_round_to_zero_weigh_the_same():
     found = replace(random_matches(np.random.default_rng(0)), posteriors=np.zeros(30))
     np.testing.assert_allclose(iteration.smooth_channel(found), found.channels.mean(axis=0))
@@ -116,13 +128,17 @@ def test_the_iteration_stops_when_the_mean_length_settles_or_at_its_limit(corpus
     assert [found.lengths.mean() for found in explanation.passes] == lengths[:passes]
 
 
+@pytest.mark.parametrize(
+    "literal", [{}, {"paper_mismatch": "bands", "paper_weight_by_snr": False}], ids=["preset", "eq5"]
+)
 @pytest.mark.parametrize("has_channel", [True, False])
-def test_the_iteration_finds_a_planted_utterance_with_its_noise_and_channel(corpus, has_channel):
+def test_the_iteration_finds_a_planted_utterance_with_its_noise_and_channel(corpus, has_channel, literal):
     rng = np.random.default_rng(0)
     planted = np.arange(330, 660)
     channel, noise = 0.5 - has_channel * np.linspace(0, 2, BANDS), np.linspace(-1.5, -3.5, BANDS)
     y = np.logaddexp(corpus.features[planted] + channel, rng.normal(noise, 0.3, (330, BANDS))).astype(np.float32)
-    last = iteration.PaperSearch(corpus, FRONT, replace(PAPER, channel=has_channel)).explain(y).passes[-1]
+    last = iteration.PaperSearch(corpus, FRONT, replace(PAPER, channel=has_channel, **literal)).explain(y).passes[-1]
+    assert np.median(last.lengths[30:270]) >= 30
     assert np.mean(last.best_frames()[30:300] == planted[30:300]) > 0.95
     np.testing.assert_allclose(last.channel, channel, atol=-plain.STEP)
     np.testing.assert_allclose(last.noise_mean.mean(axis=0), noise, atol=-plain.STEP)

@@ -9,9 +9,17 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.paper.iteration import smooth_channel, smooth_in_time
 from lmsenh.lms.paper.likelihood import Levels, match_likelihoods, mismatch_likelihoods
 from lmsenh.lms.paper.lognormal import density_weights, to_linear, to_log
-from lmsenh.lms.paper.longest import Compensation, LinearCorpus, band_mixtures, longest_matches
+from lmsenh.lms.paper.longest import (
+    Compensation,
+    LinearCorpus,
+    Shortlists,
+    band_mismatch,
+    band_mixtures,
+    frame_mismatch,
+    longest_matches,
+)
 from lmsenh.lms.paper.settings import PaperSettings
-from lmsenh.lms.paper.shortlist import Guess, pools
+from lmsenh.lms.paper.shortlist import Guess, frame_likelihoods, pools
 from lmsenh.lms.scan import STEP
 
 PAPER = PaperSettings(candidates=4, paper_pool=4, paper_longest_frames=40, paper_scan_steps=6)
@@ -49,6 +57,10 @@ def plain_corpus(gmm, labels, model):
 
 def noisy(rng, speech, shift, noise):
     return np.logaddexp(draw(rng, speech) + shift, draw(rng, np.broadcast_to(noise[:, None], speech.shape))).astype("f")
+
+
+def unlimited(positions):
+    return Shortlists(positions, np.full(positions.shape, 1000))
 
 
 def test_the_log_normal_approximation_follows_eq_11_to_16():
@@ -116,7 +128,8 @@ def test_given_all_positions_the_fast_search_finds_the_plain_searchs_segments(se
     spoken = np.concatenate([labels[STEP + 3 : STEP + 13], rng.integers(0, 5, frames - 10)])  # runs over an end
     y = noisy(rng, gmm[:, spoken], model.channel + rng.uniform(-1, -0.5, BANDS), noises[:, 1] - [[1], [0]])
     everything, linear = np.tile(np.arange(len(labels)), (4, 1)), LinearCorpus.of(corpus_of(gmm, labels, starts), 6)
-    fast = longest_matches(y, linear, model, to_linear(*noises), Levels(*grid, 2), everything, LONGEST)
+    search = y, linear, model, to_linear(*noises), Levels(*grid, 2)
+    fast = longest_matches(*search, unlimited(everything), band_mismatch(*search, LONGEST))
     corpus = plain_corpus(gmm, labels, model)
     for t, (position, length) in enumerate(zip(fast.positions, fast.lengths, strict=True)):
         expected = plain.longest_match(y[t:], corpus[:, :, t:], starts, noises.swapaxes(0, 1), grid)
@@ -128,6 +141,25 @@ def test_given_all_positions_the_fast_search_finds_the_plain_searchs_segments(se
         explained = plain.compensated(speech, fast.gains[t] + fast.channels[t], fast.noises[:, t])
         assert plain.log_density(y[t + span], explained).sum() == pytest.approx(expected.fit.likelihood, abs=0.01)
     assert fast.lengths.max() >= 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_posterior_ends_a_segment_where_it_stops_matching_or_leaves_the_shortlist(seed):
+    rng = np.random.default_rng(seed)
+    gmm, labels = gaussians(rng, 64, level=2, spread=2.5, variance=0.1), rng.integers(0, 64, 200)
+    linear, model = LinearCorpus.of(corpus_of(gmm, labels, [0, 200]), 6), compensation(rng, 48, True)
+    y = draw(rng, gmm[:, np.concatenate([labels[50:80], (labels[80:98] + 1) % 64])]).astype("f")
+    likeliest = frame_likelihoods(Guess(y, model.noise), linear, PAPER)[1]
+    expected = plain.log_density(y[:, None], gmm).sum(axis=2).max(axis=1)
+    np.testing.assert_allclose(likeliest, expected, atol=0.1)
+    mismatch = frame_mismatch(likeliest - PAPER.paper_mismatch_penalty, LONGEST)
+    assert mismatch[5, 9] == pytest.approx((likeliest[5:15] - PAPER.paper_mismatch_penalty).sum(), rel=1e-5)
+
+    search = y, linear, model, to_linear(*gaussians(rng, 2, level=-5)), Levels(2, 1, 2)
+    positions = 50 + STEP * np.arange(12)[:, None]
+    assert longest_matches(*search, unlimited(positions), mismatch).lengths[:20].tolist() == list(range(30, 10, -1))
+    short = Shortlists(positions, np.full((12, 1), 12))
+    assert longest_matches(*search, short, mismatch).lengths[:8].tolist() == [12, 11, 10, 9] * 2
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -144,8 +176,9 @@ def test_a_planted_segment_is_found_with_its_noise_and_channel(seed):
 
     rough = np.full(BANDS, shift.mean()), to_linear(*noises[:, 1])[:, None] + model.noise  # all that the scan is told
     linear = LinearCorpus.of(corpus, 6)
-    listed = pools(Guess.of(y, *rough), linear, PAPER)
-    found = longest_matches(y, linear, model, to_linear(*noises), Levels(11, 15, 2), listed, LONGEST)
+    listed = pools(frame_likelihoods(Guess.of(y, *rough), linear, PAPER)[0], corpus, PAPER)
+    search = y, linear, model, to_linear(*noises), Levels(11, 15, 2)
+    found = longest_matches(*search, unlimited(listed), band_mismatch(*search, LONGEST))
 
     inside = np.arange(frames - 12)
     np.testing.assert_array_equal(found.positions[inside], planted + inside)

@@ -26,7 +26,7 @@ def scene(request):
     pool = rng.integers(150, 380, (-(-FRAMES // STEP), 30))
     pool[:, 4] = 100 + STEP * np.arange(len(pool))
     return (
-        Corpus(None, None, None, np.array([0, 140, 400]), None, features, None),
+        Corpus(None, None, None, np.array([0, 140, 400]), np.zeros(400), features, None),
         shortlist.Guess.of(y, channel, noise),
         pool,
     )
@@ -76,14 +76,16 @@ def test_the_true_segment_heads_the_shortlist(scene, voters):
     corpus, guess, pool = scene
     guess = shortlist.Guess(guess.y[:24], guess.noise[:, :24])
     listed = shortlist.shortlists(guess, corpus, pool[:6], replace(SETTINGS, paper_voters=voters, paper_beam=1e6))
-    assert listed[:, 0].tolist() == pool[:6, 4].tolist() and all(len(set(row)) == 3 for row in listed)
+    assert listed.positions[:, 0].tolist() == pool[:6, 4].tolist()
+    assert all(len(set(row)) == 3 for row in listed.positions) and listed.frames.min() >= WINDOW
 
 
 def test_a_neighbours_match_is_continued_and_its_distant_rivals_are_dropped(scene):
     corpus, guess, pool = scene
     guess, lacking = shortlist.Guess(guess.y[:24], guess.noise[:, :24]), pool[:6].copy()
     lacking[2:5, 4] = 200
-    assert shortlist.shortlists(guess, corpus, lacking, SETTINGS).tolist() == [[one, -1, -1] for one in pool[:6, 4]]
+    listed = shortlist.shortlists(guess, corpus, lacking, SETTINGS)
+    assert listed.positions[:, 0].tolist() == pool[:6, 4].tolist() and not listed.frames[:, 1:].any()
 
 
 def test_no_continuation_leaves_its_utterance():
@@ -92,7 +94,15 @@ def test_no_continuation_leaves_its_utterance():
     assert found.tolist() == [[120, 120, 120], [141, 141, 296], [145, 300, 300]]
 
 
-def test_a_segment_takes_the_shortlist_of_the_window_in_its_middle():
-    listed = np.array([[50], [2], [300], [404]])
-    assert shortlist.centred(listed, PaperSettings(paper_longest_frames=17)).tolist() == [[0], [296], [400], [404]]
-    assert shortlist.centred(listed, PaperSettings(paper_longest_frames=9)).tolist() == listed.tolist()
+@pytest.mark.parametrize("joint", [16, 24, 32, 64])
+def test_a_segment_stays_on_the_shortlist_for_as_long_as_it_matches(joint):
+    """The input is corpus frames from 100, and from the joint on those from 300."""
+    rng, settings = np.random.default_rng(joint), PaperSettings(candidates=2, paper_voters=0)
+    features, t = rng.normal(0, 2, (400, BANDS)).astype(np.float16), np.arange(80)
+    y = features[np.where(t < joint, 100, 300) + t] + rng.normal(0, 0.1, (80, BANDS))
+    guess = shortlist.Guess(y.astype(np.float32), np.zeros((2, *y.shape), np.float32))
+    corpus = Corpus(None, None, None, np.array([0, 400]), np.zeros(400), features, None)
+    listed = shortlist.shortlists(guess, corpus, t[::STEP, None] + [100, 300], settings)
+    assert listed.positions[0, 0] == 100
+    # The last window that it keeps has the joint in its second half.
+    assert listed.frames[0, 0] == min(joint + STEP, settings.paper_longest_frames + STEP)

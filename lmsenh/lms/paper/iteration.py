@@ -11,9 +11,9 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.explanation import Explanation, Pass
 from lmsenh.lms.paper.likelihood import Levels
 from lmsenh.lms.paper.lognormal import amplified, to_linear, to_log
-from lmsenh.lms.paper.longest import Compensation, LinearCorpus, Matches, longest_matches
+from lmsenh.lms.paper.longest import Compensation, LinearCorpus, Matches, band_mismatch, frame_mismatch, longest_matches
 from lmsenh.lms.paper.settings import PaperSettings
-from lmsenh.lms.paper.shortlist import Guess, centred, corpus_floor, pools, shortlists
+from lmsenh.lms.paper.shortlist import Guess, corpus_floor, frame_likelihoods, pools, shortlists
 
 
 def white_noise(front: FrontEnd, variance_floor: float) -> np.ndarray:
@@ -42,9 +42,10 @@ def balanced(matches: Matches) -> Matches:
     return replace(matches, gains=matches.gains + shared, channels=matches.channels - shared[:, None])
 
 
-def smooth_channel(matches: Matches) -> np.ndarray:
-    """Eq. 9."""
-    return np.average(matches.channels, axis=0, weights=matches.posteriors + 1e-9)
+def smooth_channel(matches: Matches, shares: np.ndarray | float = 1) -> np.ndarray:
+    """Eq. 9, with the further weights `shares` (frames, bands)."""
+    weights = np.broadcast_to((matches.posteriors[:, None] + 1e-9) * shares, matches.channels.shape)
+    return np.average(matches.channels, axis=0, weights=weights)
 
 
 def smooth_in_time(matches: Matches, values: np.ndarray) -> np.ndarray:
@@ -63,10 +64,12 @@ def smooth_noise(matches: Matches, least: np.ndarray) -> np.ndarray:
     return to_linear(*smooth_in_time(matches, np.stack(to_log(noises), axis=1)).swapaxes(0, 1))
 
 
-def accumulate(model: Compensation, matches: Matches, least: np.ndarray) -> Compensation:
+def accumulate(
+    model: Compensation, matches: Matches, least: np.ndarray, shares: np.ndarray | float = 1
+) -> Compensation:
     """Eq. 17 to 19."""
     noise, gain = smooth_noise(matches, least), smooth_in_time(matches, matches.gains)[:, None]
-    return Compensation(model.channel + smooth_channel(matches), model.noise + amplified(noise, np.exp(-gain)))
+    return Compensation(model.channel + smooth_channel(matches, shares), model.noise + amplified(noise, np.exp(-gain)))
 
 
 def _log_noise(noise: np.ndarray, variance_floor: float) -> tuple[np.ndarray, np.ndarray]:
@@ -99,21 +102,26 @@ class PaperSearch:
         while len(passes) < settings.iterations and not _settled(passes, settings.paper_stop_change):
             guess = Guess.of(y, channel, amplified(noise, settings.paper_shortlist_noise), self.floor)
             if len(passes) < settings.paper_scans:
-                pool = pools(guess, self.linear, settings)
-            listed = centred(shortlists(guess, corpus, pool, settings), settings)
+                table, likeliest = frame_likelihoods(guess, self.linear, settings)
+                pool = pools(table, corpus, settings)
+            listed = shortlists(guess, corpus, pool, settings)
 
             power = corpus.power * np.exp(model.channel) + model.noise[0].mean(axis=0)
             gain = normalising_gain(observed, power, widths)
             white = amplified(self.white, power @ widths / widths.sum())
             noises = np.stack([white, amplified(measured, gain * settings.paper_noise_scale)], axis=1)
             levels, normalised = _levels(settings, is_first=not passes), y + np.float32(np.log(gain))
-            matches = longest_matches(
-                normalised, self.linear, model, noises, levels, listed, settings.paper_longest_frames
-            )
+            search = normalised, self.linear, model, noises, levels
+            if settings.paper_mismatch == "bands":
+                mismatch = band_mismatch(*search, settings.paper_longest_frames)
+            else:
+                mismatch = frame_mismatch(likeliest - settings.paper_mismatch_penalty, settings.paper_longest_frames)
+            matches = longest_matches(*search, listed, mismatch)
 
             if passes and settings.paper_balance:
                 matches = balanced(matches)
-            model = accumulate(model, matches, amplified(measured, gain * settings.paper_least_noise))
+            shares = self.speech_shares(model, matches) if settings.paper_weight_by_snr else 1.0
+            model = accumulate(model, matches, amplified(measured, gain * settings.paper_least_noise), shares)
             to_input = smooth_in_time(matches, matches.gains)[:, None] - np.log(gain)
             noise = amplified(model.noise, np.exp(to_input))
             level = self._speech_level(observed, noise, model.channel)
@@ -123,6 +131,15 @@ class PaperSearch:
             passes.append(Pass(matches.positions, matches.lengths, channel, *_log_noise(noise, floor)))
         labels = corpus.labels[passes[-1].best_frames()]
         return Explanation(passes, corpus.gmm.means[labels] + model.channel + to_input, corpus.gmm.variances[labels])
+
+    def speech_shares(self, model: Compensation, matches: Matches) -> np.ndarray:
+        """(frames, bands): S / (S + N) in each segment, for the corpus's speech S before the segment's own h."""
+        span = np.arange(matches.lengths.max())
+        powers = self.linear.gaussians[0][self.corpus.labels.take(matches.positions[:, None] + span, mode="clip")]
+        means = (span < matches.lengths[:, None]) / matches.lengths[:, None].astype(np.float32)
+        speech = (means[:, None] @ powers)[:, 0]
+        noise = (model.noise[0] + matches.noises[0] * np.exp(-matches.gains)[:, None]) * np.exp(-model.channel)
+        return speech / (speech + noise + self.floor)
 
     def _speech_power(self, observed: np.ndarray, noise: np.ndarray) -> np.ndarray:
         return np.maximum(observed - noise[0].mean(axis=0), observed * self.settings.paper_start_floor)

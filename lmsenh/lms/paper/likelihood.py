@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lmsenh.dsp.kernels import kernel
-from lmsenh.dsp.simd import exp, log, maximum, store, vectors_of
+from lmsenh.dsp.simd import exp, item, log, maximum, store, vectors_of
 from lmsenh.lms.paper.lognormal import log_density, log_moments
 
 LANES = 16
@@ -47,8 +47,8 @@ def match_likelihoods(
 ) -> np.ndarray:
     """Eq. 3 before its outermost maximum: (candidates, starts, lengths, models, gains) log-likelihoods.
 
-    `speech` is (2, candidates, frames, bands), with frames = starts + longest - 1, and `y` (candidates, frames, bands)
-    is the input that each is set against. Entry [c, t, n] is for the n + 1 frames from t.
+    `speech` is (2, candidates, frames, bands), and `y` (candidates, frames, bands) is the input that each is set
+    against. Entry [c, t, n] is for the n + 1 frames from t, and is -inf if they run past the last frame.
     """
     candidates, models = speech.shape[1], noises.shape[1]
     pairs = np.arange(-(-candidates * models // LANES) * LANES).reshape(-1, LANES) % (candidates * models)
@@ -56,6 +56,7 @@ def match_likelihoods(
     lane_speech = np.ascontiguousarray(speech[:, pairs // models].transpose(1, 0, 4, 3, 2))
     lane_noise = np.ascontiguousarray(noises[:, pairs % models].transpose(1, 0, 3, 2))
     total = np.zeros((len(pairs), starts, longest, levels.gains, LANES), np.float32)
+    total[:, np.arange(starts)[:, None] + np.arange(longest) >= y.shape[1]] = -np.inf
     for group, out in enumerate(total):
         _match(lane_y[group], lane_speech[group], lane_noise[group], levels.speech, levels.noise, out)
     by_pair = total.transpose(0, 4, 1, 2, 3).reshape(-1, starts, longest, levels.gains)[: candidates * models]
@@ -92,41 +93,51 @@ def _match(
                     total = total + log_density(heard, load(moments, t * LANES), load(moments, row + t * LANES))
                     store(sums, (s * count + q) * row + (t + 1) * LANES, total)
         for t in range(starts):
-            over_speech[:] = _LOWEST
+            lengths = min(longest, frames - t)
             for s in range(len(gains)):
-                over_noise[:] = _LOWEST
                 for v in range(min(s + 1, count)):  # gain v allows noise level v, and all that gain v - 1 allowed
                     first = (s * count + v) * row + t * LANES
                     before = load(sums, first)
-                    for n in range(longest):
-                        best = maximum(load(sums, first + (n + 1) * LANES) - before, load(over_noise, n * LANES))
+                    for n in range(lengths):
+                        best = load(sums, first + (n + 1) * LANES) - before
+                        if v:
+                            best = maximum(best, load(over_noise, n * LANES))
                         store(over_noise, n * LANES, best)
                         if s - v < channels:
                             at = (v * longest + n) * LANES
-                            store(over_speech, at, maximum(best, load(over_speech, at)))
+                            store(over_speech, at, maximum(best, load(over_speech, at)) if s > v else best)
             for v in range(count):
-                for n in range(longest):
+                for n in range(lengths):
                     at = ((t * longest + n) * count + v) * LANES
                     store(out, at, load(out, at) + load(over_speech, (v * longest + n) * LANES))
 
 
 def best_levels(
-    y: np.ndarray, speech: np.ndarray, noises: np.ndarray, levels: Levels, segments: np.ndarray
+    y: np.ndarray,
+    labels: np.ndarray,
+    gaussians: np.ndarray,
+    added: np.ndarray,
+    noises: np.ndarray,
+    levels: Levels,
+    segments: np.ndarray,
 ) -> np.ndarray:
-    """(2, segments, bands): the numbers of the channel's level h and the noise's q behind eq. 3's inner maxima.
+    """(2, frames, bands): the numbers of the channel's level h and the noise's q behind eq. 3's inner maxima.
 
-    A row of `segments` holds the candidate, the start, the length, the noise's model and the gain's number.
+    Row t of `segments` is for the segment from frame t: its place in `labels`, its length, its noise model and its
+    gain's number. `added` (2, frames, bands) is the noise that earlier iterations found.
     """
-    found = np.zeros((2, len(segments), y.shape[2]), np.intp)
-    y, speech, noises = (np.ascontiguousarray(each) for each in (y, speech, noises))
-    _best_levels(y, speech, noises, levels.speech, levels.noise, segments, np.empty((2, y.shape[2]), "f4"), found)
+    found, scores = np.zeros((2, *y.shape), np.intp), np.empty((2, y.shape[1]), np.float32)
+    y, gaussians, added, noises = (np.ascontiguousarray(each) for each in (y, gaussians, added, noises))
+    _best_levels(y, labels, gaussians, added, noises, levels.speech, levels.noise, segments, scores, found)
     return found
 
 
 @kernel
 def _best_levels(
     y: np.ndarray,
-    speech: np.ndarray,
+    labels: np.ndarray,
+    gaussians: np.ndarray,
+    added: np.ndarray,
     noises: np.ndarray,
     gains: np.ndarray,
     amounts: np.ndarray,
@@ -135,27 +146,28 @@ def _best_levels(
     out: np.ndarray,
 ) -> None:
     """`scores` is scratch space for each band's latest and best."""
-    _, frames, bands = y.shape
-    for i in range(len(segments)):
-        candidate, start, length, model, v = segments[i]
-        row = (candidate * frames + start) * bands
+    bands = y.shape[1]
+    for t in range(len(segments)):
+        position, length, model, v = segments[t]
         scores[1] = _LOWEST
         for h in range(len(gains) - len(amounts) + 1):
             for q in range(v + 1):
                 gain, amount = gains[v + h], amounts[q]
                 for first in range(0, bands, _BANDS):
                     k = min(first, bands - _BANDS)  # the last vector may overlap the one before
-                    added = _load_bands(noises, model * bands + k) * amount
-                    added_variance = _load_bands(noises, noises.size // 2 + model * bands + k) * (amount * amount)
+                    noise = _load_bands(noises, model * bands + k) * amount
+                    noise_variance = _load_bands(noises, noises.size // 2 + model * bands + k) * (amount * amount)
                     total = _fill_bands(0)
-                    for at in range(row + k, row + length * bands, bands):
-                        variance = _load_bands(speech, y.size + at) * (gain * gain) + added_variance
-                        mean, spread = log_moments(_load_bands(speech, at) * gain + added, variance)
+                    for n in range(length):
+                        at, own = (t + n) * bands + k, item(labels, position + n) * bands + k
+                        power = _load_bands(gaussians, own) + _load_bands(added, at)
+                        variance = _load_bands(gaussians, gaussians.size // 2 + own) + _load_bands(added, y.size + at)
+                        mean, spread = log_moments(power * gain + noise, variance * (gain * gain) + noise_variance)
                         total = total + log_density(_load_bands(y, at), mean, spread)
                     store(scores, k, total)
                 for k in range(bands):
                     if scores[0, k] > scores[1, k]:
-                        scores[1, k], out[0, i, k], out[1, i, k] = scores[0, k], h, q
+                        scores[1, k], out[0, t, k], out[1, t, k] = scores[0, k], h, q
 
 
 def mismatch_likelihoods(

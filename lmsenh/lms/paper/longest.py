@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lmsenh.dsp.gmm import Gmm
 from lmsenh.dsp.quick import expit
@@ -23,6 +24,14 @@ class Compensation:
 
     def filtered(self, moments: np.ndarray) -> np.ndarray:
         return amplified(moments, np.exp(self.channel, dtype=np.float32))
+
+
+@dataclass(frozen=True)
+class Shortlists:
+    """Eq. 4's candidates. Row w is set against the input from frame w * STEP, and serves STEP starts."""
+
+    positions: np.ndarray  # (windows, candidates) in the corpus
+    frames: np.ndarray  # (windows, candidates) for which each is a candidate: 0, or at least STEP
 
 
 @dataclass(frozen=True)
@@ -75,53 +84,71 @@ def log_odds(match: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
     return ranked[-1] - np.logaddexp.reduce([*ranked[:-1], mismatch])
 
 
+def band_mismatch(
+    y: np.ndarray, linear: LinearCorpus, model: Compensation, noises: np.ndarray, levels: Levels, longest: int
+) -> np.ndarray:
+    """Eq. 5 as printed, (frames, lengths): each band of each frame may come from any corpus frame."""
+    mixtures = model.filtered(linear.mixtures)
+    return mismatch_likelihoods(y, linear.mixture_weights, mixtures, model.noise, noises, levels, longest)
+
+
+def frame_mismatch(likelihoods: np.ndarray, longest: int) -> np.ndarray:
+    """In place of eq. 5, (frames, lengths): the sum of the frames' own log-likelihoods over each segment."""
+    return np.cumsum(sliding_window_view(np.pad(likelihoods, (0, longest - 1)), longest), axis=1)
+
+
 def longest_matches(
     y: np.ndarray,
     linear: LinearCorpus,
     model: Compensation,
     noises: np.ndarray,
     levels: Levels,
-    shortlists: np.ndarray,
-    longest: int,
+    shortlists: Shortlists,
+    mismatch: np.ndarray,
 ) -> Matches:
-    """Eq. 8 at every frame.
-
-    Row w of `shortlists` holds corpus positions to set against frame w * STEP, or -1 for none. The frames up to the
-    next row's are set against the positions that follow those; the other candidates of eq. 4's sum are left out.
-    """
-    frames, corpus, candidates = len(y), linear.corpus, shortlists.shape[1]
-    gaussians, mixtures = model.filtered(linear.gaussians), model.filtered(linear.mixtures)
-    mismatch = mismatch_likelihoods(y, linear.mixture_weights, mixtures, model.noise, noises, levels, longest)
-    span, rows = np.arange(STEP + longest - 1), max(_BLOCK // candidates, 1)
-    blocks = []
-    for row in range(0, len(shortlists), rows):
-        listed = shortlists[row : row + rows]
-        times = np.minimum(STEP * np.arange(row, row + len(listed)).repeat(candidates)[:, None] + span, frames - 1)
-        labels = corpus.labels.take(listed.reshape(-1, 1) + span, mode="clip")
-        heard, speech = y[times], gaussians.take(labels, axis=1) + model.noise.take(times, axis=1)
-        match = match_likelihoods(heard, speech, noises, levels, STEP, longest)
-
-        starts = np.arange(row * STEP, min((row + rows) * STEP, frames))
-        own, offsets = np.divmod(starts - row * STEP, STEP)
-        entries = own * candidates + np.arange(candidates)[:, None]  # (candidates, starts): indices of `match`
-        begins = listed.ravel()[entries] + offsets
-        room = np.minimum(corpus.starts.take(corpus.utterance(begins) + 1, mode="clip") - begins, frames - starts)
-        room *= listed.ravel()[entries] >= 0
-        best = np.where(np.arange(longest) < room[..., None], match.max(axis=(3, 4))[entries, offsets], -np.inf)
-        odds = log_odds(best, mismatch[starts])
-        each, lasts = np.arange(len(starts)), odds.argmax(axis=1)
-        winners = best[:, each, lasts].argmax(axis=0)
-        won = entries[winners, each]
-        kinds, gains = np.divmod(match[won, offsets, lasts].reshape(len(won), -1).argmax(axis=1), levels.gains)
-        h, q = best_levels(heard, speech, noises, levels, np.column_stack([won, offsets, lasts + 1, kinds, gains]))
-        blocks.append((begins[winners, each], lasts + 1, odds[each, lasts], kinds, gains, h, q))
-    positions, lengths, odds, kinds, gains, h, q = map(np.concatenate, zip(*blocks, strict=True))
-    steps = np.log(levels.speech)
-    return Matches(
-        positions,
-        lengths,
-        expit(odds),
-        steps[gains],
-        steps[h],
-        amplified(noises[:, kinds], levels.noise[q]),
+    """Eq. 8 at every frame, for the lengths that `mismatch` (frames, lengths) has. Eq. 4 sums over the shortlist."""
+    corpus, gaussians, longest = linear.corpus, model.filtered(linear.gaussians), mismatch.shape[1]
+    match, choices = _shortlist_likelihoods(
+        y, corpus.labels, gaussians, model.noise, noises, levels, shortlists, longest
     )
+    starts = np.arange(len(y))
+    rows, offsets = np.divmod(starts, STEP)
+    begins = shortlists.positions[rows].T + offsets  # (candidates, frames)
+    room = np.minimum(corpus.starts.take(corpus.utterance(begins) + 1, mode="clip") - begins, len(y) - starts)
+    best = np.where(np.arange(longest) < room[..., None], match[rows, :, offsets].swapaxes(0, 1), -np.inf)
+    odds = log_odds(best, mismatch)
+    lasts = odds.argmax(axis=1)
+    winners = best[:, starts, lasts].argmax(axis=0)
+    positions, lengths = begins[winners, starts], lasts + 1
+    kinds, gains = np.divmod(choices[rows, winners, offsets, lasts], levels.gains)
+    segments = np.column_stack([positions, lengths, kinds, gains])
+    h, q = best_levels(y, corpus.labels, gaussians, model.noise, noises, levels, segments)
+    steps, noise = np.log(levels.speech), amplified(noises[:, kinds], levels.noise[q])
+    return Matches(positions, lengths, expit(odds[starts, lasts]), steps[gains], steps[h], noise)
+
+
+def _shortlist_likelihoods(
+    y: np.ndarray,
+    labels: np.ndarray,
+    gaussians: np.ndarray,
+    added: np.ndarray,
+    noises: np.ndarray,
+    levels: Levels,
+    shortlists: Shortlists,
+    longest: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eq. 3 as (windows, candidates, starts, lengths), and the number of the noise model and gain at its maximum."""
+    match = np.full((*shortlists.frames.shape, STEP, longest), -np.inf, np.float32)
+    choices, spans = np.zeros(match.shape, np.intp), np.minimum(shortlists.frames, STEP + longest - 1)
+    for frames in np.unique(spans[spans > 0]):
+        alike, span, lengths = np.argwhere(spans == frames), np.arange(frames), min(frames, longest)
+        for first in range(0, len(alike), _BLOCK):
+            rows, ranks = alike[first : first + _BLOCK].T
+            times = np.minimum(STEP * rows[:, None] + span, len(y) - 1)
+            sequences = labels.take(shortlists.positions[rows, ranks, None] + span, mode="clip")
+            speech = gaussians.take(sequences, axis=1) + added.take(times, axis=1)
+            found = match_likelihoods(y[times], speech, noises, levels, STEP, lengths)
+            found = found.reshape(*found.shape[:3], -1)
+            choices[rows, ranks, :, :lengths] = chosen = found.argmax(axis=3)
+            match[rows, ranks, :, :lengths] = np.take_along_axis(found, chosen[..., None], 3)[..., 0]
+    return match, choices

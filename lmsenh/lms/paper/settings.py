@@ -8,12 +8,18 @@ from lmsenh.method.settings import Between, setting
 
 @dataclass(frozen=True)
 class PaperSettings(SharedSettings):
-    paper_longest_frames: int = setting(9, "length of the longest segment tried", Between(1, 100))
+    paper_longest_frames: int = setting(32, "frames in the longest segment tried", Between(1, 100))
     paper_level_step_db: float = setting(2.0, "spacing of section 5.1's levels", Between(0.5, 3))
     paper_gain_levels: int = setting(11, "levels of the gain g in the first iteration", Between(1, 16))
     paper_channel_levels: int = setting(15, "levels of the channel h in the first iteration", Between(1, 20))
     paper_later_gain_levels: int = setting(4, "levels of g in later iterations", Between(1, 16))
     paper_later_channel_levels: int = setting(3, "levels of h in later iterations", Between(1, 20))
+    paper_mismatch: str = setting(
+        "frames", "eq. 4's likelihood of no match: from whole frames, or band by band as in eq. 5", ("frames", "bands")
+    )
+    paper_mismatch_penalty: float = setting(
+        20.0, "nats a frame by which that of whole frames lies below the likeliest Gaussian's", Between(0, 100)
+    )
     paper_mixture_size: int = setting(6, "Gaussians into which eq. 5 merges those of each band", Between(1, 64))
 
     paper_noise_frames: int = setting(20, "frames at each end that give the measured noise", Between(1, 200))
@@ -24,6 +30,7 @@ class PaperSettings(SharedSettings):
         0.04, "the share of that noise's power that eq. 10 uses for the level 'no noise'", Between(1e-4, 1)
     )
     paper_variance_floor: float = setting(0.05, "least variance of the noise's log power", Between(0.01, 1))
+    paper_weight_by_snr: bool = setting(True, "in eq. 9, also weight each band of a segment by SNR / (1 + SNR)")
     paper_balance: bool = setting(True, "in later iterations, count the mean of h as gain")
     paper_renormalise: bool = setting(True, "after eq. 18 and 19, bring the model's frames back to one gain")
     paper_stop_change: float = setting(0.0, "stop at a smaller relative change of the mean length", Between(0, 1))
@@ -53,4 +60,6 @@ class PaperSettings(SharedSettings):
     paper_vote_sharpness: float = setting(
         8.0, "nats by which a segment's weight falls at twice the least distance", Between(0.1, 100)
     )
-    paper_beam: float = setting(2.0, "a shortlist's distances are at most this times its least", Between(1, 1e6))
+    paper_beam: float = setting(
+        1.5, "a segment leaves the shortlist where its distance exceeds the least by this factor", Between(1, 1e6)
+    )

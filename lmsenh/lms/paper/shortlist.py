@@ -18,7 +18,7 @@ from lmsenh.lms import scan
 from lmsenh.lms.corpus.features import FLOOR
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.paper.lognormal import amplified, density_weights
-from lmsenh.lms.paper.longest import LinearCorpus
+from lmsenh.lms.paper.longest import LinearCorpus, Shortlists
 from lmsenh.lms.paper.settings import PaperSettings
 from lmsenh.lms.scan import STEP
 
@@ -50,19 +50,25 @@ def corpus_floor(gmm: Gmm, quantile: float) -> np.ndarray:
     return np.exp(np.quantile(gmm.means, quantile, axis=0, weights=gmm.weights, method="inverted_cdf"))
 
 
-def pools(guess: Guess, linear: LinearCorpus, settings: PaperSettings) -> np.ndarray:
-    """(windows, pool) corpus positions. Window w starts at frame w * STEP."""
-    corpus, frames, tables = linear.corpus, settings.paper_scan_noise_frames, []
+def frame_likelihoods(guess: Guess, linear: LinearCorpus, settings: PaperSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The scan's table (frames, Gaussians), and each frame's log-likelihood (frames,) under its likeliest Gaussian."""
+    frames, tables, peaks = settings.paper_scan_noise_frames, [], []
     for first in range(0, len(guess.y), frames):
         weights = density_weights(linear.by_band, guess.noise[:, first : first + frames].mean(axis=1))
-        tables.append(scan.quantise(powers(guess.y[first : first + frames]) @ weights))
+        table = powers(guess.y[first : first + frames]) @ weights
+        tables.append(scan.quantise(table))
+        peaks.append(table.max(axis=1))
+    return np.vstack(tables), np.concatenate(peaks)
+
+
+def pools(table: np.ndarray, corpus: Corpus, settings: PaperSettings) -> np.ndarray:
+    """(windows, pool) corpus positions. Window w starts at frame w * STEP."""
     window, size = settings.paper_scan_steps * STEP, max(settings.paper_pool, settings.candidates)
-    found = scan.shortlist(np.vstack(tables), corpus.labels, corpus.starts, window, size, settings.paper_pool_spacing)
-    return scan.filled(found)
+    return scan.filled(scan.shortlist(table, corpus.labels, corpus.starts, window, size, settings.paper_pool_spacing))
 
 
-def shortlists(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSettings) -> np.ndarray:
-    """(windows, candidates): the nearest of each pool, the nearest first; -1 in place of those far behind it.
+def shortlists(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSettings) -> Shortlists:
+    """The nearest of each pool, the nearest first.
 
     The bands that the noise masks are estimated from the nearest segments, and the pool is then ranked again.
     """
@@ -71,9 +77,24 @@ def shortlists(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSe
     more = continuations(corpus, pool[:, 0], settings)
     pool, found = _nearest(np.hstack([pool, more]), np.hstack([found, distances(guess, corpus, more, settings)]), kept)
     if settings.paper_voters:
-        found = distances(unmasked(guess, consensus(corpus, pool, found, settings)), corpus, pool, settings)
+        guess = unmasked(guess, consensus(corpus, pool, found, settings))
+        found = distances(guess, corpus, pool, settings)
     pool, found = _nearest(pool, found, settings.candidates)
-    return np.where(found <= settings.paper_beam * found[:, :1], pool, -1)
+    return Shortlists(pool, _frames_in_beam(guess, corpus, pool, found, settings))
+
+
+def _frames_in_beam(
+    guess: Guess, corpus: Corpus, pool: np.ndarray, found: np.ndarray, settings: PaperSettings
+) -> np.ndarray:
+    """Follow each segment through the next windows, until its distance is over `paper_beam` times a window's least."""
+    window, limits = settings.paper_scan_steps * STEP, settings.paper_beam * found[:, :1]
+    is_near = found <= limits
+    frames = is_near * window
+    for lag in range(1, (settings.paper_longest_frames + 2 * STEP - 2 - window) // STEP + 1):
+        later = np.minimum(np.roll(pool, lag, axis=0) + lag * STEP, len(corpus.labels) - window)
+        is_near &= np.roll(distances(guess, corpus, later, settings) <= limits, -lag, axis=0)
+        frames += is_near * STEP
+    return frames
 
 
 def _nearest(pool: np.ndarray, found: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -93,14 +114,6 @@ def continuations(corpus: Corpus, best: np.ndarray, settings: PaperSettings) -> 
     ends = positions + settings.paper_scan_steps * STEP
     inside = (positions >= corpus.starts[utterances]) & (ends <= corpus.starts[utterances + 1])
     return np.where(inside, positions, best[own])
-
-
-def centred(listed: np.ndarray, settings: PaperSettings) -> np.ndarray:
-    """For each row, the shortlist of the window in the middle of its longest segments, traced back to their start."""
-    lead = max(round((settings.paper_longest_frames / STEP + 1 - settings.paper_scan_steps) / 2), 0)
-    rows = np.arange(len(listed))
-    middles = np.minimum(rows + lead, len(listed) - 1)
-    return np.where(listed[middles] < 0, -1, np.maximum(listed[middles] - STEP * (middles - rows)[:, None], 0))
 
 
 def consensus(corpus: Corpus, pool: np.ndarray, found: np.ndarray, settings: PaperSettings) -> np.ndarray:
