@@ -71,13 +71,14 @@ class _Kernel(Deferred):
         self._loaded: dict[Any, Any] = {}
 
     def __call__(self, *args: Any) -> Any:
-        if (types := _type_of(args)) not in self._loaded:
-            with _ONE_AT_A_TIME:
-                key = repr((self._identity, types, _compiler())).encode()
-                compiled = kept(key, "kernel", lambda: _compile(self.value(), args), _NOT_KEPT)
-                if types not in self._loaded:
-                    self._loaded[types] = _load(compiled)
-        return self._loaded[types](None, args, None)
+        types = tuple(map(_type_of, args))
+        return (self._loaded.get(types) or self._specialised(types, args))(None, args, None)
+
+    def _specialised(self, types: Any, args: tuple[Any, ...]) -> Any:
+        key = repr((self._identity, types, _compiler())).encode()
+        with _ONE_AT_A_TIME:
+            compiled = kept(key, "kernel", lambda: _compile(self.value(), args), _NOT_KEPT)
+            return self._loaded.setdefault(types, _load(compiled))
 
 
 @cache
