@@ -1,7 +1,7 @@
 """Compiled loops, and the arrays that they work on.
 
 numba compiles a kernel once for each set of argument types, and its machine code is kept. Later runs load that code
-without importing numba, which halves the time of `enhance lms` on 4 s: 0.17 CPU s in place of 0.33. `_compile` and
+without importing numba, which saves 0.12 CPU s in every process: twice what LMS takes for 4 s of audio. `_compile` and
 `_load` rely on numba's internals for that, so pyproject.toml admits only the releases that they fit.
 
 A kernel that takes its output and its scratch space as arguments compiles several times faster than one that
