@@ -3,6 +3,7 @@
 import numpy as np
 
 from lmsenh.baselines.baseline import Baseline
+from lmsenh.baselines.jacobi import eigh_of_product
 from lmsenh.baselines.noise import FLOOR, reference_stft, track_noise
 from lmsenh.baselines.settings import KltSettings
 from lmsenh.dsp.stft import overlap_add, split_frames
@@ -10,7 +11,7 @@ from lmsenh.dsp.stft import overlap_add, split_frames
 _LOADING = 1e-9  # of the variance: band-limited noise has a singular covariance
 _MIN_MU = 1e-6
 _SIGNS = np.array([1, -1])[:, None, None]
-_BATCH = 128  # frames whose matrices are held at once
+_BATCH = 64  # frames whose matrices are held at once
 
 
 def _autocorrelations(frames: np.ndarray, order: int, tapers: int) -> np.ndarray:
@@ -20,8 +21,8 @@ def _autocorrelations(frames: np.ndarray, order: int, tapers: int) -> np.ndarray
     sines = np.sqrt(2 / (length + 1)) * np.sin(angles)
     lags = np.empty((len(frames), order))
     for lag in range(order):
-        weights = (sines[:, lag:] * sines[:, : length - lag]).mean(axis=0)
-        lags[:, lag] = (frames[:, lag:] * frames[:, : length - lag]) @ weights
+        weights = np.einsum("kn,kn->n", sines[:, lag:], sines[:, : length - lag]) / tapers
+        lags[:, lag] = np.vecdot(frames[:, lag:] * weights, frames[:, : length - lag])
     lags[:, 0] += _LOADING * lags[:, 0] + FLOOR
     return lags
 
@@ -78,10 +79,10 @@ class Klt(Baseline):
     def _estimators(self, lags: np.ndarray, noises: np.ndarray) -> np.ndarray:
         settings = self.settings
         # The noise estimate is constant during speech, so each of its values is factorised once.
-        distinct, places = np.unique(noises, axis=0, return_inverse=True)
-        factors = np.linalg.cholesky(_covariances(distinct))
+        is_new = np.append(True, np.diff(noises, axis=0).any(axis=1))
+        factors, places = np.linalg.cholesky(_covariances(noises[is_new])), np.cumsum(is_new) - 1
         colouring, whitening = factors[places], np.linalg.inv(factors)[places]
-        values, vectors = np.linalg.eigh(whitening @ _covariances(lags) @ whitening.mT)
+        values, vectors = eigh_of_product(whitening @ np.linalg.cholesky(_covariances(lags)))
         speech = np.maximum(values - 1, 0)
         limits = 10 ** (settings.least_snr_db / 10), 10 ** (settings.most_snr_db / 10)
         snrs = 10 * np.log10(np.clip(speech.mean(axis=(1, 2), keepdims=True), *limits))

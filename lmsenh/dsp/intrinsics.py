@@ -283,6 +283,11 @@ def absolute(builder: Any, x: Any, real: Any, word: Any) -> Any:
 
 
 @_elementary
+def sqrt(builder: Any, x: Any, real: Any, word: Any) -> Any:
+    return _call(builder, "sqrt", x)
+
+
+@_elementary
 def exp(builder: Any, x: Any, real: Any, word: Any) -> Any:
     """e^x, to a relative 1e-5, with x held within about ±41 so that a product of two results is still normal."""
     x = _within(builder, builder.fmul(x, real(float(np.log2(np.e)))), 0.0, _MAX_OCTAVES)

@@ -5,6 +5,7 @@ import plain_baselines as plain
 import pytest
 from scipy import signal
 
+from lmsenh.baselines.jacobi import eigh_of_product
 from lmsenh.baselines.klt import Klt
 from lmsenh.baselines.logmmse import LogMmse
 from lmsenh.baselines.mband import MultiBand
@@ -55,6 +56,18 @@ def test_the_output_follows_the_equations(method, equations, after_a_pause):
     expected = equations(after_a_pause)
     assert snr(expected, enhance(method, after_a_pause)) > 60
     assert snr(expected, enhance(method, after_a_pause, track_noise=False)) < 55
+
+
+@pytest.mark.parametrize(("count", "size", "scale"), [(1, 1, 1), (19, 2, 1e-12), (35, 32, 1e12)])
+def test_jacobi_rotations_find_eigenvalues_that_span_80_db(count, size, scale):
+    rng = np.random.default_rng(0)
+    roots = scale * rng.normal(size=(count, size, size)) * np.geomspace(1, 1e-4, size)
+    roots[0] = np.eye(size)
+    values, vectors = eigh_of_product(roots)
+    np.testing.assert_allclose(np.sort(values)[:, ::-1], np.linalg.svd(roots)[1] ** 2, rtol=1e-3)
+    np.testing.assert_allclose(vectors.mT @ vectors - np.eye(size), 0, atol=1e-4)
+    errors = vectors * values[:, None] @ vectors.mT - roots @ roots.mT
+    assert (np.abs(errors).max(axis=(1, 2)) < 1e-5 * values.max(axis=1)).all()
 
 
 def test_an_opening_pause_is_the_first_noise_estimate(after_a_pause):
