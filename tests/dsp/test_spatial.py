@@ -106,14 +106,23 @@ def test_minimum_variance_is_the_textbook_beamformer():
     np.testing.assert_allclose(spatial.beamform(heard, weights), heard[:, 2], atol=1e-4)
 
 
-def test_prediction_is_weighted_least_squares():
+@pytest.mark.parametrize(("frames", "bins", "lags"), [(80, BINS, [2, 5]), (261, 35, range(1, 27))])
+def test_prediction_is_weighted_least_squares(frames, bins, lags):
     rng = np.random.default_rng(4)
-    spectra, weights = gaussian(rng, 80, 2, BINS), rng.uniform(0.1, 1, (80, BINS)).astype(np.float32)
-    targets = gaussian(rng, 80, 3, BINS)
-    found = wpe.predicted(targets, spectra, [2, 5], weights, loading=0)
-    for k in range(BINS):
-        past = np.hstack([np.vstack([np.zeros((lag, 2)), spectra[:-lag, :, k]]) for lag in (2, 5)])
+    spectra, weights = gaussian(rng, frames, 2, bins), rng.uniform(0.1, 1, (frames, bins)).astype(np.float32)
+    targets = gaussian(rng, frames, 3, bins)
+    found = wpe.predicted(targets, spectra, lags, weights, loading=0)
+    for k in range(bins):
+        past = np.hstack([np.vstack([np.zeros((lag, 2)), spectra[:-lag, :, k]]) for lag in lags])
         root = np.sqrt(weights[:, k, None])
         np.testing.assert_allclose(
             found[..., k], past @ np.linalg.lstsq(root * past, root * targets[..., k])[0], atol=1e-4
         )
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_whitening_is_the_inverse_cholesky_factor(channels):
+    rng = np.random.default_rng(6)
+    spectra, matrices = gaussian(rng, 40, channels, BINS), random_covariances(rng, channels)
+    plain = np.linalg.solve(np.linalg.cholesky(matrices), spectra.T).T
+    np.testing.assert_allclose(spatial.whitened(spectra, matrices), plain, atol=1e-4)

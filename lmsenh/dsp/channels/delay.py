@@ -22,7 +22,8 @@ def cross_correlation(cross: np.ndarray, size: int, reach: int) -> tuple[np.ndar
 
     `cross` is a weighted cross-spectrum. A `size` above the frame's length gives fractions of a sample.
     """
-    lags = np.stack([-np.arange(reach + 1), np.arange(reach + 1)], axis=1).ravel()[1:]
+    lags = np.arange(1, 2 * reach + 2) >> 1
+    lags[::2] *= -1
     return lags, (fft.irfft(cross, size, norm="forward")[..., lags] + cross[..., :1].real) / 2
 
 

@@ -83,8 +83,9 @@ def _souden(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track:
     loss = before / after
     usual = (speech * before * loss).sum(axis=0) / ((speech * before).sum(axis=0) + TINY)
     speech = speech * np.minimum(_OUTLIER * loss / (usual + TINY), 1)
-    response = track.pooled(white * (speech * reference.conj())[:, None])
-    return (response.conj() * white).sum(axis=1) * (1 / (track.pooled(speech * after) + TINY))
+    weighted = speech * reference.conj()
+    output = sum(track.pooled(channel * weighted).conj() * channel for channel in white.swapaxes(0, 1))
+    return output * (1 / (track.pooled(speech * after) + TINY))
 
 
 def _blended(output: np.ndarray, excerpt: Excerpt, benefit: float) -> np.ndarray:
@@ -102,7 +103,7 @@ def _incoherence(spectra: np.ndarray, speech_mask: np.ndarray, track: Track) -> 
     weighted, frequencies = speech_mask * reference.conj(), np.arange(spectra.shape[2])
     explained = sum(power(track.blocks @ (weighted * other)) for other in others)
     explained /= track.blocks @ (speech_mask * power(reference)) + TINY
-    whole = (speech_mask * power(others).sum(axis=0)).sum(axis=0, dtype=float) @ frequencies
+    whole = (speech_mask * sum(map(power, others))).sum(axis=0, dtype=float) @ frequencies
     return float((whole - np.sum(explained, axis=0) @ frequencies) / (whole + TINY))
 
 

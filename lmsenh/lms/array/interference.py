@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from lmsenh.dsp.filters import gaussian_smoothed
-from lmsenh.dsp.stft import Stft, power, total_power
+from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.array.beamformer import Beam
 from lmsenh.lms.array.scene import TINY
 from lmsenh.lms.searched import Searched
@@ -36,10 +36,10 @@ def _interference(beam: Beam) -> np.ndarray:
     beamformer cancels counts for no more than one which it lets through.
     """
     output, track, pauses = beam.spectrum, beam.track, (1 - beam.speech) ** 2
-    response = track.pooled(beam.white * (beam.speech * output.conj())[:, None])
-    rest = beam.white - response * (output * (1 / (track.pooled(beam.speech * power(output)) + TINY)))[:, None]
-    rest *= np.sqrt((pauses * power(output)).sum(axis=0) / ((pauses * total_power(rest)).sum(axis=0) + TINY))
-    return np.stack([beam.excerpt.synthesise(each) for each in rest.swapaxes(0, 1)], axis=1)
+    weighted, unit = beam.speech * output.conj(), output * (1 / (track.pooled(beam.speech * power(output)) + TINY))
+    rests = [channel - track.pooled(channel * weighted) * unit for channel in beam.white.swapaxes(0, 1)]
+    scale = np.sqrt((pauses * power(output)).sum(axis=0) / ((pauses * sum(map(power, rests))).sum(axis=0) + TINY))
+    return np.array([beam.excerpt.synthesise(rest * scale) for rest in rests]).T
 
 
 def _revised_noise(audio: np.ndarray, benefit: float, stft: Stft, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:

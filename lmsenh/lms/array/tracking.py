@@ -28,9 +28,7 @@ class Track:
 
     @classmethod
     def of(cls, white: np.ndarray, share: np.ndarray, seconds: float) -> "Track":
-        """Estimate the track from spectra in which the noise is spatially white, and the speech's (frames, bins) share
-        of them.
-        """
+        """From spectra in which the noise is spatially white, and the speech's (frames, bins) share of them."""
         count = min(round(seconds / _BLOCK_SECONDS), len(white))
         if count < 3:
             return cls.still(len(white))
@@ -42,9 +40,8 @@ class Track:
         return cls(blocks, (fading @ same).astype(np.float32))
 
     def pooled(self, values: np.ndarray) -> np.ndarray:
-        """(frames, ...) float32 or complex64 values -> each frame's weighted sum of them, of the same shape."""
-        flat = np.ascontiguousarray(values).reshape(len(values), -1).view(np.float32)
-        return (self.weights @ (self.blocks @ flat)).view(values.dtype).reshape(values.shape)
+        """(frames, bins) float32 or complex64 values -> each frame's weighted sum of them, of the same shape."""
+        return (self.weights @ (self.blocks @ np.ascontiguousarray(values).view(np.float32))).view(values.dtype)
 
 
 def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray) -> np.ndarray:
