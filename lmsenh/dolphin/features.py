@@ -44,8 +44,8 @@ class Frames:
 
     spectra: np.ndarray  # (frames, channels, bins)
     live: np.ndarray  # (all frames,) bool: the frames that were kept
-    whole: np.ndarray  # (all frames, channels, bins): at the level of the audio over its peak
-    peak: np.float32
+    whole: np.ndarray  # (all frames, channels, bins)
+    scale: np.float32  # gives back the audio's level
 
     @classmethod
     def of(cls, audio: np.ndarray) -> "Frames":
@@ -54,16 +54,15 @@ class Frames:
         centre = slice((STFT.length - STFT.hop) // 2, (STFT.length + STFT.hop) // 2)
         live = np.abs(frames[..., centre]).max(axis=(1, 2)) > 1e-6
         whole = STFT.transform(frames)
-        spectra = whole[live]
-        if live.any():
-            rows = spectra.reshape(len(spectra), -1)
-            spectra *= np.float32(np.exp(-level(np.vecdot(rows, rows).real / rows.shape[1]) / 2))
-        return cls(spectra, live, whole, peak)
+        rows = whole.reshape(len(whole), -1)
+        gain = np.float32(np.exp(-level(np.vecdot(rows, rows).real[live] / rows.shape[1]) / 2) if live.any() else 1)
+        whole *= gain
+        return cls(whole if live.all() else whole[live], live, whole, peak / gain)
 
     def resynthesised(self, weights: np.ndarray, gain: np.ndarray, samples: int) -> np.ndarray:
         """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
         gain = gain.astype(np.float32, copy=False)[np.maximum(np.cumsum(self.live) - 1, 0)]
-        return STFT.synthesise(beamform(self.whole, weights) * gain, samples) * self.peak
+        return STFT.synthesise(beamform(self.whole, weights) * gain, samples) * self.scale
 
 
 def delay_and_sum(delays: np.ndarray) -> np.ndarray:

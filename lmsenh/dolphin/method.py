@@ -54,10 +54,10 @@ class Dolphin(GainMethod):
         if speech is not None and (scene := adapted(spectra, speech, model, self.settings)):
             return scene
         # With the noise started as the input, loud events count as noise, and are not located as the talker.
-        wary = replace(self.settings, noise_lift=np.inf, start_share=0.0)
+        from_input = replace(self.settings, noise_lift=np.inf, start_share=0.0)
         first = Scene.plain(spectra[:, :1], delay_and_sum(np.zeros(1)))
         return learnt(
-            spectra, speech_dominance(*estimated_spectra(first, model, wary)).astype(np.float32), self.settings
+            spectra, speech_dominance(*estimated_spectra(first, model, from_input)).astype(np.float32), self.settings
         )
 
     def gain(self, scene: Scene, model: Model) -> np.ndarray:

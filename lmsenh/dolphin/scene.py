@@ -37,9 +37,7 @@ class Scene:
         return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, settings)
 
     def first_dominance(self, model: Model, settings: LocationSettings) -> np.ndarray:
-        """(frames, bins): the speech's D after a short start, which is enough to find the bins that the noise
-        dominates.
-        """
+        """(frames, bins): the speech's D after a short start, which is enough to find the noise-dominated bins."""
         start = self.start(model, replace(settings, start_passes=settings.dominance_passes))
         return np.clip(start.dominance @ SPREAD, 0, 1)
 

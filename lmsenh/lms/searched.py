@@ -30,9 +30,7 @@ class Searched:
         return Posterior(self.spectrogram, *found, self.corpus, self.front, self.settings, self.revise_noise)
 
     def rough_speech(self) -> np.ndarray:
-        """(samples,): the audio under the basic filter, without fine structure, clean-speech bypass or band
-        restoration.
-        """
+        """(samples,): the audio under the basic filter: no fine structure, clean-speech bypass or band restoration."""
         plain = replace(self.settings, sparing=False, harmonics=False, noise_detail=False)
         posterior = replace(self, settings=plain).posterior()
         return posterior.stft.synthesise(posterior.spectrum * posterior.gain, len(self.audio)) * self.rms

@@ -115,7 +115,7 @@ def test_scores_and_votes_in_any_bands_against_their_formulas(first, bands, stri
             scores[w, i] += stride * score * (count % stride == w % stride)
             votes[t, state] += found.weights(matching._LIKELIHOOD_EXPONENT)[w, i] * found.taper[t - found.firsts[w]]
     np.testing.assert_allclose(*(each - each[:, :1] for each in (found.scores, scores)), atol=1.5)
-    np.testing.assert_allclose(matching.votes(found, 3), votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
+    np.testing.assert_allclose(matching.state_shares(found, 3), votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
 
 
 def test_a_blend_fills_masked_bands_from_those_that_are_heard(planted):

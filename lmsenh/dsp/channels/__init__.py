@@ -128,7 +128,8 @@ class Channels:
     def downmix(self, group: Sequence[int]) -> Downmix:
         if len(group) == 1:
             return Downmix.of_channel(group[0], self.audio.shape[1])
-        return Downmix.fit(self._scaled, self.rate, {index: self._activities[index] for index in group})
+        used = {index: self._activities[index] for index in group}
+        return Downmix.fit(self._scaled, self.rate, used, self._alignment(group[1], group[0]))
 
     @cached_property
     def downmixes(self) -> list[Downmix]:
@@ -213,9 +214,7 @@ class Channels:
         return not self._has_own_talker(first, index) or (one.reaches(two) and not one.shares_speech(two))
 
     def _refined(self, clock: Clock, index: int, master: int) -> Clock | None:
-        """The clock with its offset refined to one sample. None for the two sides of a call, which share only an
-        echo.
-        """
+        """The clock, with its offset to one sample. None for the two sides of a call, which share only an echo."""
         both = slice(*(round(edge * self.rate) for edge in overlap([clock], 0, self._scaled.shape[1] / self.rate)))
         pair = clock(self._scaled[index], self.rate), self._scaled[master]
         moved, fixed = (Activity.of(each[both], self.rate) for each in pair)

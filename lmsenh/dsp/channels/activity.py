@@ -68,8 +68,8 @@ class Activity:
         gains = (own * given.conj()).sum(axis=0) / (power(given).sum(axis=0) + np.float32(1e-30))
         cells = _cells(own - gains * given)
         activity = np.minimum(cells / (_ACTIVE_RATIO * quantile(cells, 0.5) + 1e-7 * self.cells.mean()), 1)
-        votes = np.sqrt(cells) * activity ** (2 / 3)
-        return votes / (votes.sum(axis=1, keepdims=True) + 1e-30)
+        weights = np.sqrt(cells) * activity ** (2 / 3)
+        return weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
 
     def may_be_speech(self, frames: np.ndarray | bool = True) -> bool:
         """Whether the frames that are audible have harmonics or a changing spectrum, unlike hiss and crackle."""
@@ -109,7 +109,7 @@ class Activity:
         return gain, ratios <= gain
 
     def _has_turn(self, other: "Activity", gain: float) -> bool:
-        """Whether, for a turn of frames, most votes are for cells far above `gain` times the other's power."""
+        """Whether, for a turn of frames, most of the weight is in cells far above `gain` times the other's power."""
         reverberant = other.cells.copy()
         for lag in (1, 2):
             np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])

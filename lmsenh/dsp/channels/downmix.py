@@ -33,15 +33,17 @@ class Downmix:
         return cls(np.eye(channels)[index], np.zeros(channels))
 
     @classmethod
-    def fit(cls, audio: np.ndarray, rate: int, used: Mapping[int, Activity]) -> "Downmix":
-        """Fit the downmix to the `used` channels of (channels, samples) audio. The first sets the timing and
-        polarity.
+    def fit(cls, audio: np.ndarray, rate: int, used: Mapping[int, Activity], second: Alignment) -> "Downmix":
+        """Fit to the `used` channels of (channels, samples) audio. The first sets the timing and the polarity.
+
+        `second` is the second's alignment to it. Each later channel is aligned to the sum of those before.
         """
         first, *others = used
         delays, signs, total, coherence = np.zeros(len(audio)), np.ones(len(audio)), used[first].active, 1.0
         aligned = [total]
         for index in others:
-            found, activity = Alignment.of(used[index].active, total), used[index]
+            activity = used[index]
+            found = second if index == others[0] else Alignment.of(activity.active, total)
             delays[index], signs[index], coherence = found.delay, found.sign, min(coherence, found.coherence)
             if found.delay:
                 activity = Activity.of(advanced(audio[index], found.delay, rate), rate)
@@ -84,6 +86,6 @@ def _channel_weights(spectra: list[np.ndarray], total: np.ndarray) -> np.ndarray
     copies = np.take_along_axis(shared / powers, powers.argmax(axis=0)[None], axis=0)[0]
     amplitudes = np.sqrt(powers)
     in_phase = power(total).sum(axis=1, dtype=float) / amplitudes.sum(axis=0) ** 2
-    votes = amplitudes * in_phase**_IN_PHASE_EXPONENT + 1e-60
-    weights = 1 / np.clip(votes @ copies / votes.sum(axis=1), 1, len(spectra))
+    frame_weights = amplitudes * in_phase**_IN_PHASE_EXPONENT + 1e-60
+    weights = 1 / np.clip(frame_weights @ copies / frame_weights.sum(axis=1), 1, len(spectra))
     return weights if weights.max() * len(spectra) > _MEAN_TOLERANCE else np.full(len(spectra), 1 / len(spectra))

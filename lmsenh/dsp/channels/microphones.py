@@ -48,8 +48,8 @@ class Microphones:
         gain = downmix.mean_loss if downmix.mean_loss > USUAL_MEAN_LOSS else 1
         scales = np.where(downmix.weights[channels] < 0, -gain, gain)
         delays = np.round(downmix.delays[channels] * RATE)
-        sure = delays - int(np.median(delays)) if downmix.coherence > _ONE_SOURCE else None
-        return cls(audio[:, channels] * scales.astype(np.float32), channels, combined, sure, gain)
+        reliable = delays - int(np.median(delays)) if downmix.coherence > _ONE_SOURCE else None
+        return cls(audio[:, channels] * scales.astype(np.float32), channels, combined, reliable, gain)
 
 
 def _spread(channels: np.ndarray, most: int) -> np.ndarray:

@@ -100,7 +100,7 @@ def prior(matches: Gaussian, corpus: Corpus) -> Gaussian:
     return Gaussian(matches.mean, matches.variance + _ADDED_VARIANCE * corpus.frame_variance)
 
 
-def votes(found: Candidates, count: int) -> np.ndarray:
+def state_shares(found: Candidates, count: int) -> np.ndarray:
     """(frames, count): the weighted share of those matches that chose each noise state."""
     frames = np.arange(len(found.positions))[:, None, None] * STEP + np.arange(found.window)
     weights = found.weights(_LIKELIHOOD_EXPONENT)[..., None] * found.taper

@@ -67,7 +67,8 @@ def _search(observed: Observation, corpus: Corpus, settings: DefaultSettings) ->
             candidates = matching.rescore(
                 y - environment.gain, corpus, candidates, environment.terms, settings.match_stride
             )
-        matches, states = matching.average(corpus, candidates), matching.votes(candidates, len(environment.levels))
+        matches = matching.average(corpus, candidates)
+        states = matching.state_shares(candidates, len(environment.levels))
         speech = matching.prior(matches, corpus)
         model = _with_prior(model, speech, states).updated("harmonics").updated("events").updated("reverberation")
         for _ in range(max(settings.blends, 1)):  # each blend tells the next one better which bands are masked
