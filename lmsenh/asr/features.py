@@ -36,6 +36,12 @@ def columns(c0: bool) -> np.ndarray:
     return np.array([column for column in range(DIMENSION) if c0 or column % kaldi_mfcc.CEPSTRA])
 
 
+def projected(features: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Kaldi's splice-feats and transform-feats on the cepstra, which are the first third of the features."""
+    around = np.clip(np.arange(len(features))[:, None] + np.arange(-4, 5), 0, len(features) - 1)
+    return features[around, : features.shape[1] // 3].reshape(len(features), -1) @ matrix.T
+
+
 def read_matrix(path: str, offset: int, columns: int | None = None) -> np.ndarray:
     """Read one matrix. `kaldiio.load_mat` is not used, as it would also run commands and load pickles."""
     try:

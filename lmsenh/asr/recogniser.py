@@ -32,6 +32,7 @@ class Training:
     speaker_dependent: bool = False
     argument: str = ""  # what follows the colon in the name of an external recogniser
     c0: bool = True
+    lda: bool = False
 
     @property
     def language_files(self) -> list[Path]:
@@ -57,6 +58,7 @@ class Summary:
     name: str = ""  # in the table of recognisers; stage 5 fills it in
     content: str = ""  # the fingerprint of what it runs, if that is not in its directory; stage 5 fills it in
     c0: bool = True  # whether its features include C0
+    lda: bool = False  # whether they are spliced cepstra, projected by final.mat
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -24,12 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--passes", type=positive, default=20, help="of re-estimation, for monophones and triphones each (default: 20)")
     add("--speaker-dependent", type=boolean, default=False, help="true also adapts a model to each training speaker")
     add("--c0", type=boolean, default=True, help="false drops C0 and its differences, as the LMS paper does")
+    add("--lda", type=boolean, default=False, help="true replaces the differences by LDA+MLLT on nine spliced frames")
     add_job_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     size = args.leaves or 0, args.gaussians or 0, args.passes
-    training = Training(args.data, args.language, args.input, *size, args.speaker_dependent, c0=args.c0)
+    training = Training(args.data, args.language, args.input, *size, args.speaker_dependent, c0=args.c0, lda=args.lda)
     status = run_steps(args, [train_asr(args.recogniser, training, args.out)])
     if not args.check:
         print(f"{args.out}: {Summary.read(args.out).description}")

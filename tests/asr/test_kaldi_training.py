@@ -2,10 +2,13 @@
 
 import subprocess
 
+import kaldiio
+import numpy as np
 import pytest
 from asr_helpers import counted, error_rate, sentences, write_language, write_speech
 from core_helpers import lmsenh, read, write
 
+from lmsenh.asr.features import projected
 from lmsenh.asr.kaldi import training
 
 PASSES = 4
@@ -85,3 +88,22 @@ def test_a_recogniser_without_c0_has_36_features_and_decodes(home, tmp_path):
     assert "feature dimension 36" in subprocess.check_output(["gmm-info", tmp_path / "model/final.mdl"], text=True)
     assert lmsenh("score", "--jobs", 1, tmp_path / "model", home / "train", home / "train", tmp_path / "out") == 0
     assert error_rate(tmp_path / "out/test.clean.audio.csv") < 20
+
+
+@pytest.mark.parametrize("options", [[], ["--c0", "false", "--speaker-dependent", "true"]], ids=["plain", "adapted"])
+def test_a_recogniser_with_lda_decodes_what_kaldi_would_project(home, tmp_path, options):
+    model = tmp_path / "model"
+    assert train(home, model, "--lda", "true", *options) == 0
+    assert "feature dimension 40" in subprocess.check_output(["gmm-info", model / "final.mdl"], text=True)
+    assert lmsenh("score", "--jobs", 1, model, home / "train", home / "train", tmp_path / "out") == 0
+    assert error_rate(tmp_path / "out/test.clean.audio.csv") < 20
+
+    features = np.random.default_rng(0).standard_normal((7, 36 if options else 39), np.float32)
+    kaldiio.save_ark(str(model / "in"), {"one": features[:, : features.shape[1] // 3].copy()})
+    script = "splice-feats ark:in ark:- | transform-feats final.mat ark:- ark:out"
+    subprocess.run(script, shell=True, cwd=model, check=True, capture_output=True)
+    ours = projected(features, kaldiio.load_mat(str(model / "final.mat")))
+    np.testing.assert_allclose(ours, dict(kaldiio.load_ark(str(model / "out")))["one"], atol=1e-4)
+
+    assert train(home, model) == 0
+    assert not (model / "final.mat").exists()

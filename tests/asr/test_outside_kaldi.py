@@ -51,8 +51,11 @@ def test_a_gmm_is_decoded_with_the_config_that_fits_it(home, recognise):
     assert recognise(home / "exp/tri1/graph", home / "test") == "Kaldi GMM tri1/graph, features of mfcc.conf"
 
 
-def test_a_directory_of_stage_5_serves_too(home, recognise):
-    assert lmsenh("train-asr", *SMALL, "--c0", "false", home / "train", home / "local", home / "no_c0") == 0
+@pytest.mark.parametrize("lda", ["false", "true"])
+def test_a_directory_of_stage_5_serves_too(home, recognise, lda):
+    assert (
+        lmsenh("train-asr", *SMALL, "--c0", "false", "--lda", lda, home / "train", home / "local", home / "no_c0") == 0
+    )
     assert "lmsenh's MFCCs" in recognise(home / "no_c0")
 
 

@@ -6,14 +6,34 @@ each shard. Statistics are summed in the order of the shards, so that the model 
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from lmsenh.asr.kaldi.lang import NOISE, SILENCE
 from lmsenh.asr.kaldi.rounds import Round
 
 MAP_WEIGHT = 10  # MAP adaptation's tau: the weight of the shared Gaussians, in frames
 SPEAKER_PASSES = 3
+LDA_DIMENSION = 40
 _ALIGN = "gmm-align-compiled --transition-scale=1 --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=10 --retry-beam=60"
+_STORED = "cat {n}.feats"
+_PRUNE = "--rand-prune=4"  # as in Kaldi's recipes, a quarter of the frames give LDA's and MLLT's statistics
 _DISAMBIGUATION = "--read-disambig-syms=lang/disambig.int"
+
+
+class Triphones(NamedTuple):
+    """A trained model, with the features and the last alignment that it was trained on."""
+
+    model: str
+    features: str  # a command that prints the archive of shard {n}
+    aligned: str
+
+    @classmethod
+    def on_deltas(cls, passes: int) -> "Triphones":
+        return cls(f"tri{passes}.mdl", _STORED, f"tri{_realignments(passes)[-1]}")
+
+    @classmethod
+    def on_lda(cls, cepstra: int, passes: int) -> "Triphones":
+        return cls(f"lda{passes}.mdl", _projected(cepstra, "final.mat"), "lda")
 
 
 def default_size(frames: int, leaves: int, gaussians: int) -> tuple[int, int]:
@@ -51,7 +71,7 @@ def train_monophones(shards: Sequence[int], dimension: int, gaussians: int, pass
                 f"mono_align{number}",
                 *(f"{align} ark:{n}.short.graphs ark,s,cs:{n}.short.feats ark:$new/{n}.{aligned}.ali" for n in shards),
             )
-        statistics = _statistics(model, shards, "short.feats", aligned)
+        statistics = _statistics(model, shards, "cat {n}.short.feats", aligned)
         size = _growth(0, gaussians, number, passes)
         yield _one_part(f"mono_pass{number}", _update(statistics, model, size, f"mono{number + 1}.mdl"))
 
@@ -81,31 +101,76 @@ def train_triphones(shards: Sequence[int], leaves: int, gaussians: int, passes: 
         if number in _realignments(passes)[1:]:
             has_graphs, aligned = aligned != "tri0", f"tri{number}"
             yield Round(f"tri_align{number}", [_realign(model, n, aligned, has_graphs) for n in shards])
-        statistics = _statistics(model, shards, "feats", aligned)
+        statistics = _statistics(model, shards, _STORED, aligned)
         size = _growth(leaves, gaussians, number, passes)
         yield _one_part(f"tri_pass{number}", _update(statistics, model, size, f"tri{number + 1}.mdl"))
 
 
-def adapt_to_speakers(models: Mapping[str, Sequence[int]], passes: int) -> Iterator[Round]:
-    """Make each named model from the last triphones and one speaker's shards, by MAP re-estimation."""
-    shared, aligned = f"tri{passes}.mdl", f"tri{_realignments(passes)[-1]}"
+def train_lda(shards: Sequence[int], cepstra: int, leaves: int, gaussians: int, passes: int) -> Iterator[Round]:
+    """Train the same tree anew on an LDA of nine spliced frames, which MLLT rotates in the first half of the passes.
+
+    The transform is final.mat. The last triphones give the alignment.
+    """
+    last, has_graphs = f"tri{passes}.mdl", len(_realignments(passes)) > 1
+    yield Round("lda_align", [_realign(last, n, "lda", has_graphs) for n in shards])
+
+    def summed(program: str, features: str) -> str:
+        """The shards' statistics, each read from a pipe. Silence has no part in the transforms."""
+        speech = f"ali-to-post ark:{{n}}.lda.ali ark:- | weight-silence-post 0 {SILENCE} {last} ark:- ark:- |"
+        return " ".join(f"\"{features} | {program} ark:- 'ark:{speech}' - |\"".format(n=n) for n in shards)
+
+    matrix, features = "lda0.mat", _projected(cepstra, "$new/lda0.mat")
+    tree_statistics = f'"{features} | acc-tree-stats --ci-phones={SILENCE}:{NOISE} {last} ark:- ark:{{n}}.lda.ali - |"'
+    yield _one_part(
+        "lda_start",
+        f"est-lda --dim={LDA_DIMENSION} $new/{matrix} {summed(f'acc-lda {_PRUNE} {last}', _spliced(cepstra))}",
+        f"sum-tree-stats - {' '.join(tree_statistics.format(n=n) for n in shards)}"
+        " | gmm-init-model tree - lang/topo $new/lda0.mdl",
+    )
+    for number in range(passes):
+        model = f"lda{number}.mdl"
+        if number % 2 and number <= passes / 2:
+            statistics = summed(f"gmm-acc-mllt {_PRUNE} {model}", _projected(cepstra, matrix))
+            yield _one_part(
+                f"mllt{number}",
+                f"est-mllt $new/mllt{number}.mat {statistics}",
+                f"gmm-transform-means $new/mllt{number}.mat {model} $new/mllt{number}.mdl",
+                f"compose-transforms $new/mllt{number}.mat {matrix} $new/lda{number}.mat",
+            )
+            model, matrix = f"mllt{number}.mdl", f"lda{number}.mat"
+        statistics = _statistics(model, shards, _projected(cepstra, matrix), "lda")
+        size = _growth(leaves, gaussians, number, passes)
+        yield _one_part(f"lda_pass{number}", _update(statistics, model, size, f"lda{number + 1}.mdl"))
+    yield _one_part("lda_end", f"cp {matrix} $new/final.mat")
+
+
+def adapt_to_speakers(models: Mapping[str, Sequence[int]], shared: Triphones) -> Iterator[Round]:
+    """Make each named model from the shared one and one speaker's shards, by MAP re-estimation."""
     for model, shards in models.items():
         one_pass = (
-            f"{_statistics(f'$new/{model}', shards, 'feats', aligned)}"
-            f" | gmm-ismooth-stats --smooth-from-model --tau={MAP_WEIGHT} {shared} - -"
+            f"{_statistics(f'$new/{model}', shards, shared.features, shared.aligned)}"
+            f" | gmm-ismooth-stats --smooth-from-model --tau={MAP_WEIGHT} {shared.model} - -"
             f" | gmm-est --update-flags=mvw --min-gaussian-occupancy=0 --remove-low-count-gaussians=false"
-            f" {shared} - $new/{model}"
+            f" {shared.model} - $new/{model}"
         )
-        yield _one_part(model.removesuffix(".mdl"), f"cp {shared} $new/{model}", *[one_pass] * SPEAKER_PASSES)
+        yield _one_part(model.removesuffix(".mdl"), f"cp {shared.model} $new/{model}", *[one_pass] * SPEAKER_PASSES)
 
 
-def make_graph(passes: int) -> Round:
-    """Make final.mdl and HCLG.fst from the last triphones. The speakers' models share the graph."""
+def make_graph(model: str) -> Round:
+    """Make final.mdl and HCLG.fst. The speakers' models share the graph."""
     return _one_part(
         "graph",
-        f"cp tri{passes}.mdl $new/final.mdl",
+        f"cp {model} $new/final.mdl",
         f"compile-graph {_DISAMBIGUATION} --self-loop-scale=0.1 tree $new/final.mdl L.fst G.fst $new/HCLG.fst",
     )
+
+
+def _spliced(cepstra: int) -> str:
+    return f"select-feats 0-{cepstra - 1} ark:{{n}}.feats ark:- | splice-feats ark:- ark:-"
+
+
+def _projected(cepstra: int, matrix: str) -> str:
+    return f"{_spliced(cepstra)} | transform-feats {matrix} ark:- ark:-"
 
 
 def _one_part(name: str, *commands: str) -> Round:
@@ -130,7 +195,7 @@ def _realign(model: str, n: int, aligned: str, has_graphs: bool) -> str:
 
 def _statistics(model: str, shards: Iterable[int], features: str, aligned: str) -> str:
     """A command that prints the sum of the shards' statistics, each of which it reads from a pipe."""
-    pipes = (f'"gmm-acc-stats-ali {model} ark:{n}.{features} ark:{n}.{aligned}.ali - |"' for n in shards)
+    pipes = (f'"{features.format(n=n)} | gmm-acc-stats-ali {model} ark:- ark:{n}.{aligned}.ali - |"' for n in shards)
     return f"gmm-sum-accs - {' '.join(pipes)}"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import kaldiio
 
-from lmsenh.asr.features import columns
+from lmsenh.asr.features import columns, projected, read_matrix
 from lmsenh.asr.inputs import Spoken
 from lmsenh.asr.kaldi.installation import kaldi_programs
 from lmsenh.asr.kaldi.lattice import Lattice
@@ -74,6 +74,8 @@ class Kaldi(Recogniser):
         features = spoken.features()[:, columns(self.summary.c0)]
         if not len(features):
             return ""
+        if self.summary.lda:
+            features = projected(features, read_matrix(str(self.folder / "final.mat"), 0))
         kaldiio.save_ark(likelihoods := io.BytesIO(), {"utterance": self._scorer(model)(features)})
         options = [
             f"--acoustic-scale={1 / SEARCH_WEIGHT}",

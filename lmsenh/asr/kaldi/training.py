@@ -67,7 +67,7 @@ class WriteFeatures(SpeechTask):
 
 
 def train(work: Work, training: Training) -> Summary:
-    """Leave tree, final.mdl, HCLG.fst, words.txt and the speakers' models."""
+    """Leave tree, final.mdl, HCLG.fst, words.txt, the speakers' models, and LDA's final.mat."""
     speech = Speech.of(training.data, training.input)
     items = _shard_items(work, speech, training.speaker_dependent)
     language = training.run_on_language(work, WriteLanguage, list(speech.texts.values()))
@@ -81,25 +81,29 @@ def train(work: Work, training: Training) -> Summary:
     own_shards = {models[name]: [shard.number for shard in shards if shard.speaker == name] for name in speakers}
     leaves, gaussians = commands.default_size(total, training.leaves, training.gaussians)
     numbers, passes = [shard.number for shard in shards], training.passes
+    dimension, lda = len(columns(training.c0)), training.lda
+    last = commands.Triphones.on_lda(dimension // 3, passes) if lda else commands.Triphones.on_deltas(passes)
     rounds = [
         commands.compile_lang(bool(language["choices"])),
-        *commands.train_monophones(numbers, len(columns(training.c0)), min(gaussians // 4, 1000), passes),
+        *commands.train_monophones(numbers, dimension, min(gaussians // 4, 1000), passes),
         *commands.train_triphones(numbers, leaves, gaussians, passes),
-        *commands.adapt_to_speakers(own_shards, passes),
-        commands.make_graph(passes),
+        *(commands.train_lda(numbers, dimension // 3, leaves, gaussians, passes) if lda else ()),
+        *commands.adapt_to_speakers(own_shards, last),
+        commands.make_graph(last.model),
     ]
     folder = _rounds_folder(work, numbers)
     for shard in shards:
         _write_transcripts(folder, shard, transcripts, frames, _MONOPHONE_FRAMES / total)
     run_rounds(work, rounds, folder, work.jobs if total > ONE_JOB_FRAMES else 1)
-    for name in ["tree", "final.mdl", "HCLG.fst", "lang/words.txt", *models.values()]:
+    for name in ["tree", "final.mdl", "HCLG.fst", "lang/words.txt", *models.values(), *["final.mat"] * lda]:
         with atomic(work.output(Path(name).name)) as copy:
             shutil.copyfile(folder / name, copy)
 
     kind = "speaker-dependent triphone" if models else "triphone"
     size = f"up to {leaves} states and {gaussians} Gaussians, {total / 6000:.0f} min of training speech"
-    description = f"Kaldi {kind} GMM-HMM{'' if training.c0 else ' without C0'} ({size}), {language['description']}"
-    return Summary(description, bool(language["choices"]), language["choices"], models, c0=training.c0)
+    front_end = " with LDA+MLLT" * lda + " without C0" * (not training.c0)
+    description = f"Kaldi {kind} GMM-HMM{front_end} ({size}), {language['description']}"
+    return Summary(description, bool(language["choices"]), language["choices"], models, c0=training.c0, lda=lda)
 
 
 def _shard_items(work: Work, speech: Speech, by_speaker: bool) -> list[Item]:
