@@ -3,7 +3,7 @@
     python benchmarks/diarisation.py MODEL DATA
 
 DATA has `segments`, and each segment's reference in spk1.scp, as egs/meetings/data/dev does. The figure is the mean
-SI-SDR in dB over the turns of all but each recording's first talker, without 0.25 s at either end.
+SI-SDR in dB over the turns of all but each recording's first speaker, without 0.25 s at either end.
 """
 
 import argparse
@@ -27,17 +27,17 @@ def versions(turns: list[Turn], missed: str) -> dict[str, list[Turn | None]]:
     return {
         "True turns": [*turns],
         "Boundaries 0.25 s off": [
-            Turn(one.talker, *(one[1:] + shift)) for one, shift in zip(turns, shifts, strict=True)
+            Turn(one.speaker, *(one[1:] + shift)) for one, shift in zip(turns, shifts, strict=True)
         ],
-        "A talker missed": [None if one.talker == missed else one for one in turns],
-        "Each turn under its own name": [one._replace(talker=str(index)) for index, one in enumerate(turns)],
-        "All under one name": [one._replace(talker="") for one in turns],
+        "A speaker missed": [None if one.speaker == missed else one for one in turns],
+        "Each turn under its own name": [one._replace(speaker=str(index)) for index, one in enumerate(turns)],
+        "All under one name": [one._replace(speaker="") for one in turns],
     }
 
 
 def outputs(lms: Enhancer, audio: np.ndarray, turns: list[Turn]) -> Iterator[tuple[str, int, Turn, np.ndarray]]:
     """A row's name, a turn's index, the turn as it was given, and its output."""
-    for name, version in versions(turns, turns[0].talker).items():
+    for name, version in versions(turns, turns[0].speaker).items():
         given = {index: turn for index, turn in enumerate(version) if turn}
         for (index, turn), output in zip(given.items(), lms.enhance_turns(audio, given.values()), strict=True):
             yield name, index, turn, output
@@ -59,7 +59,7 @@ def main() -> None:
         own = [one for one in data.utterances if one.source.location == location]
         turns = [Turn(one.speaker, one.source.start, one.source.end) for one in own]
         for name, index, given, output in outputs(lms, read_audio(location, RATE)[0], turns):
-            if (true := turns[index]).talker != turns[0].talker:
+            if (true := turns[index]).speaker != turns[0].speaker:
                 margin = round(SHIFT * RATE)
                 reference = read_audio(data.source(own[index].key, "spk1.scp"), RATE)[0][margin:-margin, 0]
                 first = round(true.start * RATE) + margin - round(given.start * RATE)

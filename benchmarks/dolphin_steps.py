@@ -18,8 +18,8 @@ import lmsenh
 from lmsenh.dolphin import method
 from lmsenh.dolphin.estimation import Estimate, log_objective, map_step
 from lmsenh.dolphin.features import STFT, Frames, Observation
+from lmsenh.dolphin.gain_method import Beam
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.start import Start
 from lmsenh.dsp import RATE
 from lmsenh.io.audio.files import read_audio
@@ -53,10 +53,10 @@ def scores(model: str, mixtures: list[Mixture], start: str, **settings: Any) -> 
         last[:] = observed, *map_step(observed, speech, noise, odds), odds
         return last[1], last[2]
 
-    def truth(scene: Scene, model: Model, found: Start, _: object) -> Start:
+    def truth(beam: Beam, model: Model, found: Start, _: object) -> Start:
         live = Frames.of(noisy[:, None]).live
         both, speech, noise = (bands(each)[live] for each in (noisy, clean, noisy - clean))
-        shift = scene.observed.bands - both
+        shift = beam.observed.bands - both
         return replace(found, speech=speech + shift, noise=noise + shift, weights=model.speech.weights)
 
     with patch.multiple(method, map_step=step, _paper_start=truth if start == "truth" else method._paper_start):

@@ -20,8 +20,8 @@ from lmsenh.io.kaldi.feature_config import with_feature_config
 from lmsenh.io.model import find_model, read_arrays, read_manifest
 from lmsenh.io.sets.rttm import read_rttm as read_rttm
 from lmsenh.method import Method, NoSettings, Turn, registry
+from lmsenh.method.chunks import SideOutputs, enhance_stream, keeps_channels
 from lmsenh.method.meeting import Meeting, turn_order
-from lmsenh.method.pieces import SideOutputs, enhance_seconds, keeps_channels
 
 _thread_pools = cache(ThreadpoolController)  # finding them takes as long as a baseline does on a short utterance
 
@@ -73,9 +73,9 @@ class Enhancer:
     def enhance_turns(
         self, audio: ArrayLike, turns: Iterable[tuple[str, float, float]], rate: int = RATE
     ) -> list[np.ndarray]:
-        """Enhance each turn of a meeting, given as (talker, start, end) in seconds. Returns one array for each turn."""
+        """Enhance the turns of a meeting, given as (speaker, start, end) in seconds, into one array each."""
         given = _InputAudio(_as_floats(audio), int(rate))
-        wanted = [Turn(str(talker), float(start), float(end)) for talker, start, end in turns]
+        wanted = [Turn(str(speaker), float(start), float(end)) for speaker, start, end in turns]
         for turn in wanted:
             is_inside = 0 <= turn.start < turn.end <= given.duration + MAX_OVERSHOOT
             if not (is_inside and any(map(len, given.seconds(turn.start, turn.end)))):
@@ -104,7 +104,7 @@ class Enhancer:
     ) -> np.ndarray:
         given = _InputAudio(_as_floats(audio), rate)
         keep = keeps_channels(output_channels, default=False) and given.audio.ndim == 2
-        return given.result(enhance_seconds(self.method, given.seconds(), rate, speaker, side_outputs, keep))
+        return given.result(enhance_stream(self.method, given.seconds(), rate, speaker, side_outputs, keep))
 
 
 class _InputAudio:

@@ -1,4 +1,4 @@
-"""CHiME-1's 34 talkers: reverberant training speech, background noise, and dev and test sets at six SNRs."""
+"""CHiME-1's 34 speakers: reverberant training speech, background noise, and dev and test sets at six SNRs."""
 
 import argparse
 import re
@@ -21,7 +21,7 @@ from lmsenh.runtime.program import run_main
 CONDITIONS = chime_conditions()
 SETS = {"dev": "devel/isolated", "test": "test/isolated"}
 LAYOUTS = {"CHiME-1's PCCdata16kHz": "train/reverberated/id*/*.wav"}
-TALKERS, TALKER_SIZE, SET_SIZE = 34, 500, 600
+SPEAKERS, SPEAKER_SIZE, SET_SIZE = 34, 500, 600
 _NAME = re.compile(r"(?:id([0-9]+)/|\w+/s([0-9]+)_)(\w+)\.wav")
 SHORTEST_BACKGROUND = 3  # seconds: a room's impulse responses are shorter
 _HOLDS_SPEECH = re.compile(r"(?<![a-z])(dev|test|eval|embedded|isolated|reverberated)")  # in a folder's name
@@ -33,12 +33,12 @@ def _recordings(folder: Path) -> list[Path]:
 
 
 def read_entries(folder: Path) -> list[Entry]:
-    """The utterances in a folder of id<talker>/<code>.wav or of s<talker>_<code>.wav."""
+    """The utterances in a folder of id<speaker>/<code>.wav or of s<speaker>_<code>.wav."""
     entries = []
     for path in _recordings(folder):
         match = _NAME.fullmatch(f"{folder.name}/{path.name}".lower())
         if not match or not (text := sentence(match[3])):
-            raise InputError(f"{path}: the name does not spell a talker and a GRID sentence")
+            raise InputError(f"{path}: the name does not spell a speaker and a GRID sentence")
         speaker = f"s{int(match[1] or match[2]):02}"
         entries.append(Entry(f"{speaker}-{match[3]}", speaker, path, text))
     return entries
@@ -111,22 +111,22 @@ def run(args: argparse.Namespace) -> int:
     if not args.speech:
         raise InputError("name your copy of the corpus: --speech PCCdata16kHz_DIR")
     root = find_root(args.speech.absolute(), LAYOUTS)
-    talkers = {folder.name: read_entries(folder) for folder in sorted(root.glob("train/reverberated/id*/"))}
+    by_speaker = {folder.name: read_entries(folder) for folder in sorted(root.glob("train/reverberated/id*/"))}
     sets = {name: {c.name: read_entries(root / part / c.name) for c in CONDITIONS} for name, part in SETS.items()}
     folders = {f"{SETS[name]}/{snr}": entries for name, snrs in sets.items() for snr, entries in snrs.items()}
     if empty := next((folder for folder, entries in folders.items() if not entries), None):
-        raise InputError(f"{root / empty}: has no files s<talker>_<code>.wav")
+        raise InputError(f"{root / empty}: has no files s<speaker>_<code>.wav")
     check_counts(
-        {"talkers in train/reverberated": (len(talkers), TALKERS)}
-        | {f"utterances in train/reverberated/{name}": (len(own), TALKER_SIZE) for name, own in talkers.items()}
+        {"speakers in train/reverberated": (len(by_speaker), SPEAKERS)}
+        | {f"utterances in train/reverberated/{name}": (len(own), SPEAKER_SIZE) for name, own in by_speaker.items()}
         | {f"utterances in {folder}": (len(entries), SET_SIZE) for folder, entries in folders.items()},
         args.partial == "true",
     )
-    training = {entry.key: entry for entries in talkers.values() for entry in entries}
+    training = {entry.key: entry for entries in by_speaker.values() for entry in entries}
     speakers = {entry.speaker for entry in training.values()}
     for entry in (entry for entries in folders.values() for entry in entries):
         if entry.speaker not in speakers:
-            raise InputError(f"{entry.audio}: its talker has no speech in {root / 'train/reverberated'}")
+            raise InputError(f"{entry.audio}: its speaker has no speech in {root / 'train/reverberated'}")
         if entry.key in training:
             raise InputError(f"{entry.audio} is also the training utterance {training[entry.key].audio}")
     references = {name: read_references(root / SETS[name] / "clean") for name in sets}

@@ -1,4 +1,4 @@
-"""GRID's talker 1 as dry data directories, and the room that stage 1 puts him in."""
+"""GRID's speaker 1 as dry data directories, and the room that stage 1 puts him in."""
 
 import argparse
 import shutil

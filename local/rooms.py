@@ -1,4 +1,4 @@
-"""Mini LibriSpeech as data directories, and the measured room, if any, that stage 1 puts its talkers in."""
+"""Mini LibriSpeech as data directories, and the measured room, if any, that stage 1 puts its speakers in."""
 
 import argparse
 import shutil

@@ -27,7 +27,7 @@ PUBLISHED = [
 
 
 def read_set(folder: Path) -> dict[str, dict[str, str]]:
-    """An utterance's id is its file's name, such as p232_001, which starts with the talker."""
+    """An utterance's id is its file's name, such as p232_001, which starts with the speaker."""
     locations = read_data(folder).tables["wav.scp"].values()
     audio = {Path(location).stem: location for location in locations}
     if len(audio) < len(locations):
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     if (root / TRAINING).exists():
         train = read_set(root / TRAINING)
         if shared := {*train["utt2spk"].values()} & {*test["utt2spk"].values()}:
-            raise InputError(f"{root / TRAINING}: holds the test talker {min(shared)}")
+            raise InputError(f"{root / TRAINING}: holds the test speaker {min(shared)}")
         write_data(args.data / "train", train)
     else:
         set_aside(args.data / "train")

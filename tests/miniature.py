@@ -153,25 +153,25 @@ def write_aurora4(root, dev_parent=True):
 
 
 def write_chime1(root):
-    """Two talkers, whose numbers sort differently as text. Only the dev set has references."""
+    """Two speakers, whose numbers sort differently as text. Only the dev set has references."""
     corpus = root / "PCCdata16kHz"
 
-    def heard(talker, code):
-        voice = speak(f"{talker}{code}", sentence(code), 2000)
-        return voice[:, None] + noise(f"{talker}{code}room", (len(voice), 2), 0.001)
+    def heard(speaker, code):
+        voice = speak(f"{speaker}{code}", sentence(code), 2000)
+        return voice[:, None] + noise(f"{speaker}{code}room", (len(voice), 2), 0.001)
 
     def background(seed, samples):
         source = noise(seed, samples, 1)
         return np.stack([source, np.roll(source, 5)], axis=1) * 0.01 + noise(seed + "own", (samples, 2), 0.002)
 
-    for talker, code in itertools.product((2, 10), CODES):
-        put_wav(corpus / f"train/reverberated/id{talker}/{code}.wav", heard(talker, code))
+    for speaker, code in itertools.product((2, 10), CODES):
+        put_wav(corpus / f"train/reverberated/id{speaker}/{code}.wav", heard(speaker, code))
     put_wav(corpus / "train/background/CR_lounge_1.wav", background("lounge", 4 * RATE))
-    for part, talker, code in [("devel", 2, "bgaf3s"), ("test", 2, "lbij4n"), ("test", 10, "swbg2p")]:
-        voice = heard(talker, code)
+    for part, speaker, code in [("devel", 2, "bgaf3s"), ("test", 2, "lbij4n"), ("test", 10, "swbg2p")]:
+        voice = heard(speaker, code)
         for folder, snr in SNRS.items():
             mixture = voice + background(code + folder, len(voice)) * 10 ** (-snr / 20)
-            put_wav(corpus / f"{part}/isolated/{folder}/s{talker}_{code}.wav", mixture)
+            put_wav(corpus / f"{part}/isolated/{folder}/s{speaker}_{code}.wav", mixture)
         if part == "devel":
-            put_wav(corpus / f"devel/isolated/clean/s{talker}_{code}.wav", voice)
+            put_wav(corpus / f"devel/isolated/clean/s{speaker}_{code}.wav", voice)
     return root

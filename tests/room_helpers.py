@@ -11,7 +11,7 @@ from lmsenh.protocols.shoebox import Shoebox
 EARLY = 900  # samples of a response that are not late reverberation
 
 
-def talker(seed, rate=16000, seconds=3):
+def speaker(seed, rate=16000, seconds=3):
     """Syllables of a gliding pitch with some breath."""
     rng, time = np.random.default_rng(seed), np.arange(seconds * rate) / rate
     pulses = np.diff(np.floor(np.cumsum(rng.uniform(100, 200) + 20 * np.sin(3 * time + seed)) / rate), prepend=0)
@@ -49,9 +49,9 @@ def room_noise(samples, level, **room):
 
 def scene(speech, snr=5, **room):
     """The noisy channels, and each one's speech without late reverberation."""
-    talker = heard(speech, 0.5, **room)
-    noise = room_noise(len(speech), talker.std() * 10 ** (-snr / 20), **room)
-    return talker + noise, heard(speech, 0.5, EARLY, **room)
+    speaker = heard(speech, 0.5, **room)
+    noise = room_noise(len(speech), speaker.std() * 10 ** (-snr / 20), **room)
+    return speaker + noise, heard(speech, 0.5, EARLY, **room)
 
 
 def on_another_clock(audio, ppm, offset=0):

@@ -21,7 +21,7 @@ NOISY = STORED / "noisy.wav"
 
 
 def two_channels(speech, noise, seed):
-    """The talker reaches the second channel two samples late; each channel has noise of its own."""
+    """The speaker reaches the second channel two samples late; each channel has noise of its own."""
     heard = np.stack([speech, np.roll(speech, 2)], axis=1)
     return heard + np.random.default_rng(seed).normal(0, noise, heard.shape)
 

@@ -8,7 +8,7 @@ RECOGNISERS = {
     "kaldi": "lmsenh.asr.kaldi.recogniser:Kaldi",
     "pocketsphinx": "lmsenh.asr.sphinx:PocketSphinx",
     "hf:": "lmsenh.asr.hugging_face:HuggingFace",  # a name that ends in a colon is followed by an argument
-    "kaldi:": "lmsenh.asr.kaldi.outside:OutsideKaldi",
+    "kaldi:": "lmsenh.asr.kaldi.external:ExternalKaldi",
     "command:": "lmsenh.asr.command:Command",
 }
 AUTO = "auto"

@@ -1,11 +1,11 @@
 """Guided source separation (Boeddeker et al. 2018), the usual front end for a meeting.
 
-WPE, then a mixture of complex angular central Gaussians with a class for each talker and one for the noise. With the
-activity a_k(t), which is 1 in talker k's turns and always for the noise, class k's prior in a bin is
+WPE, then a mixture of complex angular central Gaussians with a class for each speaker and one for the noise. With the
+activity a_k(t), which is 1 in speaker k's turns and always for the noise, class k's prior in a bin is
 
     pi_k a_k(t) / sum over j of pi_j a_j(t)
 
-The talker's posterior then weights an MVDR beamformer in Souden's form, on the frames of the turn.
+The speaker's posterior then weights an MVDR beamformer in Souden's form, on the frames of the turn.
 """
 
 from collections.abc import Sequence
@@ -43,15 +43,15 @@ class Gss(Wpe):
         if audio.shape[1] == 1 or not peak:
             return lambda turn, samples: Enhanced(audio[samples, 0])
         stft, spectra = dereverberated(audio / peak, settings)
-        talkers, seconds = sorted({turn.talker for turn in turns}), np.arange(len(spectra)) * stft.hop / RATE
-        activity, margin = np.zeros((len(talkers) + 1, len(spectra)), bool), stft.length / 2 / RATE
+        speakers, seconds = sorted({turn.speaker for turn in turns}), np.arange(len(spectra)) * stft.hop / RATE
+        activity, margin = np.zeros((len(speakers) + 1, len(spectra)), bool), stft.length / 2 / RATE
         activity[-1] = True
-        for talker, start, end in turns:
-            activity[talkers.index(talker), (start - margin < seconds) & (seconds < end + margin)] = True
+        for speaker, start, end in turns:
+            activity[speakers.index(speaker), (start - margin < seconds) & (seconds < end + margin)] = True
         posteriors = guided_posteriors(spectra, activity, settings.mixture_steps)
 
         def enhance(turn: Turn, samples: slice) -> Enhanced:
-            frames, own = slice(samples.start // stft.hop, stft.count(samples.stop)), talkers.index(turn.talker)
+            frames, own = slice(samples.start // stft.hop, stft.count(samples.stop)), speakers.index(turn.speaker)
             first = np.count_nonzero(activity[own, : frames.start])
             share = posteriors[own][first : first + frames.stop - frames.start]
             output = spatial.beamform(spectra[frames], _souden(spectra[frames], share))

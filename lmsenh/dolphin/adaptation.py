@@ -6,19 +6,19 @@ import numpy as np
 
 from lmsenh.dolphin import location
 from lmsenh.dolphin.features import BANK, delay_and_sum, delays
+from lmsenh.dolphin.gain_method import Beam
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.scene import Scene
 from lmsenh.dolphin.settings import DolphinSettings
 from lmsenh.dsp.quick import expit
 from lmsenh.dsp.spatial import AngularGaussian, covariance, minimum_variance, normalised, overall
 from lmsenh.dsp.stft import total_power
 
 
-def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: DolphinSettings) -> Scene | None:
-    """The scene of a talker whose trained covariance is `speech`, or None if the input contradicts that."""
+def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: DolphinSettings) -> Beam | None:
+    """The beam of a speaker whose trained covariance is `speech`, or None if the input contradicts that."""
     weights = delay_and_sum(delays(speech))
-    dominance = Scene.plain(spectra, weights).first_dominance(model, settings)
-    least = settings.least_trusted_share
+    dominance = Beam.plain(spectra, weights).first_dominance(model, settings)
+    least = settings.least_location_share
     if settings.find_talker and share_from(spectra, speech, dominance, settings, least) < least:
         return None
     prior = model.location("noise")
@@ -29,9 +29,9 @@ def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: Dol
     if settings.minimum_variance:
         noise = normalised(covariance(spectra, expit(-odds)))
         weights = minimum_variance(speech, noise, weights, settings.distortion_weight)
-    scene = Scene.plain(spectra, weights)
-    band_odds = settings.band_odds_weight * location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
-    return replace(scene, bin_odds=settings.bin_odds_weight * odds, band_odds=band_odds, location="trained")
+    beam = Beam.plain(spectra, weights)
+    band_odds = settings.band_odds_weight * location.pooled(odds, beam.observed.bins, settings.band_posterior_floor)
+    return replace(beam, bin_odds=settings.bin_odds_weight * odds, band_odds=band_odds, location="trained")
 
 
 def share_from(
@@ -44,20 +44,20 @@ def share_from(
     once the weight rises and is `enough`.
     """
     anywhere = normalised(AngularGaussian.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
-    talker = AngularGaussian.of(spectra, trained + settings.trust_leak * anywhere)
-    against = np.exp(AngularGaussian.of(spectra, anywhere).log_odds(talker).clip(-40, 40)).ravel()
+    located = AngularGaussian.of(spectra, trained + settings.location_test_leak * anywhere)
+    against = np.exp(AngularGaussian.of(spectra, anywhere).log_odds(located).clip(-40, 40)).ravel()
     powers = total_power(spectra) + np.float32(1e-20)
     weights, share = dominance * powers * ((1 / (powers @ BANK.T)) @ BANK) + np.float32(1e-20), 0.3
     weights = weights.ravel() / weights.sum()
-    for _ in range(settings.trust_passes):
+    for _ in range(settings.location_test_passes):
         before, share = share, min(float(weights @ (share / (share + (1 - share) * against))), 1.0)
         if share >= max(before, enough):
             break
     return share
 
 
-def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> Scene:
-    """The scene from the input alone. The speech's D at one microphone is each bin's prior in EM on both locations.
+def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings) -> Beam:
+    """The beam from the input alone. The speech's D at one microphone is each bin's prior in EM on both locations.
 
     The output estimates the speech at the first microphone, since delays estimated in noise would colour it.
     """
@@ -69,10 +69,10 @@ def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings
         noise = AngularGaussian.of(spectra, normalised(noise.scatter(1 - share)))
         odds = speech.log_odds(noise)
         share = expit(odds + spectral_odds)
-    talker = normalised(covariance(spectra, share))
+    speech_covariance = normalised(covariance(spectra, share))
     weights = np.eye(spectra.shape[1], 1, dtype=np.complex64).repeat(spectra.shape[2], axis=1)
     if settings.minimum_variance:
-        weights = minimum_variance(talker, normalised(covariance(spectra, 1 - share)), weights)
-    scene, weight = Scene.plain(spectra, weights), settings.learnt_odds_weight
-    band_odds = weight * location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
-    return replace(scene, bin_odds=weight * odds, band_odds=band_odds, location="learnt")
+        weights = minimum_variance(speech_covariance, normalised(covariance(spectra, 1 - share)), weights)
+    beam, weight = Beam.plain(spectra, weights), settings.learnt_odds_weight
+    band_odds = weight * location.pooled(odds, beam.observed.bins, settings.band_posterior_floor)
+    return replace(beam, bin_odds=weight * odds, band_odds=band_odds, location="learnt")

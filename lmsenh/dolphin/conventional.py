@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from lmsenh.dolphin.features import SPREAD, band_level
+from lmsenh.dolphin.gain_method import Beam, GainMethod
 from lmsenh.dolphin.logmax import Source, speech_dominance, standard_log_below
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.scene import GainMethod, Scene
 from lmsenh.dolphin.settings import ConventionalSettings
 from lmsenh.dolphin.start import Start
 from lmsenh.dolphin.training import ConventionalTrainer
@@ -48,23 +48,23 @@ def _best(observed: np.ndarray, dominance: np.ndarray, gmm: Gmm) -> Source:
     return Source(observed, gmm.means[chosen], gmm.variances[chosen])
 
 
-def separate(scene: Scene, model: Model, start: Start, passes: int) -> tuple[np.ndarray, np.ndarray]:
+def separate(beam: Beam, model: Model, start: Start, passes: int) -> tuple[np.ndarray, np.ndarray]:
     """The MMSE log-spectra of speech and noise, each (frames, bins).
 
     `start` gives the speech's channel, the noise's level and the first D. Without noise recordings, the noise's
     mixture is one Gaussian fitted to the input.
     """
-    observed, speech_gmm, noise_gmm = scene.observed.bins, model.speech_spectra, model.noise_spectra
+    observed, speech_gmm, noise_gmm = beam.observed.bins, model.speech_spectra, model.noise_spectra
     speech_gmm = replace(speech_gmm, means=speech_gmm.means + start.channel @ SPREAD)
     if noise_gmm is None:
-        guess = observed + (start.noise - scene.observed.bands) @ SPREAD
+        guess = observed + (start.noise - beam.observed.bands) @ SPREAD
         noise_gmm = Gmm(np.ones(1, np.float32), guess.mean(axis=0)[None], np.maximum(guess.var(axis=0), 1)[None])
     else:
         noise_gmm = replace(noise_gmm, means=noise_gmm.means + band_level(start.noise))
     dominance = np.clip(start.dominance @ SPREAD, 0, 1)
     for _ in range(passes):
         speech, noise = _best(observed, dominance, speech_gmm), _best(observed, 1 - dominance, noise_gmm)
-        dominance = speech_dominance(speech, noise, scene.bin_odds).astype(np.float32)
+        dominance = speech_dominance(speech, noise, beam.bin_odds).astype(np.float32)
     return speech.expected(dominance), noise.expected(1 - dominance)
 
 
@@ -72,6 +72,6 @@ class ConventionalDolphin(GainMethod):
     trainer = ConventionalTrainer
     enhance_settings = ConventionalSettings
 
-    def gain(self, scene: Scene, model: Model) -> np.ndarray:
-        speech, _ = separate(scene, model, scene.start(model, self.settings), self.settings.conventional_passes)
-        return np.exp((speech - scene.observed.bins) / 2)
+    def gain(self, beam: Beam, model: Model) -> np.ndarray:
+        speech, _ = separate(beam, model, beam.start(model, self.settings), self.settings.conventional_passes)
+        return np.exp((speech - beam.observed.bins) / 2)

@@ -86,7 +86,7 @@ def map_step(
 
 
 def with_fitted_offset(observed: np.ndarray, speech: Estimate, noise: Estimate, location: np.ndarray) -> Estimate:
-    """The noise, after a Newton step on the b of its equation 5. The trained b holds the talkers' harmonics."""
+    """The noise, after a Newton step on the b of its equation 5. The trained b holds the speakers' harmonics."""
     source = noise.seen_from(observed)
     first, second = source.match_derivatives(1 - speech_dominance(speech.seen_from(observed), source, location))
     return replace(noise, regression=noise.regression.shifted(first.sum(axis=0) / (1e-3 - second.sum(axis=0))))

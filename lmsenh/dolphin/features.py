@@ -66,7 +66,7 @@ class Frames:
 
 
 def delay_and_sum(delays: np.ndarray) -> np.ndarray:
-    """(channels, bins) beamformer weights for a talker who reaches each channel `delays` samples late."""
+    """(channels, bins) beamformer weights for a speaker who reaches each channel `delays` samples late."""
     phases = 2 * np.pi / STFT.size * np.outer(delays, np.arange(STFT.bins))
     return (np.exp(1j * phases) / len(delays)).astype(np.complex64)
 

@@ -22,10 +22,12 @@ def differ(spectra: np.ndarray) -> bool:
 
 def log_odds(spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: LocationSettings) -> np.ndarray:
     """(frames, bins): the log of L(speech) / L(noise), for equation 17 at high resolution."""
-    return _talker(spectra, speech, noise, settings).log_odds(AngularGaussian.of(spectra, noise))
+    return _speech_model(spectra, speech, noise, settings).log_odds(AngularGaussian.of(spectra, noise))
 
 
-def _talker(spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: LocationSettings) -> AngularGaussian:
+def _speech_model(
+    spectra: np.ndarray, speech: np.ndarray, noise: np.ndarray, settings: LocationSettings
+) -> AngularGaussian:
     return AngularGaussian.of(spectra, speech + settings.noise_leak * noise)
 
 
@@ -53,6 +55,6 @@ def learn_noise(
     noise, weights = prior, (1 - dominance) ** settings.noise_share_exponent
     for _ in range(settings.location_passes):
         fit = AngularGaussian.of(spectra, noise)
-        share = expit(fit.log_odds(_talker(spectra, speech, noise, settings))) * weights
+        share = expit(fit.log_odds(_speech_model(spectra, speech, noise, settings))) * weights
         noise = normalised(fit.scatter(share) + settings.noise_prior_frames * prior)
     return noise

@@ -10,10 +10,10 @@ from lmsenh.dolphin.adaptation import adapted, learnt
 from lmsenh.dolphin.conventional import separate
 from lmsenh.dolphin.estimation import Estimate, map_step, with_fitted_offset
 from lmsenh.dolphin.features import BANDS, BANK, SPREAD, band_level, cepstra, delay_and_sum
+from lmsenh.dolphin.gain_method import Beam, GainMethod
 from lmsenh.dolphin.logmax import Source, speech_dominance
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.priors import MfccGm, MfccGmm
-from lmsenh.dolphin.scene import GainMethod, Scene
 from lmsenh.dolphin.settings import PAPER, DolphinSettings, VtsSettings
 from lmsenh.dolphin.start import Start
 from lmsenh.dolphin.training import DolphinTrainer
@@ -48,46 +48,46 @@ class Dolphin(GainMethod):
         settings = self.settings
         return settings.most_microphones if settings.location and settings.adapt and settings.find_talker else 1
 
-    def located(self, spectra: np.ndarray, speech: np.ndarray | None, model: Model) -> Scene:
+    def located(self, spectra: np.ndarray, speech: np.ndarray | None, model: Model) -> Beam:
         if not self.settings.adapt:
             return super().located(spectra, speech, model)
-        if speech is not None and (scene := adapted(spectra, speech, model, self.settings)):
-            return scene
-        # With the noise started as the input, loud events count as noise, and are not located as the talker.
+        if speech is not None and (beam := adapted(spectra, speech, model, self.settings)):
+            return beam
+        # With the noise started as the input, loud events count as noise, and are not located as the speaker.
         from_input = replace(self.settings, noise_lift=np.inf, start_share=0.0)
-        first = Scene.plain(spectra[:, :1], delay_and_sum(np.zeros(1)))
+        first = Beam.plain(spectra[:, :1], delay_and_sum(np.zeros(1)))
         return learnt(
             spectra, speech_dominance(*estimated_spectra(first, model, from_input)).astype(np.float32), self.settings
         )
 
-    def gain(self, scene: Scene, model: Model) -> np.ndarray:
+    def gain(self, beam: Beam, model: Model) -> np.ndarray:
         settings = self.settings
         if model.speaker < 0:  # the shared prior is too wide to recover all the speech from such a start
             settings = replace(settings, noise_lift=0.0, start_share=settings.shared_start_share)
-        speech, noise = estimated_spectra(scene, model, settings)
-        return np.exp((speech.expected(speech_dominance(speech, noise, scene.bin_odds)) - speech.observed) / 2)
+        speech, noise = estimated_spectra(beam, model, settings)
+        return np.exp((speech.expected(speech_dominance(speech, noise, beam.bin_odds)) - speech.observed) / 2)
 
 
-def estimated_spectra(scene: Scene, model: Model, settings: DolphinSettings) -> tuple[Source, Source]:
+def estimated_spectra(beam: Beam, model: Model, settings: DolphinSettings) -> tuple[Source, Source]:
     """Equation 15 for the speech and the noise, after the MAP steps."""
-    start, observed = scene.start(model, settings), scene.observed
+    start, observed = beam.start(model, settings), beam.observed
     noise_level = band_level(start.noise) if settings.noise == "gmm" else 0.0
     if settings.start != "hmm":
-        start = _paper_start(scene, model, start, settings)
-    speech, noise = _first_estimates(scene, model, start, noise_level, settings)
+        start = _paper_start(beam, model, start, settings)
+    speech, noise = _first_estimates(beam, model, start, noise_level, settings)
     for _ in range(settings.steps):
-        speech, noise = map_step(observed.bands, speech, noise, scene.band_odds)
+        speech, noise = map_step(observed.bands, speech, noise, beam.band_odds)
         if settings.noise_offset:
-            noise = with_fitted_offset(observed.bands, speech, noise, scene.band_odds)
+            noise = with_fitted_offset(observed.bands, speech, noise, beam.band_odds)
     if not settings.refine:
         return _regressed(observed.bins, model, speech), _regressed(observed.bins, model, noise)
     if settings.steps:
-        start = _averaged(scene, start, speech, noise, settings.start_share)
+        start = _averaged(beam, start, speech, noise, settings.start_share)
     return _refined_spectra(observed.bins, model, start, settings)
 
 
 def _first_estimates(
-    scene: Scene, model: Model, start: Start, noise_level: float, settings: DolphinSettings
+    beam: Beam, model: Model, start: Start, noise_level: float, settings: DolphinSettings
 ) -> tuple[Estimate, Estimate]:
     """Both sources before the MAP steps. Their levels go into the regressions, since the priors are for level 1."""
     regression = replace(model.to_bands, variance=settings.error_variance_scale * model.to_bands.variance)
@@ -97,8 +97,8 @@ def _first_estimates(
     noise, noise_shift = start.noise, np.full(BANDS, noise_level, np.float32)
     if settings.noise_offset:
         noise_shift = (noise - regression(cepstra(noise - noise_level))).mean(axis=0)
-    if scene.location == "none":
-        noise = np.minimum(scene.observed.bands, noise + settings.noise_lift)
+    if beam.location == "none":
+        noise = np.minimum(beam.observed.bands, noise + settings.noise_lift)
     speech_prior = MfccGmm(np.log(start.weights), model.speech.means, model.speech.variances)
     return (
         Estimate(speech_prior, regression.shifted(start.channel), cepstra(start.speech - start.channel)),
@@ -112,24 +112,24 @@ def _regressed(observed: np.ndarray, model: Model, source: Estimate) -> Source:
     return Source(observed, (model.to_bins(source.cepstra) + shift).astype(np.float32), model.to_bins.variance)
 
 
-def _paper_start(scene: Scene, model: Model, start: Start, settings: DolphinSettings) -> Start:
+def _paper_start(beam: Beam, model: Model, start: Start, settings: DolphinSettings) -> Start:
     """Step 1 of section 2.1.1, or with location section 4's conventional DOLPHIN. Only `start`'s channel is kept.
 
     `start=conventional` treats one channel as the paper treats two: the speech starts from the conventional method.
     """
-    speech = noise = scene.observed.bands
-    if scene.location != "none":
-        spectra = separate(scene, model, start, settings.conventional_passes)
+    speech = noise = beam.observed.bands
+    if beam.location != "none":
+        spectra = separate(beam, model, start, settings.conventional_passes)
         speech, noise = (np.log(np.exp(each) @ BANK.T, dtype=np.float32) for each in spectra)
     elif settings.start == "conventional":
         speech = speech + log_gain(speech, model.speech_bands, VtsSettings())
     return replace(start, speech=speech, noise=noise, weights=model.speech.weights)
 
 
-def _averaged(scene: Scene, start: Start, speech: Estimate, noise: Estimate, start_share: float) -> Start:
+def _averaged(beam: Beam, start: Start, speech: Estimate, noise: Estimate, start_share: float) -> Start:
     """A weighted mean of the start, which keeps detail that 13 MFCCs lose, and equation 16 in the mel domain."""
-    one, two = speech.seen_from(scene.observed.bands), noise.seen_from(scene.observed.bands)
-    dominance = speech_dominance(one, two, scene.band_odds)
+    one, two = speech.seen_from(beam.observed.bands), noise.seen_from(beam.observed.bands)
+    dominance = speech_dominance(one, two, beam.band_odds)
     return replace(
         start,
         speech=start_share * start.speech + (1 - start_share) * one.expected(dominance),

@@ -19,8 +19,8 @@ class GainSettings:
     weak_bands: bool = setting(True, "lower the initial channel in bands that never reach the prior's loud speech")
     loud_quantile: float = setting(0.98, "the quantile over the Gaussians that counts as loud speech", _SHARE)
     click_frames: int = setting(4, "the frames for which a band must stay loud; a click is shorter", _WEIGHT)
-    usual_lack: float = setting(3.5, "the deficit in nats that a band may have without being lowered", _WEIGHT)
-    lack_ramp: float = setting(2.0, "the further deficit in nats at which a band is fully lowered", _VARIANCE)
+    deficit_threshold: float = setting(3.5, "the deficit in nats that a band may have without being lowered", _WEIGHT)
+    deficit_ramp: float = setting(2.0, "the further deficit in nats at which a band is fully lowered", _VARIANCE)
     spared_seconds: float = setting(0.3, "shorter audio is not enhanced; 0 enhances all audio", Between(0, 10))
 
 
@@ -100,7 +100,7 @@ class DolphinSettings(ArrayChoice, ConventionalSettings):
     )
 
     start_share: float = setting(0.2, "refine: the start's weight in its average with the MAP estimate", _SHARE)
-    shared_start_share: float = setting(0.5, "refine: start_share for a talker without their own prior", _SHARE)
+    shared_start_share: float = setting(0.5, "refine: start_share for a speaker without their own prior", _SHARE)
     mel_detail: bool = setting(True, "refine: add what the speech's mel estimate holds beyond its MFCCs")
     fine_structure: bool = setting(True, "refine: give the noise the fine structure seen where it dominates")
     flat_prior_frames: float = setting(
@@ -114,12 +114,12 @@ class DolphinSettings(ArrayChoice, ConventionalSettings):
     distortion_weight: float = setting(4.0, "adapt: the beamformer's weight on diffuse speech, against noise", _WEIGHT)
     band_odds_weight: float = setting(3.0, "adapt: a factor on a band's log-odds, which pool many bins", _WEIGHT)
     bin_odds_weight: float = setting(0.8, "adapt: a factor on a bin's log-odds", _WEIGHT)
-    find_talker: bool = setting(True, "adapt: learn the talker's location where no trained one fits the input")
-    least_trusted_share: float = setting(
+    find_talker: bool = setting(True, "adapt: learn the speaker's location where no trained one fits the input")
+    least_location_share: float = setting(
         0.01, "adapt: the share of the speech that a trained location must explain", _SHARE
     )
-    trust_passes: int = setting(15, "adapt: EM passes that estimate the trained location's share", _PASSES)
-    trust_leak: float = setting(0.05, "adapt: noise_leak in the passes of trust_passes", _SHARE)
+    location_test_passes: int = setting(15, "adapt: EM passes that estimate the trained location's share", _PASSES)
+    location_test_leak: float = setting(0.05, "adapt: noise_leak in the passes of location_test_passes", _SHARE)
     most_microphones: int = setting(
         8, "adapt: the most microphones that are used of an untrained array", Between(2, 64)
     )

@@ -1,6 +1,6 @@
 """The default start of the MAP steps: LogMax in the mel domain, summed over all speech Gaussians.
 
-EM fits a Gaussian noise and the talker's level and channel to the utterance. The speech Gaussians form a hidden
+EM fits a Gaussian noise and the speaker's level and channel to the utterance. The speech Gaussians form a hidden
 Markov chain, as section 2.1.2 suggests.
 """
 
@@ -42,8 +42,10 @@ def first_guess(observed: np.ndarray, prior: Gmm, settings: GainSettings) -> tup
     above = np.maximum(1 - settings.level_subtraction * np.exp(noise - observed), 0.01)
     level = band_level(observed + np.log(above))
     loud = sliding_window_view(observed, min(settings.click_frames + 1, len(observed)), axis=0).min(axis=2).max(axis=0)
-    lack = level + quantile(prior.means + np.sqrt(prior.variances), settings.loud_quantile) - loud
-    return noise, level - settings.weak_bands * lack * np.clip((lack - settings.usual_lack) / settings.lack_ramp, 0, 1)
+    deficit = level + quantile(prior.means + np.sqrt(prior.variances), settings.loud_quantile) - loud
+    return noise, level - settings.weak_bands * deficit * np.clip(
+        (deficit - settings.deficit_threshold) / settings.deficit_ramp, 0, 1
+    )
 
 
 def find_start(

@@ -23,7 +23,7 @@ _SHARED, _NOISE = "shared", "noise"  # parts; a speaker's is "speaker-" and thei
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Chunk:
     """One recording's part of a memory-mapped shard."""
 
     cepstra: np.ndarray
@@ -75,17 +75,17 @@ class DolphinTrainer(Trainer):
     def fit(self, part: str, state: Arrays, shards: Sequence[Arrays]) -> Arrays:
         settings, (speech, noise) = self.settings, _speech_and_noise(shards)
         if part == _NOISE:
-            pieces = _pieces(noise)
-            gmm = _mfcc_gmm(pieces, settings)
-            spectra = _named("noise_spectra", _spectral_gmm(pieces, gmm, settings)) if _has_spectra(noise) else {}
+            chunks = _chunks(noise)
+            gmm = _mfcc_gmm(chunks, settings)
+            spectra = _named("noise_spectra", _spectral_gmm(chunks, gmm, settings)) if _has_spectra(noise) else {}
             return _named("noise", gmm) | spectra
         speakers = self._speakers(_frames_by_speaker(speech))
-        pieces = _pieces(speech, None if part == _SHARED else speakers[int(part.removeprefix("speaker-"))])
-        mixtures = {"speech": (gmm := _mfcc_gmm(pieces, settings))}
+        chunks = _chunks(speech, None if part == _SHARED else speakers[int(part.removeprefix("speaker-"))])
+        mixtures = {"speech": (gmm := _mfcc_gmm(chunks, settings))}
         if _has_spectra(speech):
-            has_own = any(len(piece.spectra) for piece in pieces)
-            mixtures["spectra"] = _spectral_gmm(pieces if has_own else _pieces(speech), gmm, settings)
-        arrays = {"transitions": _transitions(pieces, gmm, settings).ravel()}
+            has_own = any(len(chunk.spectra) for chunk in chunks)
+            mixtures["spectra"] = _spectral_gmm(chunks if has_own else _chunks(speech), gmm, settings)
+        arrays = {"transitions": _transitions(chunks, gmm, settings).ravel()}
         for prefix, mixture in mixtures.items():
             arrays |= _named(prefix, mixture) | {f"{prefix}_sizes": np.array([len(mixture.weights)])}
         return arrays
@@ -167,15 +167,15 @@ def _frames_by_speaker(shards: Sequence[Arrays]) -> Counter[str]:
     return frames
 
 
-def _pieces(shards: Sequence[Arrays], speaker: str | None = None) -> list[_Piece]:
-    """One speaker's pieces, or by default all."""
-    pieces = []
+def _chunks(shards: Sequence[Arrays], speaker: str | None = None) -> list[_Chunk]:
+    """One speaker's chunks, or by default all."""
+    chunks = []
     for shard in shards:
         starts = np.cumsum(shard["sizes"], axis=0) - shard["sizes"]
         for index in range(len(starts)) if speaker is None else np.flatnonzero(shard["speakers"] == speaker):
             first, last = starts[index], starts[index] + shard["sizes"][index]
-            pieces.append(_Piece(shard["cepstra"][first[0] : last[0]], shard["spectra"][first[1] : last[1]]))
-    return pieces
+            chunks.append(_Chunk(shard["cepstra"][first[0] : last[0]], shard["spectra"][first[1] : last[1]]))
+    return chunks
 
 
 def _seconds(frames: int) -> float:
@@ -192,9 +192,9 @@ def _sample(parts: Sequence[np.ndarray], count: int) -> np.ndarray:
     )
 
 
-def _mfcc_gmm(pieces: Sequence[_Piece], settings: TrainSettings) -> Gmm:
+def _mfcc_gmm(chunks: Sequence[_Chunk], settings: TrainSettings) -> Gmm:
     floor, least = settings.cepstral_floor, settings.least_occupancy
-    frames = _sample([piece.cepstra for piece in pieces], settings.gaussians * settings.most_frames)
+    frames = _sample([chunk.cepstra for chunk in chunks], settings.gaussians * settings.most_frames)
     count = min(settings.gaussians, max(len(frames) // settings.least_frames, 1))
     gmm = fit(frames, count, floor, settings.split_passes, least)
     for _ in range(settings.final_passes):
@@ -202,10 +202,10 @@ def _mfcc_gmm(pieces: Sequence[_Piece], settings: TrainSettings) -> Gmm:
     return gmm
 
 
-def _spectral_gmm(pieces: Sequence[_Piece], start: Gmm, settings: TrainSettings) -> Gmm:
+def _spectral_gmm(chunks: Sequence[_Chunk], start: Gmm, settings: TrainSettings) -> Gmm:
     """A GMM of high-resolution spectra, by EM from the classes of an MFCC-GMM."""
     floor, least = settings.spectral_floor, settings.least_occupancy
-    frames = _sample([piece.spectra for piece in pieces], len(start.weights) * settings.spectra_frames)
+    frames = _sample([chunk.spectra for chunk in chunks], len(start.weights) * settings.spectra_frames)
     classes = start.posteriors(cepstra(np.log(np.exp(frames) @ BANK.T)))[0]
     gmm = Gmm.from_statistics(classes.T @ powers(frames), floor, least)
     for _ in range(settings.spectra_passes):
@@ -213,11 +213,11 @@ def _spectral_gmm(pieces: Sequence[_Piece], start: Gmm, settings: TrainSettings)
     return gmm
 
 
-def _transitions(pieces: Sequence[_Piece], gmm: Gmm, settings: TrainSettings) -> np.ndarray:
+def _transitions(chunks: Sequence[_Chunk], gmm: Gmm, settings: TrainSettings) -> np.ndarray:
     """Expected counts of neighbouring Gaussians, smoothed with the mixture weights so that any may follow any."""
     counts, smoothing = np.tile(gmm.weights, (len(gmm.weights), 1)), settings.transition_smoothing
-    frames = sum(len(piece.cepstra) for piece in pieces)
-    for piece in pieces[:: max(frames // (len(gmm.weights) * settings.most_frames), 1)]:
-        posteriors = gmm.posteriors(piece.cepstra)[0] + np.float32(1e-9)  # smaller products would be slow denormals
+    frames = sum(len(chunk.cepstra) for chunk in chunks)
+    for chunk in chunks[:: max(frames // (len(gmm.weights) * settings.most_frames), 1)]:
+        posteriors = gmm.posteriors(chunk.cepstra)[0] + np.float32(1e-9)  # smaller products would be slow denormals
         counts += posteriors[:-1].T @ posteriors[1:]
     return (1 - smoothing) * counts / counts.sum(axis=1, keepdims=True) + smoothing * gmm.weights

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lmsenh.dolphin.features import SPREAD
+from lmsenh.dolphin.gain_method import Beam, GainMethod
 from lmsenh.dolphin.model import Model
-from lmsenh.dolphin.scene import GainMethod, Scene
 from lmsenh.dolphin.settings import VtsSettings
 from lmsenh.dolphin.start import first_guess
 from lmsenh.dolphin.training import VtsTrainer
@@ -54,5 +54,5 @@ class Vts(GainMethod):
     def beamforms(self, channels: int) -> bool:
         return False
 
-    def gain(self, scene: Scene, model: Model) -> np.ndarray:
-        return np.exp(log_gain(scene.observed.bands, model.speech_bands, self.settings) / 2) @ SPREAD
+    def gain(self, beam: Beam, model: Model) -> np.ndarray:
+        return np.exp(log_gain(beam.observed.bands, model.speech_bands, self.settings) / 2) @ SPREAD

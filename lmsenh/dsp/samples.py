@@ -12,7 +12,7 @@ from lmsenh.errors import InputError
 MAX_SECONDS = 24 * 3600
 MAX_CHANNELS = 64
 MIN_RATE, MAX_RATE = 4000, 384000
-MAX_SAMPLES_A_SECOND = 64 * 48000  # over all channels: bounds the memory of one piece
+MAX_SAMPLES_A_SECOND = 64 * 48000  # over all channels: bounds the memory of one chunk
 MAX_LEVEL = 1e6  # admits floats on the 16-bit scale, and keeps powers far from overflow
 HEADROOM = 0.99  # the peak of an output that had to be scaled down
 _MIRROR_GAIN = 0.4

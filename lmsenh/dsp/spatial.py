@@ -174,7 +174,7 @@ class AngularGaussian:
 
     spectra: np.ndarray
     distances: np.ndarray  # (frames, bins): x^H R^-1 x
-    volume: np.ndarray  # (bins,): ln det R
+    log_det: np.ndarray  # (bins,): ln det R
 
     @classmethod
     def of(cls, spectra: np.ndarray, covariances: np.ndarray) -> "AngularGaussian":
@@ -183,13 +183,13 @@ class AngularGaussian:
 
     def log_density(self) -> np.ndarray:
         """(frames, bins): ln p(z), up to a term that is the same for every source."""
-        return -self.volume - self.spectra.shape[1] * np.log(self.distances)
+        return -self.log_det - self.spectra.shape[1] * np.log(self.distances)
 
     def log_odds(self, other: "AngularGaussian") -> np.ndarray:
         """(frames, bins): ln p(z) / the other's p(z)."""
         odds = np.log(other.distances / self.distances)
         odds *= self.spectra.shape[1]
-        odds += other.volume - self.volume
+        odds += other.log_det - self.log_det
         return odds
 
     def scatter(self, share: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def transfer(channels: np.ndarray, source: np.ndarray, enhanced: np.ndarray, rat
     """Enhance (samples, channels) in the way that their downmix `source` became `enhanced`. Both are (samples,).
 
     Below the crossover, a channel C becomes G C + H (Y - G X), with G = min(|Y| / |X|, 1). One gain for all channels
-    keeps their image. The second term is what the method did beyond that gain, placed where the talker is: H is the
+    keeps their image. The second term is what the method did beyond that gain, placed where the speaker is: H is the
     regression of G C on G X in each bin. So a channel that is a multiple of X becomes that multiple of Y.
     Above the crossover it becomes `steady_gain` times `upper_gain` times C. The two parts' weights add up to 1.
     """

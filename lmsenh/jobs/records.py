@@ -67,7 +67,7 @@ def changed(
     contents: Contents,
     call: Mapping[str, Any] = {},
     programs: Iterable[str] = (),
-    edits_stand: bool = False,
+    ignore_edits: bool = False,
 ) -> Stale | None:
     """What differs from a record: the `call`'s settings, paths or modules, the inputs, the code, or the result.
 
@@ -100,7 +100,7 @@ def changed(
         if others:
             return Stale(f"was made with {others[0]}", f"{result} was made with {others[0]}")
     folder = result if result.is_dir() else result.parent
-    for name, state in {} if edits_stand else record["files"].items():
+    for name, state in {} if ignore_edits else record["files"].items():
         if not is_intact(folder / name, state):
             return Stale("was edited", f"{folder / name} has changed since {result} was made")
     return None

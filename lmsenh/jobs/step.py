@@ -36,7 +36,7 @@ class Step:
     def check(self) -> str | None:
         """Why the result is out of date, or None. The user's edits of the result do not count."""
         record = records.read_record(self.result, self._home)
-        stale = records.changed(self.result, record, Contents(record), self._call(), self.programs, edits_stand=True)
+        stale = records.changed(self.result, record, Contents(record), self._call(), self.programs, ignore_edits=True)
         if not stale and "code" not in record:
             print(f"{self.result} was made by an earlier release, and is used as it is", file=sys.stderr)
         return stale.cause if stale else None
@@ -53,8 +53,8 @@ class Step:
             earlier = records.read_record(self.result, self._home)
             contents = Contents(earlier)
             tools = records.tools(call["modules"], self.programs, contents)
-            may_stand = not self.always and "code" in earlier
-            if may_stand and not records.changed(self.result, earlier, contents, call, self.programs):
+            may_be_current = not self.always and "code" in earlier
+            if may_be_current and not records.changed(self.result, earlier, contents, call, self.programs):
                 known = {kind: earlier.get(kind, {}) | found for kind, found in (tools | contents.memory).items()}
                 if earlier | known != earlier:  # so that the next run need not read the inputs again
                     write_json(self._home / records.RECORD, earlier | known, indent=None)

@@ -12,8 +12,8 @@ from lmsenh.dsp.channels import one_channel
 from lmsenh.errors import InputError
 from lmsenh.lms import context
 from lmsenh.lms.array import masks, steering
-from lmsenh.lms.array.scene import Excerpt, Scene
 from lmsenh.lms.array.settings import ArraySettings
+from lmsenh.lms.array.spatial_model import Excerpt, SpatialModel
 from lmsenh.lms.corpus.features import FrontEnd, level
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.corpus.settings import TRAIN_PRESETS, TrainSettings
@@ -94,19 +94,19 @@ class Lms(Method):
         audio = steering.usable(audio, settings) if self.array_settings else one_channel(audio)[:, None]
         reference, scale = audio[:, 0].copy(), level(audio[:, 0])
         speech_share = partial(masks.coarse_share, corpus=self.corpus, front=self.front, settings=settings)
-        scene = Scene(audio, turns, speech_share) if audio.shape[1] > 1 else None
+        spatial = SpatialModel(audio, turns, speech_share) if audio.shape[1] > 1 else None
 
         def enhance(turn: Turn, samples: slice) -> Enhanced:
             if not (mono := reference[samples]).any():
                 silence = self.feats.plain(mono)
                 return Enhanced(mono, silence, kaldi_mfcc.deltas(silence) if settings.features == "corpus" else None)
-            heard = context.with_pauses(samples, turn, turns, len(reference))
-            if scene:
-                result = self._beamformed(scene.excerpt(turn, heard), scale)
+            padded = context.with_pauses(samples, turn, turns, len(reference))
+            if spatial:
+                result = self._beamformed(spatial.excerpt(turn, padded), scale)
             else:
-                result = self._outputs(self._search(reference[heard]))
+                result = self._outputs(self._search(reference[padded]))
             frames = self.feats.kaldi.count(-(-len(mono) * self.feats.kaldi.rate // RATE))
-            return context.cropped(result, samples.start - heard.start, len(mono), frames)
+            return context.cropped(result, samples.start - padded.start, len(mono), frames)
 
         return enhance
 

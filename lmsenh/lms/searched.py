@@ -35,7 +35,7 @@ class Searched:
         posterior = replace(self, settings=plain).posterior()
         return posterior.stft.synthesise(posterior.spectrum * posterior.gain, len(self.audio)) * self.rms
 
-    def moved_to(self, audio: np.ndarray) -> "Searched":
+    def with_audio(self, audio: np.ndarray) -> "Searched":
         """The same matches for other audio of the same speech, at the same level."""
         spectrogram = Spectrogram(audio / self.rms)
         y = self.front.log_mel(self.front.density(self.front.stft.analyse(spectrogram.samples)[self.live]))

@@ -8,18 +8,18 @@ from lmsenh.dsp import RATE
 from lmsenh.measures import Measure, shared
 
 FLOOR = 1.0
-PIECE = 20 * RATE  # P.862's code overruns its arrays past 50 bursts of speech, which take at least 0.4 s each
+CHUNK = 20 * RATE  # P.862's code overruns its arrays past 50 bursts of speech, which take at least 0.4 s each
 
 
 def perceptual_quality(reference: np.ndarray, audio: np.ndarray, band: str) -> float | None:
-    """PESQ as MOS-LQO: P.862.1 for the band "nb", P.862.2 for "wb". Long audio is the mean over equal pieces."""
+    """PESQ as MOS-LQO: P.862.1 for the band "nb", P.862.2 for "wb". Long audio is the mean over equal chunks."""
     import pesq
 
-    count = -(-len(reference) // PIECE)
+    count = -(-len(reference) // CHUNK)
     scores = []
-    for clean, piece in zip(np.array_split(reference, count), np.array_split(audio, count), strict=True):
+    for clean, chunk in zip(np.array_split(reference, count), np.array_split(audio, count), strict=True):
         if clean.any():
-            score = pesq.pesq(RATE, clean, piece, band, on_error=pesq.PesqError.RETURN_VALUES)
+            score = pesq.pesq(RATE, clean, chunk, band, on_error=pesq.PesqError.RETURN_VALUES)
             if not score < 0:  # error codes are negative, and silence gives NaN
                 scores.append(np.fmax(score, FLOOR))
     return float(np.mean(scores)) if scores else None

@@ -23,7 +23,7 @@ class NoSettings:
 
 @dataclass(frozen=True)
 class Recording:
-    """One piece of training audio."""
+    """One chunk of training audio."""
 
     key: str
     speaker: str
@@ -42,7 +42,7 @@ class Trained:
 
 @dataclass(frozen=True)
 class Enhanced:
-    """A method's output for one piece of audio."""
+    """A method's output for one chunk of audio."""
 
     audio: np.ndarray  # (samples,) with the input's length, timing and level
     features: np.ndarray | None = None  # (Kaldi frames, 13): MFCCs for feats.scp
@@ -51,15 +51,15 @@ class Enhanced:
 
 
 class Turn(NamedTuple):
-    """A stretch in which one talker speaks. Those of other talkers may overlap it."""
+    """A stretch in which one speaker speaks. Those of other speakers may overlap it."""
 
-    talker: str
+    speaker: str
     start: float  # seconds
     end: float
 
 
 TurnEnhancer = Callable[[Turn, slice], Enhanced]
-"""A turn, and the samples of up to about 30 s of it -> its talker alone."""
+"""A turn, and the samples of up to about 30 s of it -> its speaker alone."""
 
 
 class Trainer(ABC):
@@ -151,7 +151,7 @@ class Method(ABC):
     def beamforms(self, channels: int) -> bool:
         """Whether the method uses spatial information when there are so many channels.
 
-        It is then given them all, unless they hold different talkers, and a stereo file comes back as one channel. Any
+        It is then given them all, unless they hold different speakers, and a stereo file comes back as one channel. Any
         other method is given their downmix.
         """
         return False

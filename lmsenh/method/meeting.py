@@ -1,7 +1,7 @@
 """Enhancing the turns of a meeting in their context, for a recording of any length and in bounded memory.
 
 The recording is covered by windows on a fixed grid, so a turn's result does not depend on which others are wanted. A
-turn is cut into pieces as any audio is, and each piece is enhanced in the window whose middle part holds its centre.
+turn is cut into chunks as any audio is, and each chunk is enhanced in the window whose middle part holds its centre.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,17 +14,17 @@ from lmsenh.dsp.channels import Array, Channels, synchronise
 from lmsenh.dsp.channels.downmix import Downmix
 from lmsenh.dsp.samples import prepare
 from lmsenh.dsp.transfer import transfer
-from lmsenh.method import Enhanced, Method, Turn, TurnEnhancer, pieces
-from lmsenh.method.pieces import SideOutputs
+from lmsenh.method import Enhanced, Method, Turn, TurnEnhancer, chunks
+from lmsenh.method.chunks import SideOutputs
 from lmsenh.method.settings import Strength
 
-CONTEXT = pieces.LONGEST // 2  # seconds that a window holds at least on either side of a piece's centre
+CONTEXT = chunks.LONGEST // 2  # seconds that a window holds at least on either side of a chunk's centre
 STEP = 60  # seconds from one window to the next
 _LENGTH = STEP + 2 * CONTEXT
 _SHORTEST_LAST = 3 * CONTEXT  # a shorter last window is part of the one before
 _LEVEL_FRAME = RATE // 10  # samples over which the microphones' levels are compared
 _PAUSE_QUANTILE = 0.1  # of those levels
-_MIN_REFERENCE_SHARE = 0.1  # of the talker's power at the loudest microphone: the first with so much is the reference
+_MIN_REFERENCE_SHARE = 0.1  # of the speaker's power at the loudest microphone: the first with so much is the reference
 _OVERLAP_WEIGHT = 0.01  # in that power, of a frame in which others speak too
 
 Read = Callable[[float, float], Iterable[np.ndarray]]
@@ -32,13 +32,13 @@ Read = Callable[[float, float], Iterable[np.ndarray]]
 
 
 def _window_number(seconds: float) -> int:
-    """The number of the window for a piece with this centre, ignoring the recording's end."""
+    """The number of the window for a chunk with this centre, ignoring the recording's end."""
     return max(int((seconds - CONTEXT) // STEP), 0)
 
 
 def turn_order(turn: Turn) -> tuple[int, str]:
-    """A sort key: the window that a turn starts in, then its talker. Neighbours then mostly share their analysis."""
-    return _window_number(turn.start + min(turn.end - turn.start, pieces.LONGEST) / 2), turn.talker
+    """A sort key: the window that a turn starts in, then its speaker. Neighbours then mostly share their analysis."""
+    return _window_number(turn.start + min(turn.end - turn.start, chunks.LONGEST) / 2), turn.speaker
 
 
 def reach(turn: Turn) -> tuple[float, float]:
@@ -64,12 +64,12 @@ class Meeting:
         side_outputs: SideOutputs | None = None,
         keep_channels: bool = False,
     ) -> Iterator[np.ndarray]:
-        """As `pieces.enhance_seconds`, for one of the `turns`. Those beyond its `reach` may be left out."""
-        rate, cross_fade = self.rate, pieces.CrossFade(self.rate)
+        """As `chunks.enhance_stream`, for one of the `turns`. Those beyond its `reach` may be left out."""
+        rate, cross_fade = self.rate, chunks.CrossFade(self.rate)
         if not self.method.uses_diarisation:
-            yield from pieces.enhance_seconds(self.method, seconds, rate, turn.talker, side_outputs, keep_channels)
+            yield from chunks.enhance_stream(self.method, seconds, rate, turn.speaker, side_outputs, keep_channels)
             return
-        for start, blocks, span, is_last in pieces.cut_pieces(seconds):
+        for start, blocks, span, is_last in chunks.cut_chunks(seconds):
             recorded, first = np.concatenate(blocks[span]), round(turn.start * rate) + start * rate
             window = self._window_at((first + len(recorded) / 2) / rate, turns)
             made, source = window.enhance(turn, first, len(recorded))
@@ -123,13 +123,13 @@ class _Window:
 
     def __init__(self, method: Method, recorded: np.ndarray, rate: int, start: int, turns: Sequence[Turn]) -> None:
         self.method, self.rate, self.start = method, rate, start
-        reference = pieces.chosen_reference(method, recorded.shape[1])
+        reference = chunks.chosen_reference(method, recorded.shape[1])
         channels = Channels(prepare([recorded], rate), RATE, reference, one_room=True)
         self.recorded = synchronise(recorded, channels.clocks, rate) if channels.clocks else recorded
         channels = channels.synchronised()
         self.audio, self.choices = channels.audio, list(_Microphones.choices(channels))
         self.levels = np.array([_levels(choice.reference(self.audio)) for choice in self.choices])
-        self.turns = {turn: Turn(turn.talker, turn.start - start, turn.end - start) for turn in sorted(turns)}
+        self.turns = {turn: Turn(turn.speaker, turn.start - start, turn.end - start) for turn in sorted(turns)}
         self._fitted: tuple[_Microphones, TurnEnhancer] | None = None
 
     def enhance(self, turn: Turn, first: int, samples: int) -> tuple["_Precomputed", np.ndarray]:
@@ -151,12 +151,12 @@ class _Window:
         return _Precomputed(self.method, result, strength), source
 
     def _nearest(self, span: slice) -> _Microphones:
-        """The first choice that hears the talker within 10 dB of the best, judged where nobody else speaks."""
+        """The first choice that hears the speaker within 10 dB of the best, judged where nobody else speaks."""
         frames = np.arange(span.start // _LEVEL_FRAME, (span.stop - 1) // _LEVEL_FRAME + 1)
         seconds = (frames + 0.5) * _LEVEL_FRAME / RATE
         voices = sum((turn.start <= seconds) & (seconds < turn.end) for turn in self.turns.values())
-        heard = self.levels[:, frames] @ np.where(voices > 1, _OVERLAP_WEIGHT, 1)
-        return self.choices[np.argmax(heard >= _MIN_REFERENCE_SHARE * heard.max())]
+        powers = self.levels[:, frames] @ np.where(voices > 1, _OVERLAP_WEIGHT, 1)
+        return self.choices[np.argmax(powers >= _MIN_REFERENCE_SHARE * powers.max())]
 
 
 def _levels(audio: np.ndarray) -> np.ndarray:
@@ -166,7 +166,7 @@ def _levels(audio: np.ndarray) -> np.ndarray:
 
 
 class _Precomputed(Method):
-    """Returns a precomputed result, so that `enhance_seconds` resamples it and applies the strength."""
+    """Returns a precomputed result, so that `enhance_stream` resamples it and applies the strength."""
 
     def __init__(self, method: Method, result: Enhanced, strength: float) -> None:
         self.method, self.result, self.settings = method, result, Strength(strength)
@@ -180,6 +180,6 @@ class _Precomputed(Method):
     def finished(self, source: np.ndarray, rate: int) -> tuple[np.ndarray, Enhanced]:
         """The (samples, 1) output for the reference channel's (samples,), and the result with its features."""
         found = SideOutputs()
-        [audio] = pieces.enhance_seconds(self, [source[:, None]], rate, None, found, keep_channels=True)
+        [audio] = chunks.enhance_stream(self, [source[:, None]], rate, None, found, keep_channels=True)
         features, deltas = (found.features[name][0] if name in found.features else None for name in ("feats", "deltas"))
         return audio, replace(self.result, features=features, deltas=deltas)

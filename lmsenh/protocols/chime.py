@@ -1,4 +1,4 @@
-"""CHiME-1's protocol: a talker straight ahead in a room, in backgrounds at fixed SNRs.
+"""CHiME-1's protocol: a speaker straight ahead in a room, in backgrounds at fixed SNRs.
 
 Without a room, the speech is already reverberant, and the noise was recorded with the same microphones.
 """
@@ -14,7 +14,7 @@ from lmsenh.protocols.signals import at_level, seeded
 
 SNRS = (-6, -3, 0, 3, 6, 9)
 LOWEST = 80  # Hz: rumble below it does not count towards an SNR
-AMBIENT_SNR = 15  # dB: the talker above the room between events
+AMBIENT_SNR = 15  # dB: the speaker above the room between events
 
 
 def chime_conditions(snrs: Sequence[float] = SNRS) -> list[Condition]:
@@ -44,22 +44,22 @@ class Chime(Protocol):
 
     def reference(self, speech: np.ndarray) -> np.ndarray:
         """The reverberant speech, with its channels averaged."""
-        return self._talker(speech).mean(axis=1)
+        return self._reverberant(speech).mean(axis=1)
 
     def mixture(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
-        talker, snr = self._talker(speech), float(condition.snr)
+        reverberant, snr = self._reverberant(speech), float(condition.snr)
         background = self._background(len(speech), snr, seeded(key, condition.name))
-        return talker + background * np.sqrt(_power(talker) / _power(background)) * 10 ** (-snr / 20)
+        return reverberant + background * np.sqrt(_power(reverberant) / _power(background)) * 10 ** (-snr / 20)
 
     def unmixed(self, key: str, speech: np.ndarray, role: str) -> np.ndarray:
-        """The talker in the quiet room, or as long a stretch of the room's noise without the talker."""
+        """The speaker in the quiet room, or as long a stretch of the room's noise without the speaker."""
         if role == "corpus":
-            return self._talker(speech)
+            return self._reverberant(speech)
         rng = seeded(key, role)
         return at_level(self._background(len(speech), rng.choice(SNRS), rng))
 
-    def _talker(self, speech: np.ndarray) -> np.ndarray:
-        return at_level(self.room.talker(speech) if self.room else speech)
+    def _reverberant(self, speech: np.ndarray) -> np.ndarray:
+        return at_level(self.room.reverberant(speech) if self.room else speech)
 
     def _background(self, length: int, snr: float, rng: np.random.Generator) -> np.ndarray:
         """The unscaled noise. CHiME-1 reaches a low SNR by choosing a moment with a loud event, not by scaling the

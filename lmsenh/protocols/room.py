@@ -16,10 +16,10 @@ EVENT_RAMP = RATE // 50  # samples in which it rises and falls
 
 @dataclass(frozen=True)
 class Room:
-    ahead: np.ndarray  # (taps, channels): the response from the talker's place
+    ahead: np.ndarray  # (taps, channels): the response from the speaker's place
     sides: np.ndarray  # (places, taps, channels): those from the places of noise
 
-    def talker(self, speech: np.ndarray) -> np.ndarray:
+    def reverberant(self, speech: np.ndarray) -> np.ndarray:
         """Dry (samples, any) speech as the microphones hear it, (samples, channels)."""
         return convolved(mono_at_level(speech), self.ahead)
 

@@ -1,4 +1,4 @@
-"""A distant talker and three noises in a room, heard by arrays of several sizes.
+"""A distant speaker and three noises in a room, heard by arrays of several sizes.
 
 Each utterance has a simulated room of its own, which is the same for every array. With a measured room, that room's
 microphones are the one array. The reference is the speech at the first microphone, without late reverberation.
@@ -25,7 +25,7 @@ SIZES = (5, 5, 2.6), (8, 7, 3.2)  # metres
 REVERBERATION_TIMES = 0.25, 0.7  # seconds
 DISTANCES, HEIGHTS = (1, 2), (0.2, 0.7)  # of a source from the array, in metres
 ARRAY_HEIGHT, OFF_CENTRE = 0.9, 0.3  # metres
-ASIDE = 0.5  # radians: the least angle between the talker and a noise
+ASIDE = 0.5  # radians: the least angle between the speaker and a noise
 
 
 def simulated_room(rng: np.random.Generator, array: str) -> Callable[[float], np.ndarray]:
@@ -42,9 +42,9 @@ def simulated_room(rng: np.random.Generator, array: str) -> Callable[[float], np
 
 
 def early_speech(room: Room, speech: np.ndarray) -> np.ndarray:
-    """(samples,): the first microphone's share of `at_level(room.talker(speech))`, without late reverberation."""
+    """(samples,): the first microphone's share of `at_level(room.reverberant(speech))`, without late reverberation."""
     early = room.ahead[: np.abs(room.ahead).max(axis=1).argmax() + EARLY]
-    scale = LEVEL / np.sqrt(room.talker(speech).var(axis=0).mean())
+    scale = LEVEL / np.sqrt(room.reverberant(speech).var(axis=0).mean())
     return scale * convolved(mono_at_level(speech), early)[:, 0]
 
 
@@ -52,8 +52,8 @@ def early_speech(room: Room, speech: np.ndarray) -> np.ndarray:
 def simulated(key: str, array: str) -> Room:
     response = simulated_room(rng := seeded(key, "room"), array)
     angles = rng.uniform(0, 2 * np.pi) + np.append(0, rng.uniform(ASIDE, 2 * np.pi - ASIDE, AMBIENT_SOURCES))
-    talker, *noises = map(response, angles)
-    return Room(talker, np.array(noises))
+    ahead, *noises = map(response, angles)
+    return Room(ahead, np.array(noises))
 
 
 class Rooms(Protocol):
@@ -74,7 +74,7 @@ class Rooms(Protocol):
         room, rng = self.room or simulated(key, condition.name), seeded(key, "noise")
         snr = rng.uniform(min(self.snrs), max(self.snrs))
         noise = at_level(room.ambience(self.noises, len(speech), rng), -snr)
-        return at_level(room.talker(speech)) + noise + at_level(rng.normal(size=noise.shape), HISS)
+        return at_level(room.reverberant(speech)) + noise + at_level(rng.normal(size=noise.shape), HISS)
 
     def own_reference(self, key: str, speech: np.ndarray, condition: Condition) -> np.ndarray:
         return early_speech(self.room or simulated(key, condition.name), speech)

@@ -10,7 +10,7 @@ from lmsenh.dsp import RATE
 from lmsenh.io.atomic import write_text
 from lmsenh.recipe.corpus import write_cmu_lexicon
 
-_BASS_CUT = 300  # Hz: leaves about the share of bass that LibriSpeech's talkers have in the same room
+_BASS_CUT = 300  # Hz: leaves about the share of bass that LibriSpeech's speakers have in the same room
 _WINDOW, _MARGIN = RATE // 20, RATE // 20  # samples: over which power is averaged, and kept at each end
 _SPEECH_RANGE = 1e-3  # of the greatest power: the ends are cut up to where it is first reached
 _DIGITS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
@@ -40,7 +40,7 @@ def sentence(code: str) -> str | None:
 def as_isolated(speech: np.ndarray) -> np.ndarray:
     """(samples,) of a sentence as in CHiME-1: without the close microphone's bass, and cut to the words.
 
-    Unfiltered, four fifths of talker 1's power in the room lie below 180 Hz, and an SNR says little about the
+    Unfiltered, four fifths of speaker 1's power in the room lie below 180 Hz, and an SNR says little about the
     band that carries the words.
     """
     speech = scipy.signal.sosfilt(scipy.signal.butter(2, _BASS_CUT, "highpass", fs=RATE, output="sos"), speech)
@@ -50,7 +50,7 @@ def as_isolated(speech: np.ndarray) -> np.ndarray:
 
 
 def write_language(folder: Path) -> None:
-    """Write grammar.txt and lexicon.txt. The letters A and Z are said as the British talkers say them."""
+    """Write grammar.txt and lexicon.txt. The letters A and Z are said as the British speakers say them."""
     slots = [" ".join(slot.values()) for slot in SLOTS]
     write_text(folder / "grammar.txt", "".join(f"{slot}\n" for slot in slots))
     write_cmu_lexicon(folder / "lexicon.txt", slots, {"A": "EY", "Z": "Z EH D"})

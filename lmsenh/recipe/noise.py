@@ -21,8 +21,8 @@ from lmsenh.io.audio.source import Source
 from lmsenh.io.kaldi.datadir import is_data_dir, read_data, write_data
 from lmsenh.io.sets.folder import SUFFIXES, UNKNOWN_SPEAKER
 from lmsenh.protocols.signals import at_level, headroom, in_16_bits
-from lmsenh.recipe import scenes
-from lmsenh.recipe.scenes import BLOCK, QUARTERS, TICK
+from lmsenh.recipe import sessions
+from lmsenh.recipe.sessions import BLOCK, QUARTERS, TICK
 
 MAX_TYPES = 100
 MAX_HOURS = 24  # of one type: a WAV file holds 37
@@ -71,9 +71,9 @@ def write_noise(folder: Path, types: Mapping[str, Sequence[Source]]) -> None:
     with tempfile.TemporaryFile(dir=folder) as spool, ExitStack() as written:
         sounds = [sound for name, sources in types.items() for sound in _sounds(name, sources, spool)]
         members = {name: [number for number, one in enumerate(sounds) if one.type == name] for name in types}
-        alike = (scenes.links_by_length({one: len(sounds[one].sounding) for one in own}) for own in members.values())
-        links = chain(scenes.links_by_sound([one.hashes for one in sounds]), *alike)
-        parts = scenes.parts_of([one.sounding for one in sounds], links)
+        alike = (sessions.links_by_length({one: len(sounds[one].sounding) for one in own}) for own in members.values())
+        links = chain(sessions.links_by_sound([one.hashes for one in sounds]), *alike)
+        parts = sessions.parts_of([one.sounding for one in sounds], links)
         for name, own in members.items():  # no type replaces its old recording before all are whole
             joined = _in_parts(name, [(sounds[one], parts[one]) for one in own], spool)
             write_blocks(written.enter_context(atomic(paths[name])), joined, RATE)
@@ -113,7 +113,7 @@ def _sounds(name: str, sources: Sequence[Source], spool: IO[bytes]) -> Iterator[
             raise InputError(f"the noise {name} lasts longer than the limit of {MAX_HOURS} hours")
         sound, offset = at_level(sound), spool.tell()
         spool.write((in_16_bits(sound * headroom(sound)) / _STEP).astype(np.int16).tobytes())
-        yield _Sound(name, offset, sounding.repeat(BLOCK), scenes.hashes(audio))
+        yield _Sound(name, offset, sounding.repeat(BLOCK), sessions.hashes(audio))
 
 
 def _in_parts(name: str, sounds: Sequence[tuple[_Sound, np.ndarray]], spool: IO[bytes]) -> Iterator[np.ndarray]:

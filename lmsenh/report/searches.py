@@ -27,10 +27,10 @@ class Match:
 @dataclass(frozen=True)
 class Searches:
     lengths: np.ndarray  # (iterations, lengths): how many frames' longest match had each length
-    first_pieces: dict[str, dict[str, Any]]  # key -> the details of the utterance's first piece
+    first_chunks: dict[str, dict[str, Any]]  # key -> the details of the utterance's first chunk
 
     def matches(self, key: str, seconds: float) -> list[Match]:
-        matches = (Match(**match) for match in self.first_pieces.get(key, {}).get("matches", []))
+        matches = (Match(**match) for match in self.first_chunks.get(key, {}).get("matches", []))
         return [match for match in matches if match.start < seconds]
 
 
@@ -47,22 +47,22 @@ def read_searches(path: Path, counted: Collection[str], kept: Collection[str]) -
 
     None for a method that searches nothing.
     """
-    pieces, first_pieces = [], {}
+    chunks, first_chunks = [], {}
     for _, line in read_lines(path) if path.exists() else ():
-        piece = json.loads(line)
-        if "matches" not in piece["details"]:
+        chunk = json.loads(line)
+        if "matches" not in chunk["details"]:
             continue
-        if piece["key"] in counted:
-            pieces.append([iteration["length_counts"] for iteration in piece["details"]["iterations"]])
-        if piece["key"] in kept and piece["start"] == 0:
-            first_pieces[piece["key"]] = piece["details"]
-    if not pieces:
+        if chunk["key"] in counted:
+            chunks.append([iteration["length_counts"] for iteration in chunk["details"]["iterations"]])
+        if chunk["key"] in kept and chunk["start"] == 0:
+            first_chunks[chunk["key"]] = chunk["details"]
+    if not chunks:
         return None
     totals = [
-        [sum(counts) for counts in zip_longest(*(piece[min(number, len(piece) - 1)] for piece in pieces), fillvalue=0)]
-        for number in range(max(map(len, pieces)))
+        [sum(counts) for counts in zip_longest(*(chunk[min(number, len(chunk) - 1)] for chunk in chunks), fillvalue=0)]
+        for number in range(max(map(len, chunks)))
     ]
-    return Searches(np.array(list(zip_longest(*totals, fillvalue=0))).T, first_pieces)
+    return Searches(np.array(list(zip_longest(*totals, fillvalue=0))).T, first_chunks)
 
 
 def band_density(noise: np.ndarray, corners: Sequence[float]) -> np.ndarray:
@@ -73,7 +73,7 @@ def band_density(noise: np.ndarray, corners: Sequence[float]) -> np.ndarray:
 
 def noise_track(key: str, noise: np.ndarray, searches: dict[str, Searches]) -> NoiseTrack | None:
     """An utterance's true noise beside each system's last estimate, in the band that the first system recorded."""
-    found = {system: search.first_pieces[key] for system, search in searches.items() if key in search.first_pieces}
+    found = {system: search.first_chunks[key] for system, search in searches.items() if key in search.first_chunks}
     if not found:
         return None
     corners = next(iter(found.values()))["band_hertz"]

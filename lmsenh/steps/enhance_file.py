@@ -10,7 +10,7 @@ from lmsenh.io.audio.channel_files import members
 from lmsenh.io.audio.files import Reader, open_audio, write_blocks
 from lmsenh.io.audio.source import Source
 from lmsenh.method import Method
-from lmsenh.method.pieces import LONGEST, enhance_seconds, keeps_channels
+from lmsenh.method.chunks import LONGEST, enhance_stream, keeps_channels
 
 _DEEPER = {"FLOAT": "FLOAT", "DOUBLE": "FLOAT", "PCM_24": "PCM_24", "PCM_32": "PCM_24"}
 
@@ -24,7 +24,7 @@ def enhance_file(method: Method, source: Source, out: Path, speaker: str | None,
 
             seconds = tqdm(seconds, "enhance", count, unit="s", disable=None)
         keep = keeps_channels(output_channels, stays_stereo(method, reader))
-        write_output(out, enhance_seconds(method, seconds, reader.rate, speaker, None, keep), reader, keep, False)
+        write_output(out, enhance_stream(method, seconds, reader.rate, speaker, None, keep), reader, keep, False)
 
 
 def stays_stereo(method: Method, reader: Reader) -> bool:

@@ -27,8 +27,8 @@ from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask
 from lmsenh.measures.alignment import aligned_to
 from lmsenh.method import Method, Turn
+from lmsenh.method.chunks import SideOutputs, at_strength, enhance_stream, keeps_channels, unprocessed_stream
 from lmsenh.method.meeting import Meeting
-from lmsenh.method.pieces import SideOutputs, at_strength, enhance_seconds, input_seconds, keeps_channels
 from lmsenh.runtime.processes import end_of, guarded, shell
 from lmsenh.steps.enhance_file import stays_stereo, write_output
 
@@ -74,7 +74,7 @@ class EnhanceByMethod(UtteranceTask):
                 meeting, turns = self._meeting_of(method, utterance.source, reader), starmap(Turn, extra["turns"])
                 blocks = meeting.enhance(Turn(*extra["turn"]), reader.seconds(), list(turns), side_outputs, keep)
             else:
-                blocks = enhance_seconds(method, reader.seconds(), reader.rate, utterance.speaker, side_outputs, keep)
+                blocks = enhance_stream(method, reader.seconds(), reader.rate, utterance.speaker, side_outputs, keep)
             result = write_output(output(extra["name"]), blocks, reader, keep, for_kaldi)
         _cut_reference(extra, output)
         if side_outputs:
@@ -123,7 +123,7 @@ class EnhanceByCommand(UtteranceTask):
                 audio = _fitted(enhanced, reader, keep)
             if (strength := self.settings["strength"]) < 1:
                 with open_audio(utterance.source) as again:
-                    original = np.concatenate(list(input_seconds(again.seconds(), again.rate, keep)))
+                    original = np.concatenate(list(unprocessed_stream(again.seconds(), again.rate, keep)))
                 original = original.reshape(audio.shape)
                 audio = at_strength(aligned_to(audio, original, reader.rate), original, strength)
             result = write_output(output(extra["name"]), [audio], reader, keep, extra["for_kaldi"])

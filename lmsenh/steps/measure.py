@@ -60,11 +60,11 @@ def _read(source: Source) -> np.ndarray:
     return one_channel(read_audio(source, RATE)[0]).astype(np.float64)
 
 
-def _outside_input(data: Path) -> Path | None:
+def _external_input(data: Path) -> Path | None:
     """The input of the external program that made this data directory or one of its ancestors, if there was one."""
     record = read_record(data, data)
     if "method" in (settings := record["settings"] if "paths" in record else {}):  # format 1 has no paths
-        return _outside_input(Path(record["paths"][0]))
+        return _external_input(Path(record["paths"][0]))
     return Path(record["paths"][0]) if "command" in settings or "finished" in settings else None
 
 
@@ -76,7 +76,7 @@ def _extras(work: Work, path: Path, data: DataDir, align: bool) -> dict[str, Any
     if "spk1.scp" not in data.tables:
         raise InputError(f"{path}: has no spk1.scp, the list of clean references")
     roles: dict[str, Callable[[str], Source]] = {"reference": partial(data.source, table="spk1.scp")}
-    if align and (given := _outside_input(path)):
+    if align and (given := _external_input(path)):
         roles["original"] = read_data(given).source
     elif align and not read_record(path, path):
         roles["original"] = roles["reference"]

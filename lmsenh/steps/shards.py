@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lmsenh.io.kaldi.datadir import Utterance
-from lmsenh.method.pieces import LONGEST
+from lmsenh.method.chunks import LONGEST
 
 SHARD_SECONDS = 300
 _MIN_SHARDS = 8  # so that a small corpus still runs in parallel
@@ -13,7 +13,7 @@ _SHORTEST_SHARD = 15  # seconds
 
 
 def cut(utterance: Utterance, seconds: float) -> list[Utterance]:
-    """Pieces of about equal length, at most LONGEST seconds. Each has `@` and its start in seconds after the key."""
+    """Chunks of about equal length, at most LONGEST seconds. Each has `@` and its start in seconds after the key."""
     if seconds <= LONGEST:
         return [utterance]
     source, length = utterance.source, math.ceil(seconds / math.ceil(seconds / LONGEST))
@@ -26,15 +26,15 @@ def cut(utterance: Utterance, seconds: float) -> list[Utterance]:
 
 
 def make_shards(utterances: Sequence[Utterance], seconds: Mapping[str, float]) -> list[list[tuple[str, Utterance]]]:
-    """Runs of consecutive pieces, of about equal duration. Each piece comes with the key of its utterance."""
+    """Runs of consecutive chunks, of about equal duration. Each chunk comes with the key of its utterance."""
     total = sum(seconds[utterance.key] for utterance in utterances)
     count = max(math.ceil(total / SHARD_SECONDS), min(_MIN_SHARDS, math.ceil(total / _SHORTEST_SHARD)))
     shards: list[list[tuple[str, Utterance]]] = [[] for _ in range(count)]
     elapsed = 0.0
     for utterance in utterances:
-        pieces = cut(utterance, seconds[utterance.key])
-        length = seconds[utterance.key] / len(pieces)
-        for piece in pieces:
-            shards[min(int((elapsed + length / 2) / total * count), count - 1)].append((utterance.key, piece))
+        chunks = cut(utterance, seconds[utterance.key])
+        length = seconds[utterance.key] / len(chunks)
+        for chunk in chunks:
+            shards[min(int((elapsed + length / 2) / total * count), count - 1)].append((utterance.key, chunk))
             elapsed += length
     return [shard for shard in shards if shard]

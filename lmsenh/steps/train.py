@@ -62,9 +62,9 @@ class Duration(UtteranceTask):
 def _shards(work: Work, utterances: Sequence[Utterance], kind: str) -> list[Item]:
     seconds, items = map_utterances(work, Duration, None, utterances, f"{kind}_durations"), []
     for number, shard in enumerate(make_shards(utterances, seconds), 1):
-        pieces, name = [(key, astuple(piece)) for key, piece in shard], f"{kind}-shard-{number}"
-        depends = [work.identity(piece.source) for _, piece in shard]
-        items.append(Item(name, {"name": name, "is_noise": kind == "noise", "pieces": pieces}, depends=depends))
+        chunks, name = [(key, astuple(chunk)) for key, chunk in shard], f"{kind}-shard-{number}"
+        depends = [work.identity(chunk.source) for _, chunk in shard]
+        items.append(Item(name, {"name": name, "is_noise": kind == "noise", "pieces": chunks}, depends=depends))
     return items
 
 
@@ -75,16 +75,16 @@ class Extract(Task):
 
         def recordings() -> Iterator[Recording]:
             for key, fields in item["pieces"]:
-                piece = unpack(fields)
+                chunk = unpack(fields)
                 try:
-                    with open_audio(piece.source) as reader:
+                    with open_audio(chunk.source) as reader:
                         audio = prepare(list(reader.seconds()), reader.rate)
                 except InputError as error:
-                    errors.append(f"{piece.key}: {error}")
+                    errors.append(f"{chunk.key}: {error}")
                     continue
                 if audio.any():
                     audible.append(key)
-                yield Recording(piece.key, piece.speaker, audio, item["is_noise"])
+                yield Recording(chunk.key, chunk.speaker, audio, item["is_noise"])
             if errors:
                 raise InputError("\n  ".join(errors))
 

@@ -25,7 +25,7 @@ from lmsenh.jobs.task import Output
 from lmsenh.jobs.utterances import UtteranceTask, map_utterances
 from lmsenh.measures.alignment import aligned_to
 from lmsenh.method import Method
-from lmsenh.method.pieces import at_strength, enhance_seconds, input_seconds
+from lmsenh.method.chunks import at_strength, enhance_stream, unprocessed_stream
 from lmsenh.recipe.systems import TUNED, TUNING, UNPROCESSED, audio_of
 from lmsenh.steps.score import Scoring, score_dev
 
@@ -115,11 +115,9 @@ class ApplyStrength(UtteranceTask):
                 raise InputError(f"{extra['source'][0]}: has another rate or length than its input")
             keep = after.channels > 1
             if before.channels > 1 and self._passthrough:
-                blocks = enhance_seconds(
-                    self._passthrough, before.seconds(), before.rate, utterance.speaker, None, keep
-                )
+                blocks = enhance_stream(self._passthrough, before.seconds(), before.rate, utterance.speaker, None, keep)
             else:
-                blocks = input_seconds(before.seconds(), before.rate, keep)
+                blocks = unprocessed_stream(before.seconds(), before.rate, keep)
             original, enhanced = np.concatenate(list(blocks)), np.concatenate(list(after.seconds()))
             original = original.reshape(enhanced.shape)
             if "command" in self.settings["enhancement"]:

@@ -7,7 +7,7 @@ from room_helpers import EARLY, heard
 from lmsenh import load
 
 
-def test_delay_and_sum_aligns_the_talker_and_averages_the_noise():
+def test_delay_and_sum_aligns_the_speaker_and_averages_the_noise():
     rng = np.random.default_rng(0)
     speech = voice(2) + rng.normal(0, 0.05, 32000) * np.sin(5 * np.arange(32000) / 16000) ** 4
     noisy = np.stack([np.roll(speech, delay) for delay in (0, 3, -7, 20)], axis=1) + rng.normal(0, 0.01, (32000, 4))

@@ -25,7 +25,7 @@ def test_the_mixture_against_its_plain_equations():
         np.testing.assert_allclose(found[:, 0], share[active], atol=1e-3)
 
 
-def test_each_turn_holds_its_own_talker():
+def test_each_turn_holds_its_own_speaker():
     turns, rng = [("a", 0, 4), ("b", 2, 6)], np.random.default_rng(0)
     envelopes = np.abs(voice(4)), np.abs(voice(4.3, pitch=200)[4800:])
     sources = [

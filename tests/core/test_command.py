@@ -156,7 +156,7 @@ def test_a_file_keeps_its_depth_in_the_format_that_is_named(tmp_path, name, kind
     assert (soundfile.info(tmp_path / name).format, soundfile.info(tmp_path / name).subtype) == (kind, "PCM_24")
 
 
-def test_an_outside_program(folder, tmp_path, capsys):
+def test_an_external_program(folder, tmp_path, capsys):
     def enhance(command):
         return lmsenh("enhance", "--outside", "--data-dir", command, folder, tmp_path / "out")
 

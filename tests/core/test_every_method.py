@@ -43,7 +43,7 @@ def test_stereo_keeps_its_image(enhance, plain, gains):
     assert snr(plain[:, None] * gains, enhance(NOISY[:, None] * gains, output_channels="same")) > 30
 
 
-def test_both_talkers_of_a_call_are_kept(enhance):
+def test_both_speakers_of_a_call_are_kept(enhance):
     other = 0.3 * voice(1.8, pitch=133)[4800:]
     call = np.stack([NOISY, other + np.random.default_rng(1).normal(0, 0.001, 24000)], axis=1)
     both = enhance(call, output_channels="same")

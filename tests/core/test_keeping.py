@@ -65,7 +65,7 @@ def test_audio_that_is_out_of_reach_costs_no_result(audio, data, out, capsys, me
     assert "up to date" in capsys.readouterr().err
 
 
-def test_a_typo_in_an_outside_command_costs_no_result(data, out):
+def test_a_typo_in_an_external_command_costs_no_result(data, out):
     before = visible(out)
     assert lmsenh("enhance", "--outside", "cpp- {in} {out}", data, out) == 1
     assert visible(out) == before and why_stale(out) is None

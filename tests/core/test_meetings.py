@@ -38,7 +38,7 @@ def tones(seconds, rate=RATE):
 
 
 @pytest.mark.parametrize(("rate", "strength"), [(RATE, 1), (8000, 0.5), (22050, 1)])
-def test_each_turn_keeps_its_samples_across_pieces_and_windows(rate, strength):
+def test_each_turn_keeps_its_samples_across_chunks_and_windows(rate, strength):
     audio, method = tones(110, rate), Halving(strength)
     turns = [("b", 109.123, 110.2), ("a", 0, 0.3), ("a", 50.007, 101.5), ("b", 60, 61)]
     for (_, start, end), output in zip(turns, Enhancer("", "", method).enhance_turns(audio, turns, rate), strict=True):
@@ -97,8 +97,8 @@ def test_a_window_goes_to_one_job_while_there_are_enough():
 
 @pytest.fixture
 def folder(tmp_path):
-    talkers = np.stack([np.pad(voice(1.3), (3360, 8640)), np.pad(voice(0.95, pitch=210), (17600, 0))], axis=1)
-    audio = talkers @ [[1, 0.6], [0.6, 1]] + np.random.default_rng(0).normal(0, 0.003, talkers.shape)
+    speakers = np.stack([np.pad(voice(1.3), (3360, 8640)), np.pad(voice(0.95, pitch=210), (17600, 0))], axis=1)
+    audio = speakers @ [[1, 0.6], [0.6, 1]] + np.random.default_rng(0).normal(0, 0.003, speakers.shape)
     for number in (1, 2):
         write(tmp_path / f"in/m.CH{number}.wav", audio[:, number - 1])
     (tmp_path / "rttm").write_text(RTTM)

@@ -99,13 +99,13 @@ def test_silent_noise_and_silent_speech_are_named(corpus, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(("lengths", "count"), [([3600.0], 12), ([30.01] * 8, 8), ([12.0] * 7500, 300), ([1.0], 1)])
-def test_shards_cover_the_corpus_in_short_pieces(lengths, count):
+def test_shards_cover_the_corpus_in_short_chunks(lengths, count):
     seconds = {f"u{index}": length for index, length in enumerate(lengths)}
     shards = make_shards([Utterance(key, Source(key, 5, 5 + end)) for key, end in seconds.items()], seconds)
-    pieces = [[piece.source.end - piece.source.start for _, piece in shard] for shard in shards]
+    chunks = [[chunk.source.end - chunk.source.start for _, chunk in shard] for shard in shards]
     assert len(shards) == count
-    assert max(map(max, pieces)) <= 30 and max(map(sum, pieces)) <= 330
-    assert sum(map(sum, pieces)) == pytest.approx(sum(lengths))
+    assert max(map(max, chunks)) <= 30 and max(map(sum, chunks)) <= 330
+    assert sum(map(sum, chunks)) == pytest.approx(sum(lengths))
 
 
 def test_a_long_training_recording_is_cut(tmp_path):

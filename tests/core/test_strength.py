@@ -7,7 +7,7 @@ from core_helpers import lmsenh, read, snr, table, voice, write
 
 from lmsenh import InputError, load
 from lmsenh.dsp import kaldi_mfcc
-from lmsenh.method.pieces import input_seconds
+from lmsenh.method.chunks import unprocessed_stream
 from lmsenh.method.registry import METHODS, enhance_settings
 from lmsenh.steps.tune import apply_strength
 
@@ -34,9 +34,9 @@ def test_the_audio_is_that_mixture_of_the_output_and_the_input(rate, gains):
 
 
 def test_finished_audio_can_be_weakened_to_the_same_result():
-    """Over several pieces, and with channels whose mean would cancel."""
+    """Over several chunks, and with channels whose mean would cancel."""
     audio = noisy(33.0)[:, None] * np.float32([1, -1])
-    original = np.concatenate(list(input_seconds(np.split(audio, 33), 16000)))
+    original = np.concatenate(list(unprocessed_stream(np.split(audio, 33), 16000)))
     assert snr(audio[:, 0], original) > 60
     some, full = (load("wiener", strength=s).enhance(audio) for s in (0.4, 1))
     assert snr(0.4 * full + 0.6 * original, some) > 100
@@ -56,7 +56,7 @@ def test_features_run_from_the_input_s_to_the_method_s(corpus, tmp_path, options
         assert np.allclose(half, (none + full) / 2, atol=0.01)
 
 
-def test_an_outside_program_is_weakened_alike(tmp_path, capsys):
+def test_an_external_program_is_weakened_alike(tmp_path, capsys):
     audio = read(write(tmp_path / "in/a.wav", noisy()))
     mute = f"cp {write(tmp_path / 'silence.wav', np.zeros(16000))} {{out}} # {{in}}"
     assert lmsenh("enhance", "--outside", mute, tmp_path / "in", tmp_path / "out", "--set", "strength=0.25") == 0

@@ -95,7 +95,7 @@ def test_location_adds_to_delay_and_sum(channels, step):
     assert with_location > without + 1 > snr(clean, noisy[:, channels // 2]) + 5
 
 
-def test_a_talker_who_has_moved_is_kept():
+def test_a_speaker_who_has_moved_is_kept():
     clean, noisy = mixture(3, step=3)
     result = enhance(noisy, trained=model("dolphin", 3))
     assert result.details["location"] == "learnt"
@@ -175,11 +175,11 @@ def test_the_other_microphones_keep_their_location():
 
 @every_system
 def test_a_call_is_not_taken_for_an_array(name, preset):
-    talkers = np.stack([voice("low", 99), np.roll(voice("high", 98), 4000)], axis=1)
-    result = enhance(talkers.astype(np.float32), name, preset, speaker=None)
+    speakers = np.stack([voice("low", 99), np.roll(voice("high", 98), 4000)], axis=1)
+    result = enhance(speakers.astype(np.float32), name, preset, speaker=None)
     assert result.details["location"] == "none"
     assert (
-        snr(enhance(talkers.sum(axis=1, keepdims=True, dtype="f4"), name, preset, speaker=None).audio, result.audio)
+        snr(enhance(speakers.sum(axis=1, keepdims=True, dtype="f4"), name, preset, speaker=None).audio, result.audio)
         > 20
     )
 
@@ -293,7 +293,7 @@ def changed(field):
 
 @pytest.mark.parametrize("name", ["dolphin", "vts"])
 def test_every_setting_changes_the_output(name):
-    """On a short telephone-band piece, by the trained talker, by one who has moved, or by a stranger."""
+    """On a short telephone-band piece, by the trained speaker, by one who has moved, or by a stranger."""
     band, trained = butter(4, 3400, fs=RATE, output="sos"), model(name, 3, noise=False)
     here, moved, five = (sosfiltfilt(band, mixture(*at)[1][:9000], axis=0).astype("f4") for at in [(3,), (3, 3), (5,)])
     cases = [(here, "low"), (moved, "low"), (here[:, :1], "low"), (five, None)]
@@ -301,14 +301,19 @@ def test_every_setting_changes_the_output(name):
     far = {
         "mean_acceleration": 1,
         "band_posterior_floor": 0.4,
-        "least_trusted_share": 1,
-        "trust_passes": 1,
+        "least_location_share": 1,
+        "location_test_passes": 1,
         "dominance_passes": 2,
         "noise_lift": 0,
     }
     idle = []
     for field in fields(registry.method_class(name).enhance_settings):
-        if field.name not in ("noise", "conventional_passes", "trust_leak", "reference_channel"):  # for other inputs
+        if field.name not in (
+            "noise",
+            "conventional_passes",
+            "location_test_leak",
+            "reference_channel",
+        ):  # for other inputs
             setting = {field.name: far.get(field.name, changed(field))}
             outputs = (enhance(audio, name, trained=trained, speaker=speaker, **setting) for audio, speaker in cases)
             idle += [field.name] * all(np.array_equal(new.audio, old) for new, old in zip(outputs, plain, strict=True))

@@ -71,8 +71,8 @@ def test_the_share_of_speech_from_a_location(taking_turns):
 
 def test_both_locations_are_learnt_from_a_rough_dominance(taking_turns):
     mixture, talking, *_ = taking_turns
-    scene = learnt(mixture, np.where(talking, 0.7, 0.3).astype("f4"), replace(SETTINGS, location_passes=8))
-    assert np.mean((scene.bin_odds > 0) == talking) > 0.9
-    output = np.abs(beamform(mixture, scene.weights)) ** 2
+    beam = learnt(mixture, np.where(talking, 0.7, 0.3).astype("f4"), replace(SETTINGS, location_passes=8))
+    assert np.mean((beam.bin_odds > 0) == talking) > 0.9
+    output = np.abs(beamform(mixture, beam.weights)) ** 2
     assert output[talking].mean() == pytest.approx(2, rel=0.1)
     assert np.median(output[~talking]) < 0.1

@@ -61,7 +61,7 @@ def test_copies_are_no_array(noisy, gains):
 
 
 @pytest.mark.parametrize("crosstalk", [0, 0.03, 0.15])
-def test_two_talkers_with_a_channel_each_are_no_array(crosstalk):
+def test_two_speakers_with_a_channel_each_are_no_array(crosstalk):
     is_first = np.arange(48000) < 30000
     sides = np.stack([voice(3) * is_first, 0.5 * voice(3, pitch=200) * ~is_first], axis=1)
     assert Channels(sides + crosstalk * sides[:, ::-1] + room_noise(48000, 1e-4)[:, :2]).groups == [(0,), (1,)]

@@ -1,9 +1,9 @@
-"""Combining channels cancels nothing, and loses no talker and no level."""
+"""Combining channels cancels nothing, and loses no speaker and no level."""
 
 import numpy as np
 import pytest
 from core_helpers import snr, voice
-from room_helpers import talker
+from room_helpers import speaker
 from scipy.signal import lfilter
 
 from lmsenh.dsp.channels import one_channel
@@ -13,7 +13,7 @@ def hiss(channels, level):
     return np.random.default_rng(0).normal(0, level, (48000, channels)).astype(np.float32)
 
 
-ONE, TWO = talker(1), talker(2)
+ONE, TWO = speaker(1), speaker(2)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_copies_give_the_loudest(gains, scale):
 
 @pytest.mark.parametrize(("rate", "delay", "sign"), [(16000, 2, 1), (16000, -9, -1), (48000, 25, 1), (8000, 300, 1)])
 def test_a_delay_is_undone(rate, delay, sign):
-    speech = talker(1, rate)
+    speech = speaker(1, rate)
     assert snr(speech[400:-400], one_channel(np.stack([speech, sign * np.roll(speech, delay)], 1), rate)[400:-400]) > 60
 
 
@@ -43,13 +43,13 @@ def test_channels_of_steady_noise_are_left_out():
 
 
 @pytest.mark.parametrize(("second", "crosstalk"), [(1, 0), (0.05, 0), (1, 0.1), (1, 0.3)])
-def test_two_talkers_keep_their_levels(second, crosstalk):
+def test_two_speakers_keep_their_levels(second, crosstalk):
     call = np.stack([ONE + crosstalk * TWO, second * TWO + crosstalk * ONE], axis=1) + hiss(2, 0.0005)
     levels = np.linalg.lstsq(np.stack([ONE, second * TWO], axis=1), one_channel(call))[0]
     np.testing.assert_allclose(levels, 1, atol=0.1)
 
 
-def test_a_noisy_talker_is_not_taken_for_steady_noise():
+def test_a_noisy_speaker_is_not_taken_for_steady_noise():
     noisy = np.stack([voice(3) + hiss(1, 0.02)[:, 0], TWO], axis=1)
     assert snr(noisy.sum(axis=1), one_channel(noisy)) > 20
 

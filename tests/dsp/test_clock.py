@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from core_helpers import snr
-from room_helpers import heard, on_another_clock, room_noise, scene, talk, talker
+from room_helpers import heard, on_another_clock, room_noise, scene, speaker, talk
 
 from lmsenh import load
 from lmsenh.dsp import RATE
@@ -14,7 +14,7 @@ from lmsenh.dsp.samples import resample
 
 @pytest.fixture(scope="module")
 def noisy():
-    return scene(talker(1, seconds=8), snr=10)[0]
+    return scene(speaker(1, seconds=8), snr=10)[0]
 
 
 @pytest.mark.parametrize(("ppm", "offset"), [(100, 0), (-30, 0.36), (1000, -1.2), (0, 0.07), (50, 4)])
@@ -37,14 +37,14 @@ def test_a_clock_reads_the_channel_at_its_own_times(rate):
     assert snr(tone(1 - 0.25 + 1.0001 * times)[200:-200], read[200:-200]) > 60
 
 
-def test_talkers_who_take_turns_are_no_drift():
+def test_speakers_who_take_turns_are_no_drift():
     is_first = np.arange(6 * RATE) < 3 * RATE
-    turns = heard(talker(1, seconds=6) * is_first, 0.1) + heard(talker(2, seconds=6) * ~is_first, 3.2)
+    turns = heard(speaker(1, seconds=6) * is_first, 0.1) + heard(speaker(2, seconds=6) * ~is_first, 3.2)
     assert not Channels(turns + room_noise(len(turns), 1e-4)).clocks
 
 
 def test_the_echo_of_a_call_moves_neither_side():
-    sides = np.stack([np.pad(talker(1), (0, 3 * RATE)), np.pad(talker(2), (3 * RATE, 0))], axis=1)
+    sides = np.stack([np.pad(speaker(1), (0, 3 * RATE)), np.pad(speaker(2), (3 * RATE, 0))], axis=1)
     assert not Channels(sides + 0.1 * np.roll(sides[:, ::-1], 4000, axis=0)).clocks
 
 
@@ -57,14 +57,14 @@ def test_a_room_keeps_the_recorder_that_started_late(noisy):
 
 
 def test_a_combination_has_no_echo():
-    speech = talker(1, seconds=6)
+    speech = speaker(1, seconds=6)
     assert snr(speech, one_channel(on_another_clock(np.stack([speech] * 4, axis=1), 100, 0.2))[: 6 * RATE]) > 15
 
 
 @pytest.mark.parametrize(("offset", "rate"), [(0.36, RATE), (-5, 22050)])
-def test_every_piece_of_a_long_recording_is_on_one_clock(offset, rate):
+def test_every_chunk_of_a_long_recording_is_on_one_clock(offset, rate):
     """The mean of four copies in independent noise gains 6 dB, and that of the first recorder's two gains 3."""
-    speech = talker(1, seconds=32)
+    speech = speaker(1, seconds=32)
     noisy = speech[:, None] + np.random.default_rng(0).normal(0, 0.02, (len(speech), 4)).astype(np.float32)
     recorded = resample(on_another_clock(noisy, 100, offset), RATE, rate)
     output = resample(load("delay-and-sum").enhance(recorded, rate), rate, RATE, len(speech))
@@ -76,7 +76,7 @@ def test_every_piece_of_a_long_recording_is_on_one_clock(offset, rate):
 
 @pytest.mark.parametrize("offset", [-9.5, 15])
 def test_recorders_far_apart_double_no_word(offset):
-    """The last piece is too short to show such an offset."""
+    """The last chunk is too short to show such an offset."""
     speech = talk(53)
     output = load("delay-and-sum").enhance(on_another_clock(np.stack([speech] * 3, axis=1), 100, offset))
     parts = (np.split(resample(each, RATE, 2000), 10) for each in (speech, output))  # a sample's delay is no error
@@ -84,7 +84,7 @@ def test_recorders_far_apart_double_no_word(offset):
 
 
 def test_a_window_that_shows_no_clock_keeps_a_recorder_s_but_no_echo_s():
-    apart = np.stack([talker(1), talker(2)], axis=1)
+    apart = np.stack([speaker(1), speaker(2)], axis=1)
     assert Channels(apart, earlier_clocks={1: Clock(0.2, 1e-4)}).clocks == {1: Clock(0.2, 1e-4)}
     assert not Channels(apart, earlier_clocks={1: Clock(0.2)}).clocks
 

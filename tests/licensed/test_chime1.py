@@ -16,7 +16,7 @@ def noises(tmp_path):
     return [one.source.location for one in read_data(tmp_path / "data/train_noise").utterances]
 
 
-def test_the_sets_get_their_talkers_words_and_snrs(prepare, corpus, tmp_path):
+def test_the_sets_get_their_speakers_words_and_snrs(prepare, corpus, tmp_path):
     assert prepare("chime1", "--speech", corpus.parent, "--partial", "true")[0] == 0
     train, dev, test = (read_data(tmp_path / "data" / name).tables for name in ("train", "dev", "test"))
     assert train["text"]["s02-bbaf2n"] == "BIN BLUE AT F TWO NOW" and not speakers_out_of_order(train["utt2spk"])
@@ -92,7 +92,7 @@ def test_damaged_files_and_missing_references_are_told(prepare, corpus, tmp_path
         ("train/reverberated", "train/other", "train/reverberated/id*/*.wav"),
         ("test/isolated/3dB", "test/isolated/three", "test/isolated/3dB: has no files"),
         ("test/isolated/3dB/s2_lbij4n.wav", "test/isolated/3dB/s2_lbiw4n.wav", "s2_lbiw4n.wav: the name does not"),
-        ("train/reverberated/id10", "train/reverberated/id11", "s10_swbg2p.wav: its talker has no speech"),
+        ("train/reverberated/id10", "train/reverberated/id11", "s10_swbg2p.wav: its speaker has no speech"),
         ("train/reverberated/id2/bbaf2n.wav", "train/reverberated/id2/lbij4n.wav", "is also the training utterance"),
     ],
 )

@@ -16,7 +16,7 @@ from lmsenh.lms.array.tracking import Track
 from lmsenh.lms.method import EnhanceSettings
 from lmsenh.lms.settings import ENHANCE_PRESETS
 from lmsenh.method import Enhanced, Method
-from lmsenh.method.pieces import enhance_seconds
+from lmsenh.method.chunks import enhance_stream
 from lmsenh.method.settings import ArrayChoice, with_strength
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -64,16 +64,16 @@ def test_the_reference_is_the_first_sound_channel_or_the_chosen_one(enhance, roo
         enhance(noisy, reference_channel=5)
 
 
-def test_a_talker_who_moves_is_followed(enhance, dev_speech, monkeypatch):
+def test_a_speaker_who_moves_is_followed(enhance, dev_speech, monkeypatch):
     parts = [(np.concatenate([dev_speech * first, dev_speech * (1 - first)]), 5 - 4.5 * first) for first in (0, 1)]
-    talker, early = (sum(heard(speech, angle, taps) for speech, angle in parts) for taps in (None, EARLY))
-    noisy = talker + room_noise(len(talker), 0.5 * talker.std())
+    speaker, early = (sum(heard(speech, angle, taps) for speech, angle in parts) for taps in (None, EARLY))
+    noisy = speaker + room_noise(len(speaker), 0.5 * speaker.std())
     followed = snr(early[:, 0], enhance(noisy))
     monkeypatch.setattr(Track, "of", lambda white, *_: Track.still(len(white)))
     assert followed > max(snr(early[:, 0], each) for each in (enhance(noisy[:, 0]), enhance(noisy))) + 1
 
 
-def test_an_absent_talker_leaves_quiet(enhance, dev_speech):
+def test_an_absent_speaker_leaves_quiet(enhance, dev_speech):
     noisy, early = scene(np.pad(dev_speech, (4 * RATE, 0)), snr=2)
     output, single, pause = enhance(noisy), enhance(noisy[:, 0]), slice(4 * RATE)
     assert snr(early[:, 0], output) > snr(early[:, 0], single) + 2
@@ -127,7 +127,7 @@ def test_stereo_keeps_its_image_and_gains_from_location(enhance, dev_speech, wid
 
 
 @pytest.mark.parametrize("crosstalk", [0, 0.1])
-def test_both_talkers_of_a_call_are_kept(enhance, dev_speech, crosstalk):
+def test_both_speakers_of_a_call_are_kept(enhance, dev_speech, crosstalk):
     sides = np.stack([np.pad(dev_speech, (0, RATE)), np.pad(0.5 * dev_speech[: -RATE - 1 : -1], (3 * RATE, 0))], axis=1)
     call = sides + crosstalk * sides[:, ::-1] + np.random.default_rng(0).normal(0, 0.03 * sides.std(), sides.shape)
     assert np.linalg.lstsq(sides, enhance(call))[0].min() > 0.8
@@ -152,11 +152,11 @@ def test_digital_silence_stays_silent(enhance, room, alone):
     assert snr(room[1][:, 0], output[RATE:]) > alone[0] + 1
 
 
-def test_pieces_join_without_a_seam(enhance, dev_speech):
+def test_chunks_join_without_a_seam(enhance, dev_speech):
     noisy, early = scene(np.tile(dev_speech, 11), channels=2)
     output = enhance(noisy)
     turns = [snr(one, two) for one, two in zip(*(each.reshape(11, -1) for each in (early[:, 0], output)), strict=True)]
-    assert turns[7] > np.median(turns) - 1.5  # the pieces overlap from 22 to 24 s
+    assert turns[7] > np.median(turns) - 1.5  # the chunks overlap from 22 to 24 s
 
 
 class Reference(Method):
@@ -173,7 +173,7 @@ def test_a_long_recording_keeps_its_reference_in_bounded_memory(room):
     def peak(seconds):
         blocks = (np.split(noisy, 3)[second % 3] * np.float32([second > 24, 1, 1]) for second in range(seconds))
         tracemalloc.start()
-        last = [each[-100:].copy() for each in enhance_seconds(Reference({}, {}, None, None), blocks, RATE, None)][-1]
+        last = [each[-100:].copy() for each in enhance_stream(Reference({}, {}, None, None), blocks, RATE, None)][-1]
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert snr(noisy[-100:, 1], last) > 20

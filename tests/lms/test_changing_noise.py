@@ -26,7 +26,7 @@ def snr(clean, audio):
 
 
 def melody(samples, seed=0):
-    """Struck notes of a few pitches above a talker's, three a second."""
+    """Struck notes of a few pitches above a speaker's, three a second."""
     time = np.arange(RATE // 3) / RATE
     pitches = np.random.default_rng(seed).choice([523, 659, 880], -(-samples // len(time)))
     notes = np.sin(2 * np.pi * np.multiply.outer(np.outer(pitches, time), [1, 2, 3])) @ [1, 0.6, 0.4]

@@ -1,4 +1,4 @@
-"""LMS on two real talkers who overlap round an array in a simulated room."""
+"""LMS on two real speakers who overlap round an array in a simulated room."""
 
 import numpy as np
 import pytest
@@ -20,9 +20,9 @@ def meeting(test_data):
     """The array's audio, and each turn's early speech at the first microphone."""
     root, audio, references = test_data / "LibriSpeech/train-clean-5", np.zeros((9 * RATE, 4), np.float32), []
     files = {"ann": "1970/28415/1970-28415-0002.flac", "bob": "1867/154075/1867-154075-0009.flac"}
-    for talker, start, end in TURNS:
-        span, angle = slice(round(start * RATE), round(end * RATE)), 0.5 if talker == "ann" else 4.4
-        speech = soundfile.read(root / files[talker], dtype="float32")[0][span]
+    for speaker, start, end in TURNS:
+        span, angle = slice(round(start * RATE), round(end * RATE)), 0.5 if speaker == "ann" else 4.4
+        speech = soundfile.read(root / files[speaker], dtype="float32")[0][span]
         speech *= 0.03 / heard(speech, angle).std()
         audio[span] += heard(speech, angle)
         references.append(heard(speech, angle, EARLY)[:, 0])
@@ -44,7 +44,7 @@ def gains(real_lms, meeting):
     return measure
 
 
-def test_each_turn_holds_its_own_talker(real_lms, meeting):
+def test_each_turn_holds_its_own_speaker(real_lms, meeting):
     audio, references = meeting
     enhancer = Enhancer("lms", "default", real_lms())
     for (_, start, end), own, output in zip(TURNS, references, enhancer.enhance_turns(audio, TURNS), strict=True):
@@ -55,8 +55,8 @@ def test_each_turn_holds_its_own_talker(real_lms, meeting):
 @pytest.mark.parametrize(
     "turns",
     [
-        [(talker, start + 0.25, end - 0.25) for talker, start, end in TURNS],
-        [(talker, start - 0.25, end + 0.25) for talker, start, end in TURNS],
+        [(speaker, start + 0.25, end - 0.25) for speaker, start, end in TURNS],
+        [(speaker, start - 0.25, end + 0.25) for speaker, start, end in TURNS],
         [(str(index), start, end) for index, (_, start, end) in enumerate(TURNS)],
         [("all", start, end) for _, start, end in TURNS],
         TURNS[:3],

@@ -151,11 +151,11 @@ def test_a_pitch_is_found_with_the_noise_between_its_harmonics_and_none_in_noise
 
 
 @pytest.mark.parametrize("change", ["pitch=1.5", "tempo=0.25"])
-@pytest.mark.parametrize("talker", ["1970", "4640"])
-def test_a_raised_or_drawn_out_voice_loses_no_syllable(enhance, dev_sentences, need, change, talker):
+@pytest.mark.parametrize("speaker", ["1970", "4640"])
+def test_a_raised_or_drawn_out_voice_loses_no_syllable(enhance, dev_sentences, need, change, speaker):
     raw = "-f", "f32le", "-ar", str(RATE)
     command = need("ffmpeg"), "-v", "error", *raw, "-i", "-", "-af", f"rubberband={change}", *raw, "-"
-    done = subprocess.run(command, input=dev_sentences[talker][: 4 * RATE].tobytes(), capture_output=True, check=True)
+    done = subprocess.run(command, input=dev_sentences[speaker][: 4 * RATE].tobytes(), capture_output=True, check=True)
     audio = np.frombuffer(done.stdout, np.float32)
     output = enhance(audio).audio
     before, after = (uniform_filter1d(each**2, RATE // 5) for each in (audio, output))

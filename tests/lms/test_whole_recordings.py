@@ -55,7 +55,7 @@ def test_a_gain_that_is_turned_up_or_down_by_20_db(built_in, dev_sentences, nois
     )
 
 
-def test_two_talkers_at_different_distances(built_in, dev_sentences, noise):
+def test_two_speakers_at_different_distances(built_in, dev_sentences, noise):
     speech = np.array([dev_sentences["1970"], 8 * dev_sentences["1867"]])
     assert max(losses(built_in(), speech, noise("public/train.ogg", 8))) < TOLERANCE
 

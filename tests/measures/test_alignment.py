@@ -42,7 +42,7 @@ def test_a_program_gains_nothing_from_the_delay_of_a_channel():
     assert aligned(CLEAN, late(heard, 160), heard)[2] == (160, False)
 
 
-def test_the_table_of_an_outside_program_says_what_was_undone(tmp_path):
+def test_the_table_of_an_external_program_says_what_was_undone(tmp_path):
     clean, noisy = write(tmp_path / "clean.wav", CLEAN), write(tmp_path / "noisy.wav", NOISY)
     data = write_tables(tmp_path / "data", wav_scp=f"a {noisy}\n", spk1_scp=f"a {clean}\n")
     program = f"cp {write(tmp_path / 'late.wav', -late(NOISY, 160))} {{out}} # {{in}}"

@@ -22,7 +22,7 @@ def added(protocol, key):
 
 
 def decibels(audio):
-    """Against the talker."""
+    """Against the speaker."""
     return 10 * np.log10(np.mean(audio**2, axis=-1) / 0.03**2)
 
 

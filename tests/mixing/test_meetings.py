@@ -12,7 +12,7 @@ from lmsenh.protocols.meetings import OVERLAPS, Meetings, schedule
 
 
 @pytest.mark.parametrize("overlap", OVERLAPS.values())
-def test_two_talkers_speak_for_the_conditions_share_of_the_time(overlap):
+def test_two_speakers_speak_for_the_conditions_share_of_the_time(overlap):
     rng = np.random.default_rng(0)
     lengths = rng.integers(6 * RATE, 9 * RATE, 8).tolist()
     voices = np.zeros(100 * RATE, int)

@@ -275,7 +275,7 @@ def snr_above_80_hz(speech, noise):
     return 10 * np.log10(powers[0].mean() / powers[1].mean())
 
 
-def test_chime_s_protocol_puts_the_talker_ahead_and_the_noise_aside(clean, tmp_path):
+def test_chime_s_protocol_puts_the_speaker_ahead_and_the_noise_aside(clean, tmp_path):
     options = {"protocol": "chime", "room": write_room(tmp_path / "room.sofa"), "snr": "-6 0 9"}
     noise = store(tmp_path, car=hiss())
     out = mix(clean, noise, tmp_path / "test", conditions=tmp_path / "conditions.tsv", **options)
@@ -284,8 +284,8 @@ def test_chime_s_protocol_puts_the_talker_ahead_and_the_noise_aside(clean, tmp_p
         assert snr_above_80_hz(reference, added) == pytest.approx(wanted, abs=0.01)
         assert np.corrcoef(added[:-8, 0], added[8:, 1])[0, 1] > 0.999
         assert f"{condition}\t\t\tFalse\t{wanted}\n" in (tmp_path / "conditions.tsv").read_text()
-    talker = read(table(mix(clean, noise, tmp_path / "train", role="corpus", **options) / "wav.scp")["s1-u0"])
-    np.testing.assert_allclose(talker, np.stack([reference] * 2, axis=1), atol=1e-4)
+    speaker = read(table(mix(clean, noise, tmp_path / "train", role="corpus", **options) / "wav.scp")["s1-u0"])
+    np.testing.assert_allclose(speaker, np.stack([reference] * 2, axis=1), atol=1e-4)
     background = read(table(mix(clean, noise, tmp_path / "room", role="noise", **options) / "wav.scp")["s1-u0"])
     assert abs(np.corrcoef(background[:, 0], reference)[0, 1]) < 0.05
 

@@ -54,7 +54,7 @@ def test_an4_is_downloaded_once(url, tmp_path):
         Path(archive).unlink(missing_ok=True)
 
 
-def test_only_one_talker_of_grid_is_unpacked(url, tmp_path):
+def test_only_one_speaker_of_grid_is_unpacked(url, tmp_path):
     for name in [*(f"s1/{code}" for code in [*GRID_CODES, "swwv9a"]), "s11/swwv9a"]:
         write(tmp_path / f"tree/audio_25k/{name}.wav", hiss(0.001))
     archive, grid = shutil.make_archive(tmp_path / "grid", "zip", tmp_path / "tree"), script("grid")

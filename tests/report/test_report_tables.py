@@ -385,10 +385,10 @@ def test_the_terminal_table_after_stage_4_and_after_stage_6(tmp_path, capsys):
 
 
 def test_an_utterance_that_stopped_early_counts_with_its_last_iteration(tmp_path):
-    pieces = {"a": [[0, 5]], "b": [[0, 1, 2], [0, 0, 0, 3]], "elsewhere": [[0, 9]]}
+    chunks = {"a": [[0, 5]], "b": [[0, 1, 2], [0, 0, 0, 3]], "elsewhere": [[0, 9]]}
     lines = [
         {"key": key, "start": 0, "details": {"matches": [], "iterations": [{"length_counts": c} for c in counts]}}
-        for key, counts in pieces.items()
+        for key, counts in chunks.items()
     ]
     path = tmp_path / "details.jsonl"
     path.write_text("\n".join(map(json.dumps, [*lines, {"key": "silent", "start": 0, "details": {}}])))

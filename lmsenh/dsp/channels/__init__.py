@@ -1,7 +1,7 @@
 """The analysis of a multichannel recording: clock offsets, groups of channels, and faulty microphones.
 
-Channels that pick up the same talkers form a group. A channel is left out only if it cannot hold speech, or if a group
-picks up all of its talkers.
+Channels that pick up the same speakers form a group. A channel is left out only if it cannot hold speech, or if a group
+picks up all of its speakers.
 """
 
 from collections.abc import Sequence
@@ -53,11 +53,11 @@ class Channels:
     rate: int = RATE
     reference: int | None = None  # the user's choice: only its group is wanted
     earlier: int | None = None  # the previous window's reference channel, which is kept while it works
-    one_room: bool = False  # if true, a talker close to one microphone does not split the group
+    one_room: bool = False  # if true, a speaker close to one microphone does not split the group
     shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio; only these are analysed
     earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # serve where this window shows none
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
-    _own_talkers: dict[tuple[int, int], bool] = field(default_factory=dict, init=False, repr=False)
+    _own_speakers: dict[tuple[int, int], bool] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def clocks(self) -> dict[int, Clock]:
@@ -85,7 +85,7 @@ class Channels:
 
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
-        """At least one group. The first channel of each picks up all its talkers about as well as any other."""
+        """At least one group. The first channel of each picks up all its speakers about as well as any other."""
         if self.reference is None:
             return self._all_groups()
         return [next((group for group in self._all_groups() if self.reference in group), (self.reference,))]
@@ -100,7 +100,7 @@ class Channels:
                 if self._covers(index, first) and not self._covers(first, index):
                     first = index
             covered = [index for index in left if index != first and self._covers(first, index)]
-            groups.append((first, *(index for index in covered if self._hears(index, first))))
+            groups.append((first, *(index for index in covered if self._can_join(index, first))))
             left = [index for index in left if index != first and index not in covered]
         noises = [group for group in groups if len(group) == 1 and not self._activities[group[0]].may_be_speech()]
         groups = [group for group in groups if group not in noises]
@@ -118,7 +118,7 @@ class Channels:
         if are_copies.all():
             return alone
         working = [index for index in group if works[group.index(index)] or index == self.reference]
-        near = (index for index in self._by_preference(working) if not self._has_own_talker(first, index))
+        near = (index for index in self._by_preference(working) if not self._has_own_speaker(first, index))
         chosen = [next(near, first) if self.reference is None else self.reference]
         for index in sorted(working):
             if not any(are_copies[group.index(index), group.index(other)] for other in chosen):
@@ -138,7 +138,7 @@ class Channels:
 
     @cached_property
     def group_weights(self) -> list[float]:
-        """The weights with which the groups' downmixes add up to a signal that keeps each talker's level."""
+        """The weights with which the groups' downmixes add up to a signal that keeps each speaker's level."""
         if len(self.groups) == 1:
             return [1.0]
         signals = (downmix(self._scaled.T, self.rate) for downmix in self.downmixes)
@@ -189,29 +189,29 @@ class Channels:
             self._alignments[index, reference] = Alignment.of(one.active, two.active)
         return self._alignments[index, reference]
 
-    def _has_own_talker(self, index: int, other: int) -> bool:
-        if (index, other) not in self._own_talkers:
+    def _has_own_speaker(self, index: int, other: int) -> bool:
+        if (index, other) not in self._own_speakers:
             one, two = self._activities[index], self._activities[other]
-            self._own_talkers[index, other] = index != other and not self.one_room and one.has_own_talker(two)
-        return self._own_talkers[index, other]
+            self._own_speakers[index, other] = index != other and not self.one_room and one.has_own_speaker(two)
+        return self._own_speakers[index, other]
 
     def _are_related(self, one: int, two: int) -> bool:
         return self._alignment(max(one, two), min(one, two)).is_related
 
     def _covers(self, index: int, other: int) -> bool:
-        """Whether a channel hears all the talkers that the other does: of two, each at about their level."""
-        if not self._are_related(index, other) or self._has_own_talker(other, index):
+        """Whether a channel hears all the speakers that the other does: of two, each at about their level."""
+        if not self._are_related(index, other) or self._has_own_speaker(other, index):
             return False
         one, two = self._activities[index], self._activities[other]
-        return not (one.is_far_below(two) and self._has_own_talker(index, other) and one.shares_speech(two))
+        return not (one.is_far_below(two) and self._has_own_speaker(index, other) and one.shares_speech(two))
 
-    def _hears(self, index: int, first: int) -> bool:
-        """Whether a channel hears the talker of a group's first, however weakly, and no second one.
+    def _can_join(self, index: int, first: int) -> bool:
+        """Whether a channel hears the speaker of a group's first, however weakly, and no second one.
 
-        A beamformer would take one of two talkers for noise.
+        A beamformer would take one of two speakers for noise.
         """
         one, two = self._activities[first], self._activities[index]
-        return not self._has_own_talker(first, index) or (one.reaches(two) and not one.shares_speech(two))
+        return not self._has_own_speaker(first, index) or (one.is_coherent_with(two) and not one.shares_speech(two))
 
     def _refined(self, clock: Clock, index: int, master: int) -> Clock | None:
         """The clock, with its offset to one sample. None for the two sides of a call, which share only an echo."""
@@ -219,7 +219,7 @@ class Channels:
         pair = clock(self._scaled[index], self.rate), self._scaled[master]
         moved, fixed = (Activity.of(each[both], self.rate) for each in pair)
         found = Alignment.of(moved.active, fixed.active)
-        is_call = not self.one_room and moved.has_own_talker(fixed) and fixed.has_own_talker(moved)
+        is_call = not self.one_room and moved.has_own_speaker(fixed) and fixed.has_own_speaker(moved)
         return replace(clock, offset=clock.offset + found.peak_delay) if found.is_related and not is_call else None
 
 

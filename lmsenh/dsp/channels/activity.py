@@ -20,9 +20,9 @@ _STEADY_RISE = 1.6  # the whitened power of steady noise stays under this many t
 _AUDIBLE, _LOUD_QUANTILE = 0.01, 0.95  # a frame is audible from this share of that quantile of the frames' powers
 _SHAPE_DEVIATION = 0.5  # of a band's log-power about a fixed spectrum: Gaussian noise has 0.3
 _NOISE_FLATNESS = -1.0  # log(geometric / arithmetic mean) of a band's powers: Gaussian noise has -0.55
-_TURN_FRAMES = 3
-_OWN_TALKER_RATIO = 8  # 9 dB. Microphones 2 m apart in a room differ by up to 5 dB in this way, and two ears by 8
-_REACHING_COHERENCE = 0.2  # squared: a talker across a room gives 0.3 to 0.7, and one who is absent next to 0
+_MIN_SPEECH_FRAMES = 3
+_OWN_SPEAKER_RATIO = 8  # 9 dB. Microphones 2 m apart in a room differ by up to 5 dB in this way, and two ears by 8
+_MIN_COHERENCE = 0.2  # squared: a speaker across a room gives 0.3 to 0.7, and one who is absent next to 0
 _DECAY = 0.3  # of a sound's power in a frame, in a room with a reverberation time of 0.7 s
 
 
@@ -74,7 +74,7 @@ class Activity:
     def may_be_speech(self, frames: np.ndarray | bool = True) -> bool:
         """Whether the frames that are audible have harmonics or a changing spectrum, unlike hiss and crackle."""
         chosen = self._audible & frames
-        if np.count_nonzero(chosen) < _TURN_FRAMES:
+        if np.count_nonzero(chosen) < _MIN_SPEECH_FRAMES:
             return False
         powers = power(self.spectrum[chosen]).reshape(-1, _BANDS, BINS // _BANDS)
         powers += np.float32(1e-6 * powers.mean() + 1e-30)
@@ -83,48 +83,48 @@ class Activity:
         flatness = (np.log(powers).mean(axis=2) - bands)[:, : _BANDS // 2].mean(axis=0)
         return bool(change > _SHAPE_DEVIATION or np.median(flatness) < _NOISE_FLATNESS)
 
-    def has_own_talker(self, other: "Activity") -> bool:
+    def has_own_speaker(self, other: "Activity") -> bool:
         """Whether this channel may hold speech that the other hears far more weakly than their gains explain.
 
         Speech that is merely louder than a weak copy of the other's sound counts only if it does not reach the other.
         """
-        gain, _ = self._shared_sound(other)
-        if not self._has_turn(other, gain):
+        gain, _ = self._shared_source(other)
+        if not self._dominates(other, gain):
             return False
-        return gain >= 1 or self._has_turn(other, 1) or not self.reaches(other, gain)
+        return gain >= 1 or self._dominates(other, 1) or not self.is_coherent_with(other, gain)
 
     def shares_speech(self, other: "Activity") -> bool:
         """Whether the sound that the other channel hears best, against this one, may be speech."""
         is_active = 2 * power(other.active).sum(axis=1) > power(other.spectrum).sum(axis=1)
-        return other.may_be_speech(self._shared_sound(other)[1] & is_active)
+        return other.may_be_speech(self._shared_source(other)[1] & is_active)
 
     def is_far_below(self, other: "Activity") -> bool:
         """In that sound."""
-        return _OWN_TALKER_RATIO * self._shared_sound(other)[0] < 1
+        return _OWN_SPEAKER_RATIO * self._shared_source(other)[0] < 1
 
-    def _shared_sound(self, other: "Activity") -> tuple[float, np.ndarray]:
+    def _shared_source(self, other: "Activity") -> tuple[float, np.ndarray]:
         """This channel's gain for the sound that the other hears best, and the frames that hold that sound alone."""
         ratios = self.cells.sum(axis=1) / other.cells.sum(axis=1)
         gain = float(quantile(ratios[other._audible], _QUIET_QUANTILE))
         return gain, ratios <= gain
 
-    def _has_turn(self, other: "Activity", gain: float) -> bool:
+    def _dominates(self, other: "Activity", gain: float) -> bool:
         """Whether, for a turn of frames, most of the weight is in cells far above `gain` times the other's power."""
         reverberant = other.cells.copy()
         for lag in (1, 2):
             np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])
-        shares = (self._cell_weights(other) * (self.cells > _OWN_TALKER_RATIO * np.float64(gain) * reverberant)).sum(
+        shares = (self._cell_weights(other) * (self.cells > _OWN_SPEAKER_RATIO * np.float64(gain) * reverberant)).sum(
             axis=1
         )
-        return self.may_be_speech(opening(np.pad(self._audible & (shares > 0.5), 1), _TURN_FRAMES)[1:-1])
+        return self.may_be_speech(opening(np.pad(self._audible & (shares > 0.5), 1), _MIN_SPEECH_FRAMES)[1:-1])
 
-    def reaches(self, other: "Activity", gain: float = 1) -> bool:
+    def is_coherent_with(self, other: "Activity", gain: float = 1) -> bool:
         """Whether the other is coherent with this channel in the active bins far above `gain` times its power."""
         weights = np.abs(self.active) / (np.abs(self.spectrum) + np.float32(1e-30))
-        weights *= power(self.spectrum) > _OWN_TALKER_RATIO * gain * power(other.spectrum)
+        weights *= power(self.spectrum) > _OWN_SPEAKER_RATIO * gain * power(other.spectrum)
         cross = self.spectrum * other.spectrum.conj()
         sums, bias = (cross * (weights / (np.abs(cross) + np.float32(1e-30)))).sum(axis=0), (weights**2).sum()
-        return bool(power(sums).sum() - bias > _REACHING_COHERENCE * ((weights.sum(axis=0) ** 2).sum() - bias))
+        return bool(power(sums).sum() - bias > _MIN_COHERENCE * ((weights.sum(axis=0) ** 2).sum() - bias))
 
 
 def _cells(spectrum: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ drift: with c[t, k] the phase of the cross-spectrum, a source that stays in its 
 
     c[t + lag, k] conj(c[t, k]) = exp(-i omega[k] d lag)
 
-whatever the room. The sum of these products over t is fitted for lags of up to 4 s, so talkers may take turns.
+whatever the room. The sum of these products over t is fitted for lags of up to 4 s, so speakers may take turns.
 """
 
 from collections.abc import Iterable

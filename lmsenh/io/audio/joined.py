@@ -20,7 +20,7 @@ _SLACK = 0.1  # seconds by which the files' lengths may differ, whatever they ho
 _APART = 60  # seconds by which separate recorders' starts, and their lengths, may differ
 _NAMED_APART = 10  # _APART for files that are only named like channels, as chapters may share some music
 _COMPARED = 20  # seconds, from the middle
-_NEAR = 5  # seconds: up to this offset, each piece aligns the files from its context
+_NEAR = 5  # seconds: up to this offset, each chunk aligns the files from its context
 
 
 class JoinedRecording(Recording):
@@ -39,8 +39,8 @@ class JoinedRecording(Recording):
         difference = (longest.length - odd.length) / self.rate
         clocks = _clocks(self.parts, apart) if odd.rate == longest.rate and difference <= _APART else {}
         is_brief = first.length < self.rate and difference <= _SLACK  # too short to tell, and no chapter
-        self.is_one_scene = is_brief or 2 * len(clocks) >= len(self.parts) - 1
-        if odd.rate != longest.rate or (difference > _SLACK and not self.is_one_scene):
+        self.is_simultaneous = is_brief or 2 * len(clocks) >= len(self.parts) - 1
+        if odd.rate != longest.rate or (difference > _SLACK and not self.is_simultaneous):
             one, two = (f"{each.length / each.rate:.2f} s at {each.rate} Hz" for each in (odd, longest))
             raise InputError(
                 f"{odd.location} holds {one}, and {longest.location} {two}, with no sound in common within {apart} s, "
@@ -58,7 +58,7 @@ class JoinedRecording(Recording):
         return map(np.hstack, zip(*(regrouped(read, self.rate) for read in reads), strict=True))
 
     def _shift(self, part: Recording, first: int, count: int) -> int:
-        """A file's offset in samples. A long read leaves small offsets to its pieces, which also handle its edges."""
+        """A file's offset in samples. A long read leaves small offsets to its chunks, which also handle its edges."""
         offset = self._clocks[part].after(first / self.rate).offset if part in self._clocks else 0
         is_long = count >= min(self.length, _COMPARED * self.rate)
         return 0 if is_long and abs(offset) <= _NEAR else round(offset * self.rate)
@@ -97,7 +97,7 @@ def are_channels(files: Sequence[Path]) -> bool:
     """Whether files that are named like channels hold one scene."""
     try:  # the headers first, so that listing an audiobook seldom decodes it
         lengths = [stated_seconds(str(file)) for file in files]
-        return max(lengths) - min(lengths) <= _APART and JoinedRecording(joined(files), _NAMED_APART).is_one_scene
+        return max(lengths) - min(lengths) <= _APART and JoinedRecording(joined(files), _NAMED_APART).is_simultaneous
     except InputError:
         return False
 

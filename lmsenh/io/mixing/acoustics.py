@@ -14,8 +14,8 @@ from lmsenh.io.sets.folder import audio_files
 from lmsenh.protocols.room import Room
 from lmsenh.protocols.signals import band_pass
 
-AHEAD = 10  # degrees: the talker is at most this far from straight ahead
-ASIDE = 20  # and noise at least this far from the talker
+AHEAD = 10  # degrees: the speaker is at most this far from straight ahead
+ASIDE = 20  # and noise at least this far from the speaker
 
 
 def response_files(setting: str) -> list[Path]:

@@ -34,7 +34,7 @@ def open_noise(source: Source, part: str = "all") -> np.ndarray:
 
 
 def recorded_noise(recordings: Sequence[Utterance], length: int, rng: np.random.Generator) -> np.ndarray:
-    """(length, channels) of noise that was recorded in the talker's room. Only that much of a recording is read."""
+    """(length, channels) of noise that was recorded in the speaker's room. Only that much of a recording is read."""
     source = recordings[int(rng.integers(len(recordings)))].source
     if (slack := duration(source) - length / RATE) > 0:
         start = source.start + rng.uniform(0, slack)

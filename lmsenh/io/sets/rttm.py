@@ -13,7 +13,7 @@ from lmsenh.io.kaldi.datadir import DataDir, decimal
 from lmsenh.io.kaldi.tables import read_lines
 from lmsenh.method import Turn
 
-_FORM = "SPEAKER recording channel start duration <NA> <NA> talker <NA> <NA>"
+_FORM = "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"
 _FIELDS = range(8, 11)  # writers leave out the last one or two
 _SHORTEST = 0.005  # seconds: a turn that rounds to no length in its name holds no speech
 
@@ -31,7 +31,7 @@ def read_rttm(path: str | os.PathLike[str]) -> dict[str, list[Turn]]:
                     turns.setdefault(recording, set()).add(turn)
     if not turns:
         raise InputError(f"{path}: has no turns, which are lines of the form `{_FORM}`")
-    return {name: sorted(own, key=lambda turn: (turn.start, turn.end, turn.talker)) for name, own in turns.items()}
+    return {name: sorted(own, key=lambda turn: (turn.start, turn.end, turn.speaker)) for name, own in turns.items()}
 
 
 def _row(line: str, where: str) -> tuple[str, Turn]:
@@ -48,7 +48,7 @@ def with_rttm(locations: Mapping[str, str], path: Path) -> DataDir:
     """The recordings of a wav.scp, cut into the turns of an RTTM. They are named as desh2608/gss names its files.
 
     A diariser's names hold within one recording, and Kaldi wants an utterance's name to start with its speaker's. So
-    the speaker is `recording-talker`.
+    the speaker is `recording-speaker`.
     """
     turns = read_rttm(path)
     names = {key: _name_among(turns, _names(key, location)) for key, location in locations.items()}
@@ -61,7 +61,7 @@ def with_rttm(locations: Mapping[str, str], path: Path) -> DataDir:
     segments, speakers = dict[str, str](), dict[str, str]()
     for recording, name in names.items():
         for turn in turns.get(name, []):
-            speaker = f"{recording}-{turn.talker}"
+            speaker = f"{recording}-{turn.speaker}"
             key = f"{speaker}-{round(100 * turn.start):06d}_{round(100 * turn.end):06d}"
             segments[key], speakers[key] = f"{recording} {turn.start!r} {turn.end!r}", speaker
     return DataDir({"wav.scp": locations, "segments": segments, "utt2spk": speakers})

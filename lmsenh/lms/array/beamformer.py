@@ -1,4 +1,4 @@
-"""From a talker's mask to their speech at the reference channel, without noise and late reverberation."""
+"""From a speaker's mask to their speech at the reference channel, without noise and late reverberation."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from lmsenh.dsp.filters import filtered, gaussian_smoothed
 from lmsenh.dsp.quick import ramp
 from lmsenh.dsp.silence import digital_silence
 from lmsenh.dsp.stft import power, total_power
-from lmsenh.lms.array.scene import TINY, Excerpt, prediction_lags
+from lmsenh.lms.array.spatial_model import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
 
 _LOADING = 5e-5  # share of a covariance's mean diagonal that is added to it
@@ -27,7 +27,7 @@ _USEFUL_INCOHERENCE = 0.005, 0.015  # up to which a beamformer brings more error
 class Beam:
     excerpt: Excerpt
     spectrum: np.ndarray  # (frames, bins)
-    speech: np.ndarray  # (frames, bins): the talker's posterior
+    speech: np.ndarray  # (frames, bins): the speaker's posterior
     white: np.ndarray  # (frames, microphones, bins): the spectra, with the interference spatially white
     track: Track
     benefit: float  # from 0 to 1: the share of the beamformer in the spectrum. The rest is the reference
@@ -39,7 +39,7 @@ class Beam:
 
 
 def first_beam(excerpt: Excerpt) -> Beam:
-    """The MVDR beam from the spatial mask alone: N is the covariance of the bins that are not the talker's."""
+    """The MVDR beam from the spatial mask alone: N is the covariance of the bins that are not the speaker's."""
     speech, spectra = excerpt.posterior, excerpt.spectra
     speech_mask, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
     track = Track.of(white, speech_mask, len(spectra) * excerpt.stft.hop / RATE)

@@ -8,7 +8,7 @@ import numpy as np
 from lmsenh.dsp.filters import gaussian_smoothed
 from lmsenh.dsp.stft import Stft, power
 from lmsenh.lms.array.beamformer import Beam
-from lmsenh.lms.array.scene import TINY
+from lmsenh.lms.array.spatial_model import TINY
 from lmsenh.lms.searched import Searched
 
 _SHARE = 0.95  # of the interference in the filter's noise
@@ -30,7 +30,7 @@ def with_interference(found: Searched, beam: Beam, scale: float) -> Searched:
 
 
 def _interference(beam: Beam) -> np.ndarray:
-    """(samples, microphones): the sound that is not from the talker's position, scaled to the beam's noise power.
+    """(samples, microphones): the sound that is not from the speaker's position, scaled to the beam's noise power.
 
     Each channel's regression on the beam is subtracted. The channels are spatially whitened, so that a source which the
     beamformer cancels counts for no more than one which it lets through.

@@ -24,23 +24,23 @@ LOADING = 1e-5  # share of a covariance's mean diagonal that is added to it
 
 @dataclass(frozen=True)
 class Guide:
-    """The last source is the noise. a_k = activity_k · speech_share for a talker, and 1 - speech_share for that."""
+    """The last source is the noise. a_k = activity_k · speech_share for a speaker, and 1 - speech_share for that."""
 
-    activity: np.ndarray  # (talkers, frames) float32 from 0 to 1
+    activity: np.ndarray  # (speakers, frames) float32 from 0 to 1
     speech_share: np.ndarray  # (frames, bins) float32, above 0 and below 1
 
 
 def step(spectra: np.ndarray, guide: Guide, scatters: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The new scatters, and the first talker's (frames, bins) posterior. Without scatters, posteriors are priors."""
+    """The new scatters, and the first speaker's (frames, bins) posterior. Without scatters, posteriors are priors."""
     (_, channels, bins), sources = spectra.shape, len(guide.activity) + 1
     if scatters is None:
         scatters = np.zeros((sources, channels, channels, bins), np.float32)
-    inverses, volumes = (in_lanes(np.array(each), LANES) for each in zip(*map(_inverse, scatters), strict=True))
+    inverses, log_dets = (in_lanes(np.array(each), LANES) for each in zip(*map(_inverse, scatters), strict=True))
     activity = np.column_stack([guide.activity.T, np.ones(len(spectra))]).astype(np.float32, order="C")
     share = in_lanes(guide.speech_share, LANES)
     updated, posterior = in_lanes(np.zeros(inverses.shape, np.float32), LANES), np.zeros_like(share)
     scratch = aligned((channels * 2 * LANES,)), aligned((channels**2, LANES)), *aligned((2, sources, LANES))
-    _step(spatial.as_floats(spectra), activity, share, inverses, volumes, *scratch, updated, posterior)
+    _step(spatial.as_floats(spectra), activity, share, inverses, log_dets, *scratch, updated, posterior)
     return updated[..., :bins], posterior[:, :bins]
 
 
@@ -58,7 +58,7 @@ def _step(
     activity: np.ndarray,
     share: np.ndarray,
     inverses: np.ndarray,
-    volumes: np.ndarray,
+    log_dets: np.ndarray,
     x: np.ndarray,
     outer: np.ndarray,
     distances: np.ndarray,
@@ -67,7 +67,7 @@ def _step(
     first_posterior: np.ndarray,
 ) -> None:
     """Only the sources that are active in a frame, by (frames, sources) `activity`. `x` to `joints` are scratch."""
-    (frames, width), sources, elements = share.shape, len(volumes), len(outer)
+    (frames, width), sources, elements = share.shape, len(log_dets), len(outer)
     for first in range(0, frames, BLOCK):
         for lane in range(0, width, LANES):
             for t in range(first, min(first + BLOCK, frames)):
@@ -79,7 +79,7 @@ def _step(
                         for element in range(elements):
                             inverse = load(inverses, (k * elements + element) * width + lane)
                             distance += inverse * load(outer, element * LANES)
-                        density = 0 - load(volumes, k * width + lane) - log(absolute(distance)) * floats.shape[1]
+                        density = 0 - load(log_dets, k * width + lane) - log(absolute(distance)) * floats.shape[1]
                         store(distances, k * LANES, absolute(distance))
                         store(joints, k * LANES, density)
                         best = maximum(best, density)

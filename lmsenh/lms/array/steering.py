@@ -7,8 +7,8 @@ import numpy as np
 from lmsenh.dsp import RATE
 from lmsenh.lms.array.beamformer import first_beam, next_beam
 from lmsenh.lms.array.interference import with_interference
-from lmsenh.lms.array.scene import Excerpt
 from lmsenh.lms.array.settings import ArraySettings
+from lmsenh.lms.array.spatial_model import Excerpt
 from lmsenh.lms.searched import Searched
 
 _MIN_SECONDS = 0.6  # shorter audio is enhanced from the reference alone
@@ -24,7 +24,7 @@ def usable(audio: np.ndarray, settings: ArraySettings) -> np.ndarray:
 def search_array(
     excerpt: Excerpt, scale: float, settings: ArraySettings, search: Callable[[np.ndarray], Searched]
 ) -> Searched:
-    """The search of a turn's talker as the reference microphone hears them. `scale` gives back that one's level."""
+    """The search of a turn's speaker as the reference microphone hears them. `scale` gives back that one's level."""
     beam = first_beam(excerpt)
     found = search(scale * beam.audio)
     if not beam.benefit:
@@ -32,5 +32,5 @@ def search_array(
     for round_number in range(1, settings.array_turns + 1):
         beam = next_beam(beam, found.rough_speech() / scale)
         is_searched = round_number < settings.array_turns or settings.search_again
-        found = search(scale * beam.audio) if is_searched else found.moved_to(scale * beam.audio)
+        found = search(scale * beam.audio) if is_searched else found.with_audio(scale * beam.audio)
     return with_interference(found, beam, scale) if settings.post_filter else found

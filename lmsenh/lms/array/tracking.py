@@ -1,6 +1,6 @@
-"""Statistics that follow the talker: each block of frames pools the blocks in which the talker was in the same place.
+"""Statistics that follow the speaker: each block of frames pools the blocks with the same speaker position.
 
-A talker who stays gets the statistics of the whole input. One who moves, or several who take turns, get their own.
+A speaker who stays gets the statistics of the whole input. One who moves, or several who take turns, get their own.
 """
 
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ import numpy as np
 from lmsenh.dsp import spatial
 from lmsenh.dsp.stft import total_power
 
-_BLOCK_SECONDS = 0.5  # for which the talker is taken to stay
-_PLACE_BLOCKS = 0.7  # over which the talker's place is measured
-_SAME_PLACE_QUANTILE = 0.9  # of a block's similarities to the others, which counts as 1
-_OTHER_PLACE, _SAME_PLACE = 0.4, 0.7  # similarities of two blocks
-_OTHER_PLACE_WEIGHT = 0.03  # a block's, in the beamformer of another place
+_BLOCK_SECONDS = 0.5  # for which the speaker is taken to stay
+_POSITION_BLOCKS = 0.7  # over which the speaker's position is measured
+_SAME_POSITION_QUANTILE = 0.9  # of a block's similarities to the others, which counts as 1
+_OTHER_POSITION, _SAME_POSITION = 0.4, 0.7  # similarities of two blocks
+_OTHER_POSITION_WEIGHT = 0.03  # a block's, in the beamformer of another position
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Track:
     weights: np.ndarray  # (frames, blocks): each block's weight in a frame's statistics
 
     @classmethod
-    def still(cls, frames: int) -> "Track":
+    def stationary(cls, frames: int) -> "Track":
         return cls(np.ones((1, frames), np.float32), np.ones((frames, 1), np.float32))
 
     @classmethod
@@ -31,12 +31,12 @@ class Track:
         """From spectra in which the noise is spatially white, and the speech's (frames, bins) share of them."""
         count = min(round(seconds / _BLOCK_SECONDS), len(white))
         if count < 3:
-            return cls.still(len(white))
-        places = (np.arange(len(white)) + 0.5) * count / len(white)
-        blocks = (places.astype(int) == np.arange(count)[:, None]).astype(np.float32)
-        same = (_similarity(white, share, blocks) - _OTHER_PLACE) / (_SAME_PLACE - _OTHER_PLACE)
-        same = np.clip(same + np.diag(np.full(count, np.inf)), _OTHER_PLACE_WEIGHT, 1)
-        fading = np.maximum(1 - np.abs(places[:, None] - 0.5 - np.arange(count)), 0)
+            return cls.stationary(len(white))
+        times = (np.arange(len(white)) + 0.5) * count / len(white)
+        blocks = (times.astype(int) == np.arange(count)[:, None]).astype(np.float32)
+        same = (_similarity(white, share, blocks) - _OTHER_POSITION) / (_SAME_POSITION - _OTHER_POSITION)
+        same = np.clip(same + np.diag(np.full(count, np.inf)), _OTHER_POSITION_WEIGHT, 1)
+        fading = np.maximum(1 - np.abs(times[:, None] - 0.5 - np.arange(count)), 0)
         return cls(blocks, (fading @ same).astype(np.float32))
 
     def pooled(self, values: np.ndarray) -> np.ndarray:
@@ -56,6 +56,6 @@ def _similarity(white: np.ndarray, share: np.ndarray, blocks: np.ndarray) -> np.
     np.einsum("bmmk->mbk", scatters)[:] -= amounts / channels
     scatters *= np.sqrt(2 - np.eye(channels, dtype=np.float32))[..., None]  # a packed element stands for two
     flat, others = scatters.reshape(count, -1), 1 - np.eye(count)
-    near = np.exp(-0.5 * ((np.arange(count) - np.arange(count)[:, None]) / _PLACE_BLOCKS) ** 2)
+    near = np.exp(-0.5 * ((np.arange(count) - np.arange(count)[:, None]) / _POSITION_BLOCKS) ** 2)
     similarity = near @ (flat @ flat.T * others) / (near @ (amounts @ amounts.T * others) + 1e-20)
-    return similarity / np.maximum(np.quantile(similarity, _SAME_PLACE_QUANTILE, axis=1, keepdims=True), 1e-6)
+    return similarity / np.maximum(np.quantile(similarity, _SAME_POSITION_QUANTILE, axis=1, keepdims=True), 1e-6)

@@ -34,10 +34,10 @@ def with_margin(is_empty: np.ndarray) -> np.ndarray:
     return running_max(is_empty, 2 * _MARGIN + 1)
 
 
-def heard_bands(y: np.ndarray) -> slice:
+def searched_bands(y: np.ndarray) -> slice:
     """From the first band that is not empty to the last."""
-    heard = np.flatnonzero(~empty_bands(y))
-    return slice(int(heard[0]), int(heard[-1]) + 1) if len(heard) >= _MIN_BANDS else slice(0, y.shape[1])
+    present = np.flatnonzero(~empty_bands(y))
+    return slice(int(present[0]), int(present[-1]) + 1) if len(present) >= _MIN_BANDS else slice(0, y.shape[1])
 
 
 def narrowed(corpus: Corpus, bands: slice) -> Corpus:

@@ -1,8 +1,8 @@
-"""Fitting the matches to the talker.
+"""Fitting the matches to the speaker.
 
 In each window, the blend is the linear combination of the matches that comes closest to what can be heard of the
 speech: the posterior mean under a Gaussian with the matches' own covariance. Bands and frames that the noise masks
-follow those that it does not, and the result can sound like a talker who is not in the corpus. A few dozen matches
+follow those that it does not, and the result can sound like a speaker who is not in the corpus. A few dozen matches
 cannot fit the whole spectrum at once, so each region of bands gets a combination of its own, in which the regions
 beside it also count.
 """
@@ -40,9 +40,9 @@ def blended(
     settings: DefaultSettings,
 ) -> Gaussian:
     """A better prior than `speech`, from what the input shows of the speech under that one."""
-    heard = environment.heard(speech)
-    posterior = separate(environment.y, heard, environment.noise(states)).speech
-    precision, distance = heard.evidence(posterior, _EVIDENCE_FLOOR)
+    prior = environment.with_gain(speech)
+    posterior = separate(environment.y, prior, environment.noise(states)).speech
+    precision, distance = prior.evidence(posterior, _EVIDENCE_FLOOR)
     mean = bounded(blend(corpus, candidates, speech.mean + distance, precision, settings))
     return Gaussian(mean, _KEPT_VARIANCE * matches.variance + _ADDED_VARIANCE * corpus.frame_variance)
 

@@ -45,7 +45,7 @@ class Environment:
         means = np.log(background + np.exp(self.changing)[:, None])
         return noise_terms(self.y, means, self.background.variance, self.levels)
 
-    def heard(self, speech: Gaussian) -> Gaussian:
+    def with_gain(self, speech: Gaussian) -> Gaussian:
         """The corpus's `speech` as it is in the input."""
         return Gaussian(speech.mean + self.gain, speech.variance)
 

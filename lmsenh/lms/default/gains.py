@@ -14,9 +14,9 @@ _ROOM_TONE = 3e-4  # the noise that stays, against the speech: 35 dB below it, a
 _TONE_FRAMES = 60  # the width over which the speech's power is measured for that
 _GAIN_FRAMES = 0.45  # the width over which the gain is smoothed
 _MAX_RATIO = 20.0  # of observed to expected power, in the details
-_LASTING_PRIOR = 5.0  # frames of evidence that a bin holds no hum
-_PASSING_PRIOR = 0.1  # weight of the evidence that it holds no note
-_PASSING_WIDTHS = 6.0, 0.5  # frames and bins over which a note is measured
+_STATIONARY_PRIOR = 5.0  # frames of evidence that a bin holds no hum
+_TRANSIENT_PRIOR = 0.1  # weight of the evidence that it holds no note
+_TRANSIENT_WIDTHS = 6.0, 0.5  # frames and bins over which a note is measured
 _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
 
 
@@ -32,18 +32,18 @@ def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, se
     `speech_uncertainty` and `noise_uncertainty`, around the logarithms of
 
         S = _SPEECH_SCALE · speech · harmonics
-        N = NOISE_SCALE · noise · lasting detail · passing detail
+        N = NOISE_SCALE · noise · stationary detail · transient detail
 
     `speech` and `noise` are as smooth as the mel bands. The details add the noise's hums and notes. T is the
     room tone: _ROOM_TONE times the speech's mean spectrum, at the speech's level around that frame.
     """
-    lasting = _lasting_detail(observed, speech, noise) if settings.noise_detail else 1
-    noise = noise * (NOISE_SCALE * lasting)
+    stationary = _stationary_detail(observed, speech, noise) if settings.noise_detail else 1
+    noise = noise * (NOISE_SCALE * stationary)
     if settings.harmonics:
         speech = speech * Harmonics.of(observed, speech, noise, 1, settings.talker_pitch_stride).power
     speech = _SPEECH_SCALE * speech
     if settings.noise_detail:
-        noise = noise * _passing_detail(observed, speech, noise)
+        noise = noise * _transient_detail(observed, speech, noise)
     gain = gaussian_smoothed(expected_gain(observed, speech, noise, settings), (_GAIN_FRAMES, 0))
     gain = gain * (gain + _RESIDUAL * (1 - gain))
     shape = speech.mean(axis=0)
@@ -58,16 +58,16 @@ def _weighted_ratios(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray
     return np.array([weights * np.minimum(observed / (noise + speech), _MAX_RATIO), weights])
 
 
-def _lasting_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _stationary_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(bins,): a factor on the noise, such as for a hum."""
     ratios = _weighted_ratios(observed, speech, noise)
-    return np.divide(*ratios.sum(axis=1) + _LASTING_PRIOR)
+    return np.divide(*ratios.sum(axis=1) + _STATIONARY_PRIOR)
 
 
-def _passing_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _transient_detail(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(frames, bins): a factor on the noise, such as for a note of music or another voice."""
     ratios = _weighted_ratios(observed, speech, noise)
-    return np.divide(*gaussian_smoothed(ratios, (0, *_PASSING_WIDTHS), 2.5) + _PASSING_PRIOR)
+    return np.divide(*gaussian_smoothed(ratios, (0, *_TRANSIENT_WIDTHS), 2.5) + _TRANSIENT_PRIOR)
 
 
 @cache

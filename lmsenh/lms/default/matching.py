@@ -96,7 +96,7 @@ def average(corpus: Corpus, found: Candidates) -> Gaussian:
 
 
 def prior(matches: Gaussian, corpus: Corpus) -> Gaussian:
-    """For the speech, from the matches' `average`. The talker is none of the corpus's, so it is wider."""
+    """For the speech, from the matches' `average`. The speaker is none of the corpus's, so it is wider."""
     return Gaussian(matches.mean, matches.variance + _ADDED_VARIANCE * corpus.frame_variance)
 
 

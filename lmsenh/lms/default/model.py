@@ -87,9 +87,9 @@ class Model:
         return Environment(y, gain, Gaussian(mean, variance), changing, own.levels)
 
     @cached_property
-    def heard(self) -> Gaussian:
+    def speech_prior(self) -> Gaussian:
         """The speech's prior in the bands, at its level and through the channel."""
-        return self.environment.heard(self.speech)
+        return self.environment.with_gain(self.speech)
 
     @cached_property
     def noise(self) -> Gaussian:
@@ -98,12 +98,12 @@ class Model:
 
     @cached_property
     def posterior(self) -> Separation:
-        return separate(self.observed.y, self.heard, self.noise)
+        return separate(self.observed.y, self.speech_prior, self.noise)
 
     @cached_property
     def speech_in_bins(self) -> np.ndarray:
         """The power of the speech as it is heard, without its harmonics."""
-        return self.observed.in_bins(log_speech_power(self.heard), EMPTY_DEPTH)
+        return self.observed.in_bins(log_speech_power(self.speech_prior), EMPTY_DEPTH)
 
     @cached_property
     def background_in_bins(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from lmsenh.dsp.stft import Stft
 from lmsenh.lms.default.settings import DefaultSettings
 
 MIN_LOSS = 2.0
-"""A smaller loss in a band counts as the talker's own colour, and stays."""
+"""A smaller loss in a band counts as the speaker's own colour, and stays."""
 
 _MAX_RAISED = 6.0  # of the loss beyond that, since the noise rises too
 _LOST, _LOST_RANGE = (

@@ -18,7 +18,7 @@ class DefaultSettings(SharedSettings):
 
     speech_level: bool = setting(True, "follow the speech's level through the recording")
     channel_heavy_tails: bool = setting(True, "Cauchy priors on the channel, which admit a filter's steep edge")
-    harmonics: bool = setting(True, "give the speech's envelope the talker's harmonics")
+    harmonics: bool = setting(True, "give the speech's envelope the speaker's harmonics")
     scenes: bool = setting(True, "give each stretch of the recording the background of the stretches like it")
     noise_drift: bool = setting(True, "let the background's spectrum move within a scene")
     noise_states: bool = setting(True, "let the background of each frame be a lull or a burst")
@@ -49,5 +49,5 @@ class DefaultSettings(SharedSettings):
     fit_stride: int = setting(3, "the model is fitted on one in so many frames", Between(1, 4))
     match_stride: int = setting(2, "a match is scored and blended on one in so many of its frames", Between(1, 4))
     talker_pitch_stride: int = setting(
-        3, "the talker's range of pitch is found on one in so many frames", Between(1, 8)
+        3, "the speaker's range of pitch is found on one in so many frames", Between(1, 8)
     )

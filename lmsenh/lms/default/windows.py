@@ -34,7 +34,7 @@ def explain(y: np.ndarray, power: np.ndarray, corpus: Corpus, settings: DefaultS
 
     `power` holds the same frames in the bins of `observation.STFT`.
     """
-    bands = band_limit.heard_bands(y)
+    bands = band_limit.searched_bands(y)
     if y[:, bands].shape == y.shape:
         return _search(Observation(y, power, bands), corpus, settings)[0]
     found, candidates = _search(Observation(y, power, bands), band_limit.narrowed(corpus, bands), settings)

@@ -40,7 +40,7 @@ class Background(Term):
     """`power` is the median of a log-normal distribution, in the usual noise state."""
 
     variance: np.ndarray  # (frames, bands)
-    likeness: np.ndarray  # (frames, scenes): how far a frame informs each scene
+    similarity: np.ndarray  # (frames, scenes): how far a frame informs each scene
     scenes: np.ndarray  # (frames, scenes): the weights, of sum 1, with which it takes their spectra
     ceiling: np.ndarray  # (frames, bands) log power
 
@@ -50,14 +50,14 @@ class Background(Term):
         smooth = gaussian_smoothed(observed.y, (observed.frames(_SMOOTHING_SECONDS), 0), 2)
         floor = opening(smooth, int(observed.frames(_FLOOR_SECONDS)) | 1)
         pauses = expit(5 * (_PAUSE_EXCESS - np.average(smooth - floor, axis=1, weights=np.exp(0.3 * floor))))
-        likeness, scenes = _scenes(floor * settings.scenes, pauses, observed)
+        similarity, scenes = _scenes(floor * settings.scenes, pauses, observed)
         ceiling = floor + _CEILING - _DROP * np.exp(-pauses.sum() / observed.frames(_DROP_SECONDS))
         order = np.argsort(smooth.mean(axis=1), kind="stable")
-        y, ranked = observed.y[order], likeness[order]
+        y, ranked = observed.y[order], similarity[order]
         quiet = np.clip(_QUIET_SHARE * ranked.sum(axis=0) - (ranked.cumsum(axis=0) - ranked), 0, ranked) + 1e-20
         mean, square = (quiet.T @ part / quiet.sum(axis=0)[:, None] for part in (y, y**2))
         variance = _START_VARIANCE * np.clip(square - mean**2, 0.1, 2)
-        return cls(np.exp(np.minimum(scenes @ mean, ceiling)), scenes @ variance, likeness, scenes, ceiling)
+        return cls(np.exp(np.minimum(scenes @ mean, ceiling)), scenes @ variance, similarity, scenes, ceiling)
 
     @cached_property
     def log_power(self) -> Gaussian:
@@ -79,7 +79,7 @@ class Background(Term):
         return replace(self, power=np.exp(bounded(mean)), variance=np.clip(variance, *_VARIANCES))
 
     def _scene_mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.scenes @ (self.likeness.T @ (values * weights) / (self.likeness.T @ weights + 1e-20))
+        return self.scenes @ (self.similarity.T @ (values * weights) / (self.similarity.T @ weights + 1e-20))
 
 
 def _scenes(floor: np.ndarray, pauses: np.ndarray, observed: Observation) -> tuple[np.ndarray, np.ndarray]:
@@ -88,12 +88,12 @@ def _scenes(floor: np.ndarray, pauses: np.ndarray, observed: Observation) -> tup
     centres = floor[min(step, len(floor)) // 2 :: step]
     distances = np.square(floor).sum(axis=1)[:, None] - 2 * floor @ centres.T + np.square(centres).sum(axis=1)
     scores = distances / (-floor.shape[1] * _SCENE_WIDTH**2)
-    likeness = np.exp(np.maximum(scores / 2, -30))
-    heard = pauses @ likeness
-    kept = heard >= min(observed.frames(_SCENE_PAUSES), heard.max() / 2)
+    similarity = np.exp(np.maximum(scores / 2, -30))
+    pause_frames = pauses @ similarity
+    kept = pause_frames >= min(observed.frames(_SCENE_PAUSES), pause_frames.max() / 2)
     weights = scores[:, kept]
     normalise_log(weights)
-    return likeness[:, kept], weights
+    return similarity[:, kept], weights
 
 
 def _triangle_sums(values: np.ndarray, reach: float) -> np.ndarray:

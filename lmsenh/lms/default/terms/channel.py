@@ -32,7 +32,7 @@ class Channel(Term):
     def updated(self, model: Model) -> "Channel":
         """A Newton step on each band's log-likelihood and the two priors."""
         settings, gmm, gain = model.settings, model.corpus.gmm, np.log(self.power)
-        precision, distance = model.heard.evidence(model.posterior.speech, EVIDENCE_FLOOR)
+        precision, distance = model.speech_prior.evidence(model.posterior.speech, EVIDENCE_FLOOR)
         precision *= model.observed.stride * expit(model.speech.mean - (gmm.weights @ gmm.means + _SPEECH_LEVEL))
         precision, gradient = precision.sum(axis=0), (precision * distance).sum(axis=0)
         if not settings.channel:

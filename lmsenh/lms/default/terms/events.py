@@ -7,7 +7,7 @@ With all powers raised to _EXPONENT, the input V is modelled as
 and fitted by the multiplicative updates of NMF under the KL divergence. G is a gain in a few regions of each frame.
 Shapes that were learnt from noise recordings are held fixed.
 
-A shape also fits whatever the corpus explains badly of the speech itself. Such a shape falls silent with the talker,
+A shape also fits whatever the corpus explains badly of the speech itself. Such a shape falls silent with the speaker,
 and noise does not, so a shape counts only as far as it also sounds in the pauses. In the first update all count: the
 speech would otherwise keep the events, and leave no pauses.
 """
@@ -113,7 +113,7 @@ class Events(Term):
         factors = self.factors or Factors.start(observed.power, speech + steady, _learnt(model))
         speech, steady = factors.compressed(speech), factors.compressed(steady * np.float32(_STEADY_SCALE))
         factors, loudness = factors.fitted(speech, steady, observed.frames(_SMOOTHING_SECONDS))
-        pauses = _pauses(loudness / model.level.power[:, 0] ** _EXPONENT, observed)  # a distant talker is no pause
+        pauses = _pauses(loudness / model.level.power[:, 0] ** _EXPONENT, observed)  # a distant speaker is no pause
         factors = factors.pruned(pauses)
         activations = factors.activations
         if self.factors:
@@ -126,7 +126,7 @@ class Events(Term):
 
 
 def _pauses(loudness: np.ndarray, observed: Observation) -> np.ndarray:
-    """(frames,) from 0 near speech to 1 in a pause. Where next to no speech is left, there is no talker to pause."""
+    """(frames,) from 0 near speech to 1 in a pause. Where next to no speech is left, there is no speaker to pause."""
     lasting = opening(loudness, int(observed.frames(_SOUND_SECONDS)) | 1)
     near = running_max(lasting, int(2 * observed.frames(_REACH_SECONDS)) | 1).astype(float) + 1e-12
     quiet = 1 / (1 + (near / near.mean() / _PAUSE_LEVEL) ** 8)

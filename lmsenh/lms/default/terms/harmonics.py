@@ -1,4 +1,4 @@
-"""The talker's harmonics, which matches from other talkers cannot supply.
+"""The speaker's harmonics, which matches from other speakers cannot supply.
 
 A hidden Markov model has one state for each pitch and one for no voicing. A state multiplies the speech's envelope
 by a comb of mean 1, and is judged by how well that speech plus the noise explains the spectrum.
@@ -30,7 +30,7 @@ _DEPTH, _CUTOFF = 0.99, 2200  # the harmonics' share of the power, and the Hz at
 _ENVELOPE_HERTZ = 120  # over which the matches' own harmonics are smoothed away
 _DEGREES_OF_FREEDOM = 4.0
 _LIKELIHOOD_EXPONENT = 0.35
-_RANGE_WIDTH = 0.12  # in the log pitch, over which the talker's pitches are smoothed into a range
+_RANGE_WIDTH = 0.12  # in the log pitch, over which the speaker's pitches are smoothed into a range
 _OUTSIDE_RANGE = 0.02  # relative chance of a pitch outside it
 _RANGE_EXPONENT = 0.3  # on that chance, as a factor on each frame's likelihood
 NOISE_SCALE = 1.2
@@ -51,11 +51,11 @@ class Harmonics(Term):
         normalise_log(likelihoods)
         likelihoods += 1e-12
         voiced = _posteriors(likelihoods[::range_stride], np.ones(len(combs) - 1), stride * range_stride)[:, :-1]
-        # A second pass keeps to the pitch range that the first one found, and so to one talker.
-        talker = voiced.sum(axis=0) @ neighbours(voiced.shape[1], _RANGE_WIDTH / _STEP) + 1e-9
-        talker = talker / talker.mean() + _OUTSIDE_RANGE
-        likelihoods[:, :-1] *= np.minimum(talker, 1) ** _RANGE_EXPONENT
-        comb[:, low] = _posteriors(likelihoods, talker, stride) @ combs
+        # A second pass keeps to the pitch range that the first one found, and so to one speaker.
+        pitch_prior = voiced.sum(axis=0) @ neighbours(voiced.shape[1], _RANGE_WIDTH / _STEP) + 1e-9
+        pitch_prior = pitch_prior / pitch_prior.mean() + _OUTSIDE_RANGE
+        likelihoods[:, :-1] *= np.minimum(pitch_prior, 1) ** _RANGE_EXPONENT
+        comb[:, low] = _posteriors(likelihoods, pitch_prior, stride) @ combs
         return cls(comb)
 
     def updated(self, model: Model) -> "Harmonics":

@@ -15,7 +15,7 @@ _VOWEL_SECONDS, _SYLLABLE_SECONDS = 0.07, 0.15  # that a vowel and a whispered s
 _UNVOICED = 0.1  # the weight of a vowel in which no pitch is found
 _REACH_SECONDS = 0.3  # from a syllable's nucleus to its consonants
 _CONSONANT = 50.0  # their greatest power, over the nucleus's
-_BREATH = 0.15  # the greatest power of the talker's other sounds, over the speech's mean
+_BREATH = 0.15  # the greatest power of the speaker's other sounds, over the speech's mean
 _SCALE = 2.0  # on an impulse's power, whose peak may lie between the model's frames
 
 

@@ -1,4 +1,4 @@
-"""The speech's level, which steps when someone turns up the gain, or when a talker at another distance takes over.
+"""The speech's level, which steps when someone turns up the gain, or when a speaker at another distance takes over.
 
 A hidden Markov model has two states for each level, talking and pausing, and judges a level by the likelihood of the
 input under the corpus's coarse GMM. A pause is as likely at one level as at another, so the level lasts through it.

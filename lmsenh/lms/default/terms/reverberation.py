@@ -17,11 +17,11 @@ from lmsenh.lms.default.model import Model, Term
 _DECAY_SECONDS = 0.5  # for 60 dB
 _EARLY_SECONDS = 0.06  # after which reverberation is late
 _QUANTILE = 0.1  # share of the input that may lie below the tail
-_BACKWARD_QUANTILE, _DRAWN_OUT = 0.25, 0.7  # of the strength taken backwards, and that strength for a drawn-out voice
+_BACKWARD_QUANTILE, _SLOW_VOICE = 0.25, 0.7  # of the strength taken backwards, and that strength for a drawn-out voice
 _DRY_STRENGTH = 0.12  # that dry speech may seem to have
 _STRENGTH_SCALE = 2.1  # on the strength beyond that
 _REGIONS = 10  # mel bands in which the strength is measured; the lowest and the two highest hold too little speech
-_HEARD_SNR = 3  # a tail counts as heard from so many times the noise's power
+_TAIL_SNR = 3  # a tail counts as heard from so many times the noise's power
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Reverberation(Term):
         tail, reversed_tail = decayed(excess, decay, delay), decayed(excess[::-1].copy(), decay, delay)[::-1]
         strength = _STRENGTH_SCALE * (tail_strength(observed.power, tail, noise, _QUANTILE) - _DRY_STRENGTH)
         slowness = tail_strength(observed.power, reversed_tail, noise, _BACKWARD_QUANTILE)
-        return Reverberation(tail * np.float32(np.clip(strength, 0, 1) * max(1 - (slowness / _DRAWN_OUT) ** 2, 0)))
+        return Reverberation(tail * np.float32(np.clip(strength, 0, 1) * max(1 - (slowness / _SLOW_VOICE) ** 2, 0)))
 
 
 def tail_strength(observed: np.ndarray, tail: np.ndarray, noise: np.ndarray, quantile: float) -> float:
@@ -44,7 +44,7 @@ def tail_strength(observed: np.ndarray, tail: np.ndarray, noise: np.ndarray, qua
     regions = mel_bank(_REGIONS, observed.shape[1])[1:-2].T
     observed, tail, noise = observed @ regions, tail @ regions + FLOOR, noise @ regions
     ratios = np.maximum(observed - noise, observed / 10) / tail
-    weights = (tail / (tail + _HEARD_SNR * noise)) ** 4 + 1e-9
+    weights = (tail / (tail + _TAIL_SNR * noise)) ** 4 + 1e-9
     return float(np.quantile(ratios, quantile, weights=weights, method="inverted_cdf"))
 
 

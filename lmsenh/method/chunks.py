@@ -1,4 +1,4 @@
-"""Running a method on audio of any length, rate and number of channels, in overlapping pieces and bounded memory."""
+"""Running a method on audio of any length, rate and number of channels, in overlapping chunks and bounded memory."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -17,26 +17,26 @@ from lmsenh.errors import InputError
 from lmsenh.method import Enhanced, Method, NoSettings
 from lmsenh.method.settings import Strength
 
-# Whole seconds, so that a piece starts on a sample at every rate, and on one of Kaldi's frames.
+# Whole seconds, so that a chunk starts on a sample at every rate, and on one of Kaldi's frames.
 LONGEST = 30
-LENGTH = 24  # of every piece but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
+LENGTH = 24  # of every chunk but the last, which therefore lasts at least LONGEST - LENGTH + OVERLAP
 OVERLAP = 2
-_CONTEXT = LONGEST - LENGTH  # on either side of a piece, from which another recorder's audio is taken
+_CONTEXT = LONGEST - LENGTH  # on either side of a chunk, from which another recorder's audio is taken
 _FRAMES_A_SECOND = 100
 _EDGE_FADE = 0.05  # seconds
 # All channels share one gain if their coherence is at least this, and their delays in seconds are at most this.
-_SCENE_COHERENCE, _SCENE_DELAY = 0.25, 0.002
+_SHARED_GAIN_COHERENCE, _SHARED_GAIN_DELAY = 0.25, 0.002
 
 
 @dataclass
 class SideOutputs:
-    """The pieces' outputs other than audio."""
+    """The chunks' outputs other than audio."""
 
     features: dict[str, list[np.ndarray]] = field(default_factory=dict)  # "feats" and "deltas", in parts to be joined
-    details: list[tuple[int, dict[str, Any]]] = field(default_factory=list)  # each piece's start in seconds
+    details: list[tuple[int, dict[str, Any]]] = field(default_factory=list)  # each chunk's start in seconds
 
     def add(self, result: Enhanced, start: int, is_last: bool) -> None:
-        """Features change from one piece to the next in the middle of their overlap."""
+        """Features change from one chunk to the next in the middle of their overlap."""
         middle = OVERLAP * _FRAMES_A_SECOND // 2
         kept = slice(middle if start else 0, None if is_last else LENGTH * _FRAMES_A_SECOND - middle)
         for name, frames in (("feats", result.features), ("deltas", result.deltas)):
@@ -52,7 +52,7 @@ def keeps_channels(output_channels: str | None, default: bool) -> bool:
     return output_channels == "same" if output_channels else default
 
 
-def enhance_seconds(
+def enhance_stream(
     method: Method,
     seconds: Iterable[np.ndarray],
     rate: int,
@@ -67,26 +67,26 @@ def enhance_seconds(
     cross_fade = CrossFade(rate)
     earlier: int | None = None
     clocks: dict[int, Clock] = {}
-    for start, blocks, span, is_last in cut_pieces(seconds):
+    for start, blocks, span, is_last in cut_chunks(seconds):
         reference = chosen_reference(method, blocks[0].shape[1])
-        piece = _Piece(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier, clocks)
-        audio = piece.output()
-        clocks = {index: clock.after(LENGTH - OVERLAP) for index, clock in piece._recorded.clocks.items()}
-        earlier = next((array.working_channels[0] for array in piece.arrays if array), earlier)
+        chunk = _Chunk(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier, clocks)
+        audio = chunk.output()
+        clocks = {index: clock.after(LENGTH - OVERLAP) for index, clock in chunk._recorded.clocks.items()}
+        earlier = next((array.working_channels[0] for array in chunk.arrays if array), earlier)
         if side_outputs:
-            side_outputs.add(piece.side_outputs(), start, is_last)
+            side_outputs.add(chunk.side_outputs(), start, is_last)
         yield cross_fade.joined(audio, is_last)[:, slice(None) if keep_channels else 0]
 
 
 @dataclass
 class CrossFade:
-    """Cross-fades between the outputs of consecutive pieces."""
+    """Cross-fades between the outputs of consecutive chunks."""
 
     rate: int
     _tail: np.ndarray | None = None
 
     def joined(self, audio: np.ndarray, is_last: bool) -> np.ndarray:
-        """The part of a piece's (samples, channels) output that is final."""
+        """The part of a chunk's (samples, channels) output that is final."""
         fade = OVERLAP * self.rate
         if self._tail is not None:
             rise = np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32))[:, None] ** 2
@@ -108,9 +108,9 @@ def at_strength(enhanced: np.ndarray, original: np.ndarray, strength: float) -> 
     return np.float32(strength) * enhanced + np.float32(1 - strength) * original
 
 
-def input_seconds(seconds: Iterable[np.ndarray], rate: int, keep_channels: bool = False) -> Iterator[np.ndarray]:
-    """What `enhance_seconds` gives at a strength of 0, for weakening audio that is already enhanced."""
-    return enhance_seconds(_Passthrough({}, {}, NoSettings(), Strength(0.0)), seconds, rate, None, None, keep_channels)
+def unprocessed_stream(seconds: Iterable[np.ndarray], rate: int, keep_channels: bool = False) -> Iterator[np.ndarray]:
+    """What `enhance_stream` gives at a strength of 0, for weakening audio that is already enhanced."""
+    return enhance_stream(_Passthrough({}, {}, NoSettings(), Strength(0.0)), seconds, rate, None, None, keep_channels)
 
 
 class _Passthrough(Method):
@@ -119,16 +119,16 @@ class _Passthrough(Method):
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Chunk:
     method: Method
     speaker: str | None
     context: list[np.ndarray]  # blocks of a second
-    span: slice  # of the piece in them
+    span: slice  # of the chunk in them
     rate: int
     start: int  # seconds
     keep_channels: bool
     reference: int | None = None  # the reference channel that the user chose
-    earlier: int | None = None  # the reference channel of the previous piece
+    earlier: int | None = None  # the reference channel of the previous chunk
     earlier_clocks: dict[int, Clock] = field(default_factory=dict)
 
     @cached_property
@@ -150,7 +150,7 @@ class _Piece:
 
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
-        """The synchronised piece, zeroed outside the shared interval: an array's microphones must not change."""
+        """The synchronised chunk, zeroed outside the shared interval: an array's microphones must not change."""
         blocks, clocks = self.context[self.span], self._recorded.clocks
         if not clocks:
             return blocks
@@ -179,18 +179,18 @@ class _Piece:
 
     @cached_property
     def _results(self) -> list[Enhanced]:
-        """Each group is enhanced by itself: in their sum, one talker could be taken for another's noise."""
+        """Each group is enhanced by itself: in their sum, one speaker could be taken for another's noise."""
         results = [self._enhance(*each) for each in zip(self.arrays, self._downmixes, strict=True)]
         if not all(np.isfinite(result.audio).all() for result in results):
-            raise FloatingPointError(f"the method gave samples that are not finite in the piece at {self.start} s")
+            raise FloatingPointError(f"the method gave samples that are not finite in the chunk at {self.start} s")
         return results
 
     def _enhance(self, array: Array | None, downmix: Downmix) -> Enhanced:
         channels, method = self._channels, self.method
         if array:
             return method.enhance(array(channels.audio), self.speaker)
-        mean_would_do = not self.keep_channels and downmix.weights.min() > 0 and downmix.mean_loss < USUAL_MEAN_LOSS
-        takes_all = not method.array_settings and (mean_would_do or method.beamforms(len(downmix.weights)))
+        is_plain_mean = not self.keep_channels and downmix.weights.min() > 0 and downmix.mean_loss < USUAL_MEAN_LOSS
+        takes_all = not method.array_settings and (is_plain_mean or method.beamforms(len(downmix.weights)))
         if takes_all and len(channels.groups) == 1:
             return method.enhance_channels(channels, self.speaker)
         return method.enhance(downmix(channels.audio)[:, None], self.speaker)
@@ -205,15 +205,15 @@ class _Piece:
         return reduce(np.add, map(np.multiply, self._channels.group_weights, signals))
 
     @cached_property
-    def _edges(self) -> "_Piece | None":
-        """The piece without the other recorders' channels, which is used outside the shared interval."""
+    def _edges(self) -> "_Chunk | None":
+        """The chunk without the other recorders' channels, which is used outside the shared interval."""
         if np.isinf(self._shared).all():
             return None
         kept = [index for index in range(self.context[0].shape[1]) if index not in self._recorded.clocks]
         return self._of_channels(kept, None if self.reference is None else kept.index(self.reference))
 
     def _shared_weights(self, rows: int) -> np.ndarray:
-        """(rows, 1) weights over the piece: 0 outside the shared interval, rising to 1 just inside it."""
+        """(rows, 1) weights over the chunk: 0 outside the shared interval, rising to 1 just inside it."""
         times, (first, last) = np.linspace(0, len(self._recorded.audio) / RATE, rows)[:, None], self._shared
         return np.clip(np.minimum(times - first, last - times) / _EDGE_FADE, 0, 1).astype(np.float32)
 
@@ -263,15 +263,15 @@ class _Piece:
         if is_faulty or self._recorded.clocks or len(channels.groups[0]) < channels.audio.shape[1]:
             return False
         whole = channels.downmixes[0]
-        return whole.coherence >= _SCENE_COHERENCE and np.ptp(whole.delays) <= _SCENE_DELAY
+        return whole.coherence >= _SHARED_GAIN_COHERENCE and np.ptp(whole.delays) <= _SHARED_GAIN_DELAY
 
-    def _of_channel(self, index: int) -> "_Piece":
-        """The piece that enhances one channel: as the reference channel of its array, or else by itself."""
+    def _of_channel(self, index: int) -> "_Chunk":
+        """The chunk that enhances one channel: as the reference channel of its array, or else by itself."""
         if any(array and index in array.working_channels for array in self.arrays):
             return replace(self, keep_channels=False, reference=index, earlier_clocks={})
         return self._of_channels([index], None)
 
-    def _of_channels(self, indices: list[int], reference: int | None) -> "_Piece":
+    def _of_channels(self, indices: list[int], reference: int | None) -> "_Chunk":
         context = [block[:, indices] for block in self.context]
         return replace(self, context=context, keep_channels=False, reference=reference, earlier=None, earlier_clocks={})
 
@@ -291,8 +291,8 @@ class _Piece:
         return [resample(result.audio.astype(np.float32), RATE, self.rate, samples) for result in self._results]
 
 
-def cut_pieces(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], slice, bool]]:
-    """Each piece's start in seconds, its blocks with their context, its slice of those, and whether it is the last."""
+def cut_chunks(seconds: Iterable[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray], slice, bool]]:
+    """Each chunk's start in seconds, its blocks with their context, its slice of those, and whether it is the last."""
     start, before, blocks = 0, 0, []
     for block in seconds:
         blocks.append(block)

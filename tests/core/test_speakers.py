@@ -1,9 +1,9 @@
-"""No talker is lost, whichever channels hold them and whatever the others hold."""
+"""No speaker is lost, whichever channels hold them and whatever the others hold."""
 
 import numpy as np
 import pytest
 from core_helpers import lmsenh, read, table, write
-from room_helpers import heard, talker
+from room_helpers import heard, speaker
 
 from lmsenh import load
 from lmsenh.dsp import RATE
@@ -12,14 +12,14 @@ from lmsenh.dsp.channels.downmix import Downmix
 from lmsenh.dsp.samples import resample
 from lmsenh.method.registry import METHODS
 
-ONE, TWO, TIME = talker(1), talker(2), np.arange(3 * RATE) / RATE
+ONE, TWO, TIME = speaker(1), speaker(2), np.arange(3 * RATE) / RATE
 NOTES = np.repeat(220 * 2 ** (np.random.default_rng(0).integers(12, size=(12, 3)) / 12), RATE // 4, axis=0)
 MUSIC = sum(np.sin(2 * np.pi * number * NOTES * TIME[:, None]).sum(axis=1) / number for number in range(1, 8))
 MUSIC = 0.05 * MUSIC / MUSIC.std() * (1.1 - 4 * TIME % 1)
 HALL, ROOM = (0.05 * each.T / each.std() for each in (heard(MUSIC, 2.5), heard(TWO, 0.5)))
 NEAR = 0.05 * heard(ONE, 2.0).T / heard(ONE, 2.0).std()
 SILENCE = 0 * ONE
-LAYOUTS = {  # the channels, and the talkers at their levels
+LAYOUTS = {  # the channels, and the speakers at their levels
     "5.1": ([*HALL[:2], ONE, SILENCE, *HALL[2:] / 2], [ONE]),
     "5.1, loud music": ([3 * MUSIC, 3 * MUSIC, ONE / 3, SILENCE, MUSIC, MUSIC], [ONE / 3]),
     "5.1, music in the centre too": ([*HALL[:2], ONE + HALL[2] / 2, SILENCE, *HALL[2:] / 2], [ONE]),
@@ -28,11 +28,11 @@ LAYOUTS = {  # the channels, and the talkers at their levels
     "music on the other side": ([MUSIC, ONE], [ONE]),
     "music on both sides": ([MUSIC, MUSIC + ONE], [ONE]),
     "a lapel beside a room pair": ([*ROOM[:2] + 0.05 * ONE, ONE + 0.1 * ROOM[2]], [ONE, ROOM[0]]),
-    "a lapel that hears both talkers": ([*ROOM[:2] + 0.1 * NEAR[:2], ONE + 0.8 * ROOM[2]], [ONE, ROOM[2]]),
-    "a lapel that hears a loud talker": ([*10 * ROOM[:2] + 0.1 * NEAR[:2], ONE + ROOM[2]], [ONE, 10 * ROOM[0]]),
-    "a talker far under music on both sides": ([HALL[0], HALL[1] + ONE / 5], [ONE / 5]),
+    "a lapel that hears both speakers": ([*ROOM[:2] + 0.1 * NEAR[:2], ONE + 0.8 * ROOM[2]], [ONE, ROOM[2]]),
+    "a lapel that hears a loud speaker": ([*10 * ROOM[:2] + 0.1 * NEAR[:2], ONE + ROOM[2]], [ONE, 10 * ROOM[0]]),
+    "a speaker far under music on both sides": ([HALL[0], HALL[1] + ONE / 5], [ONE / 5]),
     "a quiet line beside an array": ([*ROOM, ONE / 10], [ONE / 10, ROOM[0]]),
-    "talkers panned apart": ([ONE + 0.25 * TWO, 0.25 * ONE + TWO], [ONE, TWO]),
+    "speakers panned apart": ([ONE + 0.25 * TWO, 0.25 * ONE + TWO], [ONE, TWO]),
 }
 
 
@@ -40,37 +40,37 @@ def layout(name):
     return (np.stack(each, axis=1).astype(np.float32) for each in LAYOUTS[name])
 
 
-def levels(talkers, output):
-    return 20 * np.log10(np.abs(np.linalg.lstsq(talkers, output)[0]))
+def levels(speakers, output):
+    return 20 * np.log10(np.abs(np.linalg.lstsq(speakers, output)[0]))
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_every_talker_keeps_their_level(name):
-    audio, talkers = layout(name)
+def test_every_speaker_keeps_their_level(name):
+    audio, speakers = layout(name)
     for output in (one_channel(audio), load("delay-and-sum").enhance(audio)):
-        assert np.abs(levels(talkers, output)).max() < 3
+        assert np.abs(levels(speakers, output)).max() < 3
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("choice", ["one", "same"])
 def test_every_method_keeps_a_film_s_dialogue(model, method, choice):
-    audio, talkers = (each[: 3 * RATE // 2] for each in layout("5.1"))
+    audio, speakers = (each[: 3 * RATE // 2] for each in layout("5.1"))
     enhance = load(model(method)).enhance
     output = enhance(audio, output_channels=choice)
-    alone = levels(talkers, enhance(audio[:, 2]))
-    assert levels(talkers, output[:, 2] if choice == "same" else output) == pytest.approx(alone, abs=1)
+    alone = levels(speakers, enhance(audio[:, 2]))
+    assert levels(speakers, output[:, 2] if choice == "same" else output) == pytest.approx(alone, abs=1)
 
 
 def test_a_film_through_the_command(tmp_path):
-    audio, talkers = (resample(each[: 3 * RATE // 2], RATE, 48000) for each in layout("5.1"))
+    audio, speakers = (resample(each[: 3 * RATE // 2], RATE, 48000) for each in layout("5.1"))
     source = write(tmp_path / "in/film.flac", audio, 48000)
     assert lmsenh("enhance", "delay-and-sum", source, tmp_path / "out.flac") == 0
     assert lmsenh("enhance", "delay-and-sum", source.parent, tmp_path / "data", "--data-dir") == 0
     for path in (tmp_path / "out.flac", table(tmp_path / "data/wav.scp")["film"]):
-        assert abs(levels(talkers, read(path))) < 1
+        assert abs(levels(speakers, read(path))) < 1
 
 
-def test_the_features_hold_every_talker(model):
+def test_the_features_hold_every_speaker(model):
     first = np.arange(3 * RATE) < 3 * RATE // 2
     enhancer, call = load(model("lms")), np.stack([ONE * first, TWO * ~first], axis=1)
     np.testing.assert_allclose(
@@ -78,7 +78,7 @@ def test_the_features_hold_every_talker(model):
     )
 
 
-def test_a_click_does_not_hide_a_quiet_talker():
+def test_a_click_does_not_hide_a_quiet_speaker():
     line = ONE / 30
     line[RATE] = 20
     assert (4,) in Channels(np.stack([*ROOM, line], axis=1)).groups

@@ -23,7 +23,7 @@ _SILENCE = ("!SIL", "!sil")
 _PROGRAMS = ("gmm-latgen-faster", "nnet3-latgen-faster", "compute-mfcc-feats", "lattice-to-post", "weight-silence-post")
 
 
-class OutsideKaldi(Recogniser):
+class ExternalKaldi(Recogniser):
     is_outside = takes_features = True
 
     @classmethod

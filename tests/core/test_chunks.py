@@ -1,4 +1,4 @@
-"""Long recordings go through a method in pieces that join without a trace."""
+"""Long recordings go through a method in chunks that join without a trace."""
 
 import tracemalloc
 
@@ -10,11 +10,11 @@ from lmsenh import load
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.samples import prepare, resample
 from lmsenh.method import Enhanced, Method
-from lmsenh.method.pieces import SideOutputs, enhance_seconds
+from lmsenh.method.chunks import SideOutputs, enhance_stream
 
 
 class Gains(Method):
-    """Multiplies each piece by the next of its gains."""
+    """Multiplies each chunk by the next of its gains."""
 
     def __init__(self, gains, with_features=False):
         self.gains, self.with_features, self.lengths = iter(gains), with_features, []
@@ -26,7 +26,7 @@ class Gains(Method):
 
 def through(method, audio, rate, side_outputs=None):
     seconds = (audio[start : start + rate, None] for start in range(0, len(audio), rate))
-    return np.concatenate(list(enhance_seconds(method, seconds, rate, None, side_outputs)))
+    return np.concatenate(list(enhance_stream(method, seconds, rate, None, side_outputs)))
 
 
 def tone(samples, rate):
@@ -34,7 +34,7 @@ def tone(samples, rate):
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(30, 16000), (30.0001, 16000), (52.0001, 22050), (75.3, 8000)])
-def test_pieces_join_to_the_input(seconds, rate):
+def test_chunks_join_to_the_input(seconds, rate):
     audio, method = tone(round(seconds * rate), rate), Gains([1] * 9)
     output = through(method, audio, rate)
     assert output.shape == audio.shape
@@ -42,7 +42,7 @@ def test_pieces_join_to_the_input(seconds, rate):
     assert 8 * RATE <= min(method.lengths) <= max(method.lengths) <= 30 * RATE
 
 
-def test_pieces_that_disagree_fade_into_each_other():
+def test_chunks_that_disagree_fade_into_each_other():
     peaks = through(Gains([1, 0.2, 1]), tone(60 * RATE, RATE), RATE).reshape(-1, 400).max(axis=1)
     assert peaks.min() == pytest.approx(0.1, rel=0.01)
     assert np.abs(np.diff(peaks)).max() < 0.01
@@ -58,7 +58,7 @@ def test_features_join_on_kaldi_frames():
 def test_memory_does_not_grow_with_the_length():
     def peak(seconds):
         tracemalloc.start()
-        for _ in enhance_seconds(Gains([1] * 99), (tone(RATE, RATE)[:, None] for _ in range(seconds)), RATE, None):
+        for _ in enhance_stream(Gains([1] * 99), (tone(RATE, RATE)[:, None] for _ in range(seconds)), RATE, None):
             pass
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

@@ -19,17 +19,17 @@ from lmsenh.method import Enhanced, Method
 
 
 @dataclass(frozen=True)
-class Scene:
+class Beam:
     """A beamformer's output, with the evidence of the location features."""
 
     weights: np.ndarray  # (channels, bins)
     observed: Observation
     bin_odds: np.ndarray  # (frames, bins): log L(speech) / L(noise); zero without location
     band_odds: np.ndarray  # (frames, bands)
-    location: str = "none"  # the talker's: "none", "trained", or "learnt" from the input
+    location: str = "none"  # the speaker's: "none", "trained", or "learnt" from the input
 
     @classmethod
-    def plain(cls, spectra: np.ndarray, weights: np.ndarray) -> "Scene":
+    def plain(cls, spectra: np.ndarray, weights: np.ndarray) -> "Beam":
         observed = Observation.of(beamform(spectra, weights))
         return cls(weights, observed, np.zeros_like(observed.bins), np.zeros_like(observed.bands))
 
@@ -42,17 +42,17 @@ class Scene:
         return np.clip(start.dominance @ SPREAD, 0, 1)
 
 
-def locate(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: LocationSettings) -> Scene:
-    """Section 4's delay-and-sum, and section 3's location. `speech` is the talker's trained covariance."""
-    scene, noise = Scene.plain(spectra, delay_and_sum(delays(speech))), model.location("noise")
+def locate(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: LocationSettings) -> Beam:
+    """Section 4's delay-and-sum, and section 3's location. `speech` is the speaker's trained covariance."""
+    beam, noise = Beam.plain(spectra, delay_and_sum(delays(speech))), model.location("noise")
     if noise is None:
-        dominance = scene.first_dominance(model, settings)
+        dominance = beam.first_dominance(model, settings)
         noise = location.learn_noise(
             spectra, speech, location.noise_guess(spectra, dominance, settings), dominance, settings
         )
     odds = location.log_odds(spectra, speech, noise, settings)
-    band_odds = location.pooled(odds, scene.observed.bins, settings.band_posterior_floor)
-    return replace(scene, bin_odds=odds, band_odds=band_odds, location="trained")
+    band_odds = location.pooled(odds, beam.observed.bins, settings.band_posterior_floor)
+    return replace(beam, bin_odds=odds, band_odds=band_odds, location="trained")
 
 
 class GainMethod(Method):
@@ -61,8 +61,8 @@ class GainMethod(Method):
     train_settings = TrainSettings
 
     @abstractmethod
-    def gain(self, scene: Scene, model: Model) -> np.ndarray:
-        """(frames, bins), for a scene at level 1."""
+    def gain(self, beam: Beam, model: Model) -> np.ndarray:
+        """(frames, bins), for a beam at level 1."""
 
     def beamforms(self, channels: int) -> bool:
         """Stereo that is not the training set's array stays stereo."""
@@ -74,8 +74,8 @@ class GainMethod(Method):
         """The most microphones that it uses of an array for which the model has no location."""
         return 1
 
-    def located(self, spectra: np.ndarray, speech: np.ndarray | None, model: Model) -> Scene:
-        """The scene of two or more microphones. `speech` is None only if `untrained_microphones` allows as many."""
+    def located(self, spectra: np.ndarray, speech: np.ndarray | None, model: Model) -> Beam:
+        """The beam of two or more microphones. `speech` is None only if `untrained_microphones` allows as many."""
         assert speech is not None
         return locate(spectra, speech, model, self.settings)
 
@@ -97,14 +97,14 @@ class GainMethod(Method):
         model = Model(self.arrays, index, microphones.channels if is_trained else None)
         speech = model.location("speech")
         if len(microphones.channels) == 1:
-            scene = Scene.plain(frames.spectra, delay_and_sum(np.zeros(1)))
+            beam = Beam.plain(frames.spectra, delay_and_sum(np.zeros(1)))
         elif speech is None or self.beamforms(channels):
-            scene = self.located(frames.spectra, speech, model)
+            beam = self.located(frames.spectra, speech, model)
         else:
             steering = delays(speech) if microphones.delays is None else microphones.delays
-            scene = Scene.plain(frames.spectra, delay_and_sum(steering))
-        enhanced = frames.resynthesised(scene.weights, self.gain(scene, model), len(audio))
-        if scene.location == "learnt":  # the output estimates the first microphone, not their mean
+            beam = Beam.plain(frames.spectra, delay_and_sum(steering))
+        enhanced = frames.resynthesised(beam.weights, self.gain(beam, model), len(audio))
+        if beam.location == "learnt":  # the output estimates the first microphone, not their mean
             enhanced /= np.float32(microphones.gain)
-        details = {"location": scene.location, "own_prior": speaker in speakers}
+        details = {"location": beam.location, "own_prior": speaker in speakers}
         return Enhanced(bypass_short(microphones.combined, enhanced, self.settings.spared_seconds), details=details)

@@ -1,7 +1,7 @@
 """Finding noise recordings that overlap in time, and dividing that time between training, dev and test.
 
-A scene is a set of recordings on one time axis: the microphones of an array, or copies and excerpts of one recording.
-Time is counted in ticks. Taking two unrelated recordings for one scene does no harm: it only moves the boundaries of
+A session is a set of recordings on one time axis: the microphones of an array, or copies and excerpts of one recording.
+Time is counted in ticks. Taking two unrelated recordings for one session does no harm: it only moves the boundaries of
 their parts.
 """
 
@@ -19,7 +19,7 @@ TICK = RATE // 400  # samples
 BLOCK = 4  # ticks: 10 ms, the step of the hashes
 QUARTERS = (2, 1, 1)  # of the time, for training, dev and test
 UNUSED = -1
-_GUARD = 20  # ticks a quarter, unused after each part of a shared scene: sound takes time to reach each microphone
+_GUARD = 20  # ticks a quarter, unused after each part of a shared session: sound takes time to reach each microphone
 _SAME_LENGTH = 0.9  # the shortest of an array's files over the longest
 _MIN_VOTES = 6  # equal hashes at one offset; a chance match gives one to three
 _HASH_RATE, _WINDOW, _LAG = 6400, 2048, 8  # Hz, samples at that rate, and blocks
@@ -80,7 +80,7 @@ def links_by_length(lengths: dict[int, int]) -> Iterator[Link]:
 def parts_of(sounding: Sequence[np.ndarray], links: Iterable[Link]) -> list[np.ndarray]:
     """For each tick of each recording, its part as an index of QUARTERS. UNUSED where it is not `sounding`."""
     parts: dict[int, np.ndarray] = {}
-    for starts in _scenes(len(sounding), links):
+    for starts in _sessions(len(sounding), links):
         spans = {number: slice(start, start + len(sounding[number])) for number, start in starts.items()}
         heard = np.zeros(max(span.stop for span in spans.values()), bool)
         for number, span in spans.items():
@@ -88,29 +88,29 @@ def parts_of(sounding: Sequence[np.ndarray], links: Iterable[Link]) -> list[np.n
         times = np.flatnonzero(heard)
         own = [np.flatnonzero(sounding[number])[[0, -1]] + start for number, start in starts.items()]
         extents = np.searchsorted(times, own) + np.array([0, 1])  # of each recording, in ticks that are heard
-        scene = np.full(len(heard), UNUSED, np.int8)
-        scene[times] = np.concatenate([_divided(end - start, len(starts) > 1) for start, end in _stretches(extents)])
-        parts |= {number: np.where(sounding[number], scene[span], np.int8(UNUSED)) for number, span in spans.items()}
+        session = np.full(len(heard), UNUSED, np.int8)
+        session[times] = np.concatenate([_divided(end - start, len(starts) > 1) for start, end in _stretches(extents)])
+        parts |= {number: np.where(sounding[number], session[span], np.int8(UNUSED)) for number, span in spans.items()}
     return [parts[number] for number in range(len(sounding))]
 
 
-def _scenes(count: int, links: Iterable[Link]) -> Iterator[dict[int, int]]:
-    """The start of each recording in each scene. A link between two that are already placed is passed over."""
-    scene_of = [{number: 0} for number in range(count)]
+def _sessions(count: int, links: Iterable[Link]) -> Iterator[dict[int, int]]:
+    """The start of each recording in each session. A link between two that are already placed is passed over."""
+    session_of = [{number: 0} for number in range(count)]
     for first, second, delay in links:
-        if len(scene_of[first]) < len(scene_of[second]):
+        if len(session_of[first]) < len(session_of[second]):
             first, second, delay = second, first, -delay
-        if (scene := scene_of[first]) is not (other := scene_of[second]):
-            shift = scene[first] + delay - other[second]
+        if (session := session_of[first]) is not (other := session_of[second]):
+            shift = session[first] + delay - other[second]
             for number, start in other.items():
-                scene[number], scene_of[number] = start + shift, scene
-    for scene in {id(scene): scene for scene in scene_of}.values():
-        earliest = min(scene.values())
-        yield {number: start - earliest for number, start in scene.items()}
+                session[number], session_of[number] = start + shift, session
+    for session in {id(session): session for session in session_of}.values():
+        earliest = min(session.values())
+        yield {number: start - earliest for number, start in session.items()}
 
 
 def _stretches(extents: np.ndarray) -> Iterator[tuple[int, int]]:
-    """A scene is cut where a recording starts or ends, so that an excerpt too has something of each part."""
+    """A session is cut where a recording starts or ends, so that an excerpt too has something of each part."""
     shortest, end, cuts = np.diff(extents).min() / 8, extents.max(), [0]
     for cut in np.unique(extents):
         if cuts[-1] + shortest <= cut <= end - shortest:

@@ -9,20 +9,20 @@ from scipy.signal import resample_poly
 from lmsenh.io.audio.source import Source
 from lmsenh.io.mixing.noise import open_noise
 from lmsenh.recipe.noise import noise_types, write_noise
-from lmsenh.recipe.scenes import hashes, links_by_sound
+from lmsenh.recipe.sessions import hashes, links_by_sound
 
 SECONDS = 16
 TIME = np.arange(SECONDS * 16000) / 16000
 CLOCK = 0.1 * np.sin(2 * np.pi * (3000 * TIME + 100 * TIME**2))  # a tone of 3000 + 200 t Hz, above the hashes' bands
-SCENE = hiss(SECONDS) + CLOCK
+SESSION = hiss(SECONDS) + CLOCK
 
 
-def seconds(start, end, audio=SCENE):
+def seconds(start, end, audio=SESSION):
     return audio[round(start * 16000) : round(end * 16000)]
 
 
 def moments(noise):
-    """The twentieths of a second of the scene that are heard, by the pitch of the clock's tone."""
+    """The twentieths of a second of the session that are heard, by the pitch of the clock's tone."""
     frames = noise[: len(noise) // 800 * 800].reshape(-1, 800) * np.hanning(800)
     spectra = np.abs(np.fft.rfft(frames, 3200))
     return set((spectra.argmax(axis=1) * 5 - 3000) // 10)
@@ -51,12 +51,12 @@ CORPORA = {
     "other names": far_apart(["hall/left.wav", "hall/right.flac", "hall/rear/0.wav", "hall/by the door.wav"]),
     "a type for each microphone": far_apart(["ch01.wav", "ch02.wav", "ch03.wav", "ch04.wav"]),
     "stopped in turn": far_apart([f"hall/{name}.wav" for name in "abcd"], [16, 15.5, 15, 14.6]),
-    "a microphone that drops out": {"hall/a.wav": SCENE, "hall/b.wav": (hiss(SECONDS, 1) + CLOCK) * (TIME > 7)},
-    "copies": {"cafe/a.wav": SCENE, "cafe/a (1).wav": SCENE, "cafe/a.mp3": SCENE / 4, "cafe/a.ogg": -SCENE},
-    "an excerpt": {"cafe/whole.wav": SCENE, "cafe/end.mp3": seconds(11.003, 16)},
-    "an excerpt as a type": {"cafe.wav": SCENE, "cups.ogg": seconds(12.507, 15.5)},
+    "a microphone that drops out": {"hall/a.wav": SESSION, "hall/b.wav": (hiss(SECONDS, 1) + CLOCK) * (TIME > 7)},
+    "copies": {"cafe/a.wav": SESSION, "cafe/a (1).wav": SESSION, "cafe/a.mp3": SESSION / 4, "cafe/a.ogg": -SESSION},
+    "an excerpt": {"cafe/whole.wav": SESSION, "cafe/end.mp3": seconds(11.003, 16)},
+    "an excerpt as a type": {"cafe.wav": SESSION, "cups.ogg": seconds(12.507, 15.5)},
     "overlapping cuts": {f"cafe/{start}.wav": seconds(start, start + 8) for start in (0, 3.995, 8)},
-    "a copy after silence": {"cafe.wav": SCENE, "padded.wav": np.pad(SCENE, (80000, 0))},
+    "a copy after silence": {"cafe.wav": SESSION, "padded.wav": np.pad(SESSION, (80000, 0))},
 }
 
 
@@ -72,7 +72,7 @@ def test_no_moment_is_in_two_parts(tmp_path, corpus):
 
 
 def test_a_copy_at_another_rate_is_placed_too(tmp_path):
-    write(tmp_path / "in/cafe_16k/a.wav", SCENE)
+    write(tmp_path / "in/cafe_16k/a.wav", SESSION)
     write(tmp_path / "in/cafe_48k/a.wav", resample_poly(seconds(9, 16), 3, 1), 48000)
     first, second = heard(tmp_path).values()
     assert not (first[0] | second[0]) & (first[2] | second[2])
@@ -85,6 +85,6 @@ def test_a_recording_by_itself_is_stored_whole_and_in_order(tmp_path):
     assert np.corrcoef(read(tmp_path / "noise/wav/fan.wav"), hiss(3))[0, 1] > 0.9999
 
 
-def test_hums_and_unrelated_noises_are_no_scene():
+def test_hums_and_unrelated_noises_are_no_session():
     hum = np.sin(2 * np.pi * 50 * np.outer(TIME[:64000], np.arange(1, 30))).sum(axis=1) / 100
     assert links_by_sound([hashes(audio) for audio in (hum, hum[1234:], *(hiss(4, seed) for seed in range(8)))]) == []

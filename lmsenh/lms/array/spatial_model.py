@@ -1,4 +1,4 @@
-"""The analysis of a whole array recording: WPE dereverberation, and each talker's and the noise's covariance."""
+"""The analysis of a whole array recording: WPE dereverberation, and each speaker's and the noise's covariance."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,11 +21,11 @@ _WPE_FRAMES_PER_WEIGHT = 40  # shorter audio gets fewer taps, which would otherw
 _WPE_FLOOR = 0.1  # share of a bin's mean power that is added to the power by which WPE divides
 _MIXTURE_STEPS = 3
 _MEETING_STEPS = 10  # further steps among several turns, divided by the microphones: EM is slow with two
-_PRIOR_FRAMES = 10  # the weight of a talker's other turns in a turn's covariance
+_PRIOR_FRAMES = 10  # the weight of a speaker's other turns in a turn's covariance
 _MIN_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
-_MIN_MEETING_SHARE = 0.15  # the same among several turns: the speech of a talker who has none is noise too
-_SELF_OVERLAP = 0.5  # seconds by which one talker's turns may overlap, as padded segments do
-# seconds around a turn in which its talker counts as active, for boundary errors and reverberation
+_MIN_MEETING_SHARE = 0.15  # the same among several turns: the speech of a speaker who has none is noise too
+_SELF_OVERLAP = 0.5  # seconds by which one speaker's turns may overlap, as padded segments do
+# seconds around a turn in which its speaker counts as active, for boundary errors and reverberation
 _BEFORE, _AFTER = 0.3, 0.4
 
 SpeechShare = Callable[[np.ndarray, Stft], np.ndarray]
@@ -34,13 +34,13 @@ SpeechShare = Callable[[np.ndarray, Stft], np.ndarray]
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The frames of one turn. Each microphone is at a level of 1 in the scene."""
+    """The frames of one turn. Each microphone is at a level of 1 over the whole recording."""
 
     stft: Stft  # whose sample 0 is the turn's first
     audio: np.ndarray  # (samples,) at the reference microphone
     spectra: np.ndarray  # (frames, microphones, bins), dereverberated
     late: np.ndarray  # (frames, bins): the late reverberation that was removed from the reference channel
-    posterior: np.ndarray  # (frames, bins): the talker's, by direction
+    posterior: np.ndarray  # (frames, bins): the speaker's, by direction
     speech_share: np.ndarray  # (frames, bins): its prior
 
     def analyse(self, audio: np.ndarray, around: np.ndarray) -> np.ndarray:
@@ -54,10 +54,10 @@ class Excerpt:
         return self.stft.synthesise(spectrum, len(self.audio))
 
 
-class Scene:
+class SpatialModel:
     """(samples, microphones) audio, and who speaks when in it.
 
-    Each turn is a class of the mixture, so talkers may move, and their names need not be true. Names help a short turn.
+    Each turn is a class of the mixture, so speakers may move, and their labels may be wrong. Labels help short turns.
     """
 
     def __init__(self, audio: np.ndarray, turns: Sequence[Turn], speech_share: SpeechShare) -> None:
@@ -66,7 +66,7 @@ class Scene:
         hop = np.clip(samples / (_FRAMES_PER_MICROPHONE * microphones), _HOP / 5, _HOP)
         hop = 2 * fft.fast_size(int(hop) // 2)
         self.stft, self.reference = Stft(3 * hop, hop, 3 * hop), audio[:, 0].copy()
-        self.turns, self.talkers = list(turns), _talkers(turns)
+        self.turns, self.speakers = list(turns), _speakers(turns)
         least, steps = _MIN_SHARE, _MIXTURE_STEPS
         if len(turns) > 1:
             least, steps = _MIN_MEETING_SHARE, _MIXTURE_STEPS + _MEETING_STEPS // microphones
@@ -78,13 +78,13 @@ class Scene:
             self.scatters = self._fit(self.scatters)
 
     def excerpt(self, turn: Turn, samples: slice) -> Excerpt:
-        """The frames of part of a turn. In the frames around it, its class replaces its talker's other turns."""
+        """The frames of part of a turn. In the frames around it, its class replaces its speaker's other turns."""
         hop, (count, microphones, _) = self.stft.hop, self.spectra.shape
         first, stop = samples.start // hop, self.stft.count(samples.stop)
         missing = max(_FRAMES_PER_MICROPHONE * microphones - (stop - first), 0)
         frames = slice(max(first - missing // 2, 0), min(stop + missing // 2, count))
         activity, own = self.guide.activity[:, frames], self.turns.index(turn)
-        classes = [own, *np.flatnonzero((self.talkers != self.talkers[own]) & activity.any(axis=1))]
+        classes = [own, *np.flatnonzero((self.speakers != self.speakers[own]) & activity.any(axis=1))]
         guide = Guide(activity[classes], self.guide.speech_share[frames])
         guide.activity[0] = 1
         spectra = self.spectra[frames]
@@ -98,9 +98,9 @@ class Scene:
         return np.array(rows, np.float32)
 
     def _fit(self, scatters: np.ndarray | None) -> np.ndarray:
-        """One step of EM, with the mean of each talker's turns as the prior of each of them."""
+        """One step of EM, with the mean of each speaker's turns as the prior of each of them."""
         scatters, _ = mixture.step(self.spectra, self.guide, scatters)
-        for own in map(np.flatnonzero, self.talkers == np.unique(self.talkers)[:, None]):
+        for own in map(np.flatnonzero, self.speakers == np.unique(self.speakers)[:, None]):
             scatters[own] += scatters[own].sum(axis=0) * (_PRIOR_FRAMES / self.guide.activity[own].sum())
         return scatters
 
@@ -116,8 +116,8 @@ class Scene:
         return late[:, 0].copy()
 
 
-def _talkers(turns: Sequence[Turn]) -> np.ndarray:
-    """A number for each turn's talker. If one name's turns overlap, each of them counts as another talker."""
+def _speakers(turns: Sequence[Turn]) -> np.ndarray:
+    """A number for each turn's speaker. If one name's turns overlap, each of them counts as another speaker."""
     names, starts, ends = map(np.array, zip(*turns, strict=True))
     is_same = names == names[:, None]
     overlaps = np.minimum(ends, ends[:, None]) - np.maximum(starts, starts[:, None]) > _SELF_OVERLAP
