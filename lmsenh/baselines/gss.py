@@ -54,7 +54,7 @@ class Gss(Wpe):
             frames, own = slice(samples.start // stft.hop, stft.count(samples.stop)), speakers.index(turn.speaker)
             first = np.count_nonzero(activity[own, : frames.start])
             share = posteriors[own][first : first + frames.stop - frames.start]
-            output = spatial.beamform(spectra[frames], _souden(spectra[frames], share))
+            output = spatial.beamform(spectra[frames], _souden_weights(spectra[frames], share))
             local = replace(stft, offset=frames.start * stft.hop - samples.start)
             return Enhanced(peak * local.synthesise(output, samples.stop - samples.start))
 
@@ -82,7 +82,7 @@ def guided_posteriors(spectra: np.ndarray, activity: np.ndarray, steps: int) -> 
     return posteriors
 
 
-def _souden(spectra: np.ndarray, share: np.ndarray) -> np.ndarray:
+def _souden_weights(spectra: np.ndarray, share: np.ndarray) -> np.ndarray:
     """N^-1 S e / tr(N^-1 S), for the first channel e."""
     noise = spatial.normalised(spatial.covariance(spectra, 1 - share))
     ratio = cholesky.solved(noise, spatial.covariance(spectra, share))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lmsenh.method.settings import Between, setting
+from lmsenh.method.settings import Between, ShortAudioBypass, setting
 
 _SHARE, _DECIBELS, _FACTOR, _HOPS = Between(0, 1), Between(-60, 60), Between(0, 100), Between(64, 2048)
 _HOP = "samples from one frame to the next; a frame is twice as long"
@@ -12,7 +12,7 @@ _MIN_PRIOR = "the floor on the a priori SNR"
 
 
 @dataclass(frozen=True)
-class BaselineSettings:
+class BaselineSettings(ShortAudioBypass):
     """The frames and the noise estimate."""
 
     track_noise: bool = setting(True, "update the noise in pauses; false keeps its first estimate", main=True)
@@ -23,7 +23,6 @@ class BaselineSettings:
     )
     quiet_share: float = setting(0.1, "the quantile of level at which a stretch is taken as the quiet one", _SHARE)
     noise_memory: float = setting(0.98, _NOISE_MEMORY, Between(0.01, 1))
-    spared_seconds: float = setting(0.3, "shorter audio is not enhanced; 0 enhances all audio", Between(0, 10))
 
 
 @dataclass(frozen=True)

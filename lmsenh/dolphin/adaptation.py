@@ -1,7 +1,5 @@
 """Footnote 3: location models fitted to the input, and the MVDR beamformers built from them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from lmsenh.dolphin import location
@@ -29,9 +27,9 @@ def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: Dol
     if settings.minimum_variance:
         noise = normalised(covariance(spectra, expit(-odds)))
         weights = minimum_variance(speech, noise, weights, settings.distortion_weight)
-    beam = Beam.plain(spectra, weights)
-    band_odds = settings.band_odds_weight * location.pooled(odds, beam.observed.bins, settings.band_posterior_floor)
-    return replace(beam, bin_odds=settings.bin_odds_weight * odds, band_odds=band_odds, location="trained")
+    return Beam.plain(spectra, weights).with_location(
+        "trained", odds, settings.band_posterior_floor, settings.bin_odds_weight, settings.band_odds_weight
+    )
 
 
 def share_from(
@@ -74,5 +72,4 @@ def learnt(spectra: np.ndarray, dominance: np.ndarray, settings: DolphinSettings
     if settings.minimum_variance:
         weights = minimum_variance(speech_covariance, normalised(covariance(spectra, 1 - share)), weights)
     beam, weight = Beam.plain(spectra, weights), settings.learnt_odds_weight
-    band_odds = weight * location.pooled(odds, beam.observed.bins, settings.band_posterior_floor)
-    return replace(beam, bin_odds=weight * odds, band_odds=band_odds, location="learnt")
+    return beam.with_location("learnt", odds, settings.band_posterior_floor, weight, weight)

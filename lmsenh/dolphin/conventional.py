@@ -61,7 +61,7 @@ def separate(beam: Beam, model: Model, start: Start, passes: int) -> tuple[np.nd
         noise_gmm = Gmm(np.ones(1, np.float32), guess.mean(axis=0)[None], np.maximum(guess.var(axis=0), 1)[None])
     else:
         noise_gmm = replace(noise_gmm, means=noise_gmm.means + band_level(start.noise))
-    dominance = np.clip(start.dominance @ SPREAD, 0, 1)
+    dominance = start.bin_dominance
     for _ in range(passes):
         speech, noise = _best(observed, dominance, speech_gmm), _best(observed, 1 - dominance, noise_gmm)
         dominance = speech_dominance(speech, noise, beam.bin_odds).astype(np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 from lmsenh.dsp.channels.delay import phat_delays
 from lmsenh.dsp.channels.microphones import MAX_DELAY
 from lmsenh.dsp.mel import dct_matrix, mel_bank
+from lmsenh.dsp.silence import nearest_rows
 from lmsenh.dsp.spatial import beamform
 from lmsenh.dsp.stft import Stft, power
 
@@ -61,7 +62,7 @@ class Frames:
 
     def resynthesised(self, weights: np.ndarray, gain: np.ndarray, samples: int) -> np.ndarray:
         """Section 2.2's last step: a (frames, bins) gain on the beamformer's output, and overlap-add."""
-        gain = gain.astype(np.float32, copy=False)[np.maximum(np.cumsum(self.live) - 1, 0)]
+        gain = gain.astype(np.float32, copy=False)[nearest_rows(self.live)]
         return STFT.synthesise(beamform(self.whole, weights) * gain, samples) * self.scale
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmsenh.dolphin import location
-from lmsenh.dolphin.features import SPREAD, Frames, Observation, delay_and_sum, delays
+from lmsenh.dolphin.features import Frames, Observation, delay_and_sum, delays
 from lmsenh.dolphin.model import Model
 from lmsenh.dolphin.settings import LocationSettings, StartSettings
 from lmsenh.dolphin.start import Start, find_start
@@ -33,13 +33,19 @@ class Beam:
         observed = Observation.of(beamform(spectra, weights))
         return cls(weights, observed, np.zeros_like(observed.bins), np.zeros_like(observed.bands))
 
+    def with_location(
+        self, kind: str, odds: np.ndarray, floor: float, bin_weight: float = 1, band_weight: float = 1
+    ) -> "Beam":
+        """With the (frames, bins) log-odds of the location models. Each source has at least `floor` of a band."""
+        band_odds = band_weight * location.pooled(odds, self.observed.bins, floor)
+        return replace(self, bin_odds=bin_weight * odds, band_odds=band_odds, location=kind)
+
     def start(self, model: Model, settings: StartSettings) -> Start:
         return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, settings)
 
     def first_dominance(self, model: Model, settings: LocationSettings) -> np.ndarray:
         """(frames, bins): the speech's D after a short start, which is enough to find the noise-dominated bins."""
-        start = self.start(model, replace(settings, start_passes=settings.dominance_passes))
-        return np.clip(start.dominance @ SPREAD, 0, 1)
+        return self.start(model, replace(settings, start_passes=settings.dominance_passes)).bin_dominance
 
 
 def locate(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: LocationSettings) -> Beam:
@@ -51,8 +57,7 @@ def locate(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: Loca
             spectra, speech, location.noise_guess(spectra, dominance, settings), dominance, settings
         )
     odds = location.log_odds(spectra, speech, noise, settings)
-    band_odds = location.pooled(odds, beam.observed.bins, settings.band_posterior_floor)
-    return replace(beam, bin_odds=odds, band_odds=band_odds, location="trained")
+    return beam.with_location("trained", odds, settings.band_posterior_floor)
 
 
 class GainMethod(Method):

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from lmsenh.method.settings import ArrayChoice, Between, setting
+from lmsenh.method.settings import ArrayChoice, Between, ShortAudioBypass, setting
 
 _SHARE, _PASSES, _VARIANCE = Between(0, 1), Between(1, 100), Between(1e-3, 100)
 _WEIGHT, _FRAMES, _PRECISION = Between(0, 100), Between(0.01, 1e6), Between(0, 1e6)
 
 
 @dataclass(frozen=True)
-class GainSettings:
+class GainSettings(ShortAudioBypass):
     """The settings of all three methods: the initial estimates of the noise and the channel."""
 
     noise_quantile: float = setting(
@@ -21,7 +21,6 @@ class GainSettings:
     click_frames: int = setting(4, "the frames for which a band must stay loud; a click is shorter", _WEIGHT)
     deficit_threshold: float = setting(3.5, "the deficit in nats that a band may have without being lowered", _WEIGHT)
     deficit_ramp: float = setting(2.0, "the further deficit in nats at which a band is fully lowered", _VARIANCE)
-    spared_seconds: float = setting(0.3, "shorter audio is not enhanced; 0 enhances all audio", Between(0, 10))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lmsenh.dolphin.features import BANDS, band_level
+from lmsenh.dolphin.features import BANDS, SPREAD, band_level
 from lmsenh.dolphin.lattice import log_likelihoods, moments
 from lmsenh.dolphin.logmax import Source
 from lmsenh.dolphin.settings import GainSettings, StartSettings
@@ -29,6 +29,11 @@ class Start:
     dominance: np.ndarray  # (frames, bands): the speech's D
     channel: np.ndarray  # (bands,): the speech's offset from its prior, level included
     weights: np.ndarray  # (frames, Gaussians): each Gaussian's probability given the other frames
+
+    @property
+    def bin_dominance(self) -> np.ndarray:
+        """(frames, bins): D, interpolated between the bands."""
+        return np.clip(self.dominance @ SPREAD, 0, 1)
 
 
 def first_guess(observed: np.ndarray, prior: Gmm, settings: GainSettings) -> tuple[np.ndarray, np.ndarray]:

@@ -15,3 +15,8 @@ def digital_silence(audio: np.ndarray, rate: int = RATE) -> np.ndarray:
     for first, last in repeats[repeats[:, 1] - repeats[:, 0] + 1 >= least]:
         silent[first : last + 1] = True
     return silent
+
+
+def nearest_rows(live: np.ndarray) -> np.ndarray:
+    """Each frame's row among the `live` frames, those that are not digital silence, or else the last row before it."""
+    return np.maximum(np.cumsum(live) - 1, 0)

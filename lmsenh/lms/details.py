@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from lmsenh.dsp import RATE
+from lmsenh.dsp.silence import nearest_rows
 from lmsenh.lms.corpus.features import HOP, FrontEnd
 from lmsenh.lms.corpus.model import Corpus
-from lmsenh.lms.explanation import Pass, nearest_rows
+from lmsenh.lms.explanation import Pass
 
 _TRACKED_HERTZ = 1622  # the band of the paper's Figure 2
 _DECIBELS = 10 / np.log(10)

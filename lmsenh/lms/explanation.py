@@ -32,8 +32,3 @@ class Explanation:
     speech_mean: np.ndarray  # (frames, bands): the matches' prior for the log power of the speech in the input
     speech_variance: np.ndarray  # (frames, bands)
     changing_noise: np.ndarray | None = None  # (frames, the filter's bins): power that adds to the last pass's noise
-
-
-def nearest_rows(live: np.ndarray) -> np.ndarray:
-    """For each input frame, its row among the `live` ones that were searched, or else the last row before it."""
-    return np.maximum(np.cumsum(live) - 1, 0)

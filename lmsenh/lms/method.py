@@ -9,6 +9,7 @@ import numpy as np
 
 from lmsenh.dsp import RATE, kaldi_mfcc
 from lmsenh.dsp.channels import one_channel
+from lmsenh.dsp.silence import nearest_rows
 from lmsenh.errors import InputError
 from lmsenh.lms import context
 from lmsenh.lms.array import masks, steering
@@ -22,7 +23,6 @@ from lmsenh.lms.default import windows
 from lmsenh.lms.default.observation import Spectrogram
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.details import describe
-from lmsenh.lms.explanation import nearest_rows
 from lmsenh.lms.feats import Feats
 from lmsenh.lms.paper import copying
 from lmsenh.lms.paper.settings import PaperSettings

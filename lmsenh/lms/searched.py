@@ -40,6 +40,3 @@ class Searched:
         spectrogram = Spectrogram(audio / self.rms)
         y = self.front.log_mel(self.front.density(self.front.stft.analyse(spectrogram.samples)[self.live]))
         return replace(self, audio=audio, spectrogram=spectrogram, y=y)
-
-    def with_noise(self, revision: NoiseRevision) -> "Searched":
-        return replace(self, revise_noise=revision)

@@ -71,7 +71,7 @@ def enhance_stream(
         reference = chosen_reference(method, blocks[0].shape[1])
         chunk = _Chunk(method, speaker, blocks, span, rate, start, keep_channels, reference, earlier, clocks)
         audio = chunk.output()
-        clocks = {index: clock.after(LENGTH - OVERLAP) for index, clock in chunk._recorded.clocks.items()}
+        clocks = {index: clock.after(LENGTH - OVERLAP) for index, clock in chunk.as_recorded.clocks.items()}
         earlier = next((array.working_channels[0] for array in chunk.arrays if array), earlier)
         if side_outputs:
             side_outputs.add(chunk.side_outputs(), start, is_last)
@@ -103,6 +103,11 @@ def chosen_reference(method: Method, channels: int) -> int | None:
     return number - 1 if number else None
 
 
+def strength_for(method: Method, arrays: Iterable[Array | None]) -> float:
+    """The method's `array_strength` if every group is an array of two or more microphones, and else its `strength`."""
+    return method.array_strength if all(each and len(each.working_channels) > 1 for each in arrays) else method.strength
+
+
 def at_strength(enhanced: np.ndarray, original: np.ndarray, strength: float) -> np.ndarray:
     """Interpolate from `original` at a strength of 0 to `enhanced` at 1."""
     return np.float32(strength) * enhanced + np.float32(1 - strength) * original
@@ -132,7 +137,7 @@ class _Chunk:
     earlier_clocks: dict[int, Clock] = field(default_factory=dict)
 
     @cached_property
-    def _recorded(self) -> Channels:
+    def as_recorded(self) -> Channels:
         audio = prepare(self.context[self.span], self.rate)
         return Channels(audio, RATE, self.reference, self.earlier, earlier_clocks=self.earlier_clocks)
 
@@ -141,7 +146,7 @@ class _Chunk:
         """The interval in seconds in which every recorder has audio. A bound is infinite if almost nothing is
         missing.
         """
-        clocks = self._recorded.clocks.values()
+        clocks = self.as_recorded.clocks.values()
         end, known = (
             sum(map(len, self.context[self.span.start : stop])) / self.rate for stop in (self.span.stop, None)
         )
@@ -151,7 +156,7 @@ class _Chunk:
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
         """The synchronised chunk, zeroed outside the shared interval: an array's microphones must not change."""
-        blocks, clocks = self.context[self.span], self._recorded.clocks
+        blocks, clocks = self.context[self.span], self.as_recorded.clocks
         if not clocks:
             return blocks
         start, samples = self.span.start * self.rate, sum(map(len, blocks))
@@ -160,7 +165,7 @@ class _Chunk:
 
     @cached_property
     def _channels(self) -> Channels:
-        recorded = self._recorded
+        recorded = self.as_recorded
         return replace(recorded, audio=prepare(self._blocks, self.rate)) if recorded.clocks else recorded
 
     @cached_property
@@ -197,8 +202,7 @@ class _Chunk:
 
     @property
     def _strength(self) -> float:
-        has_array = all(array and len(array.working_channels) > 1 for array in self.arrays)
-        return self.method.array_strength if has_array else self.method.strength
+        return strength_for(self.method, self.arrays)
 
     def _sum(self, signals: Iterable[np.ndarray]) -> np.ndarray:
         """The weighted sum of one signal for each group."""
@@ -209,12 +213,12 @@ class _Chunk:
         """The chunk without the other recorders' channels, which is used outside the shared interval."""
         if np.isinf(self._shared).all():
             return None
-        kept = [index for index in range(self.context[0].shape[1]) if index not in self._recorded.clocks]
+        kept = [index for index in range(self.context[0].shape[1]) if index not in self.as_recorded.clocks]
         return self._of_channels(kept, None if self.reference is None else kept.index(self.reference))
 
     def _shared_weights(self, rows: int) -> np.ndarray:
         """(rows, 1) weights over the chunk: 0 outside the shared interval, rising to 1 just inside it."""
-        times, (first, last) = np.linspace(0, len(self._recorded.audio) / RATE, rows)[:, None], self._shared
+        times, (first, last) = np.linspace(0, len(self.as_recorded.audio) / RATE, rows)[:, None], self._shared
         return np.clip(np.minimum(times - first, last - times) / _EDGE_FADE, 0, 1).astype(np.float32)
 
     def _with_edges(self, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
@@ -260,7 +264,7 @@ class _Chunk:
     def _channels_share_gain(self) -> bool:
         channels, array = self._channels, self.arrays[0]
         is_faulty = array and len(array.working_channels) == 1 < channels.audio.shape[1]
-        if is_faulty or self._recorded.clocks or len(channels.groups[0]) < channels.audio.shape[1]:
+        if is_faulty or self.as_recorded.clocks or len(channels.groups[0]) < channels.audio.shape[1]:
             return False
         whole = channels.downmixes[0]
         return whole.coherence >= _SHARED_GAIN_COHERENCE and np.ptp(whole.delays) <= _SHARED_GAIN_DELAY

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from lmsenh.dsp import RATE
-from lmsenh.dsp.channels import Array, Channels, synchronise
+from lmsenh.dsp.channels import MIN_REFERENCE_SHARE, Array, Channels, synchronise
 from lmsenh.dsp.channels.downmix import Downmix
 from lmsenh.dsp.samples import prepare
 from lmsenh.dsp.transfer import transfer
@@ -24,7 +24,6 @@ _LENGTH = STEP + 2 * CONTEXT
 _SHORTEST_LAST = 3 * CONTEXT  # a shorter last window is part of the one before
 _LEVEL_FRAME = RATE // 10  # samples over which the microphones' levels are compared
 _PAUSE_QUANTILE = 0.1  # of those levels
-_MIN_REFERENCE_SHARE = 0.1  # of the speaker's power at the loudest microphone: the first with so much is the reference
 _OVERLAP_WEIGHT = 0.01  # in that power, of a frame in which others speak too
 
 Read = Callable[[float, float], Iterable[np.ndarray]]
@@ -145,8 +144,7 @@ class _Window:
             self._fitted = None
             self._fitted = microphones, self.method.fit_meeting(microphones(self.audio), [*self.turns.values()])
         result = self._fitted[1](self.turns[turn], span)
-        has_array = microphones.array and len(microphones.array.working_channels) > 1
-        strength = self.method.array_strength if has_array else self.method.strength
+        strength = chunks.strength_for(self.method, [microphones.array])
         source = microphones.reference(self.recorded[first : first + samples], self.rate)
         return _Precomputed(self.method, result, strength), source
 
@@ -156,7 +154,7 @@ class _Window:
         seconds = (frames + 0.5) * _LEVEL_FRAME / RATE
         voices = sum((turn.start <= seconds) & (seconds < turn.end) for turn in self.turns.values())
         powers = self.levels[:, frames] @ np.where(voices > 1, _OVERLAP_WEIGHT, 1)
-        return self.choices[np.argmax(powers >= _MIN_REFERENCE_SHARE * powers.max())]
+        return self.choices[np.argmax(powers >= MIN_REFERENCE_SHARE * powers.max())]
 
 
 def _levels(audio: np.ndarray) -> np.ndarray:

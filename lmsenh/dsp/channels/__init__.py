@@ -17,8 +17,8 @@ from lmsenh.dsp.channels.clock import Clock, overlap
 from lmsenh.dsp.channels.delay import Alignment, advanced
 from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
 
-_MIN_SECONDS = 0.375  # shorter audio is one group, and no array
-_MIN_REFERENCE_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
+_MIN_ANALYSIS_SECONDS = 0.375  # too little to compare channels on: shorter audio is one group, and no array
+MIN_REFERENCE_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
 _KEPT_REFERENCE_SHARE = 0.01  # the same, for the reference of the window before
 _MIN_DELAY = 0.004  # seconds: a beamformer compensates for shorter delays itself
 
@@ -80,7 +80,9 @@ class Channels:
         if not self.clocks:
             return self
         first, last = overlap(self.clocks.values(), 0, len(self.audio) / self.rate)
-        shared = (round(first * self.rate), round(last * self.rate)) if last - first > _MIN_SECONDS else self.shared
+        shared = (
+            (round(first * self.rate), round(last * self.rate)) if last - first > _MIN_ANALYSIS_SECONDS else self.shared
+        )
         return replace(self, audio=synchronise(self.audio, self.clocks, self.rate), shared=shared)
 
     @cached_property
@@ -168,7 +170,7 @@ class Channels:
 
     @property
     def _is_short(self) -> bool:
-        return self._scaled.shape[1] < _MIN_SECONDS * self.rate
+        return self._scaled.shape[1] < _MIN_ANALYSIS_SECONDS * self.rate
 
     def _by_preference(self, channels: list[int]) -> list[int]:
         """The channels, from the best reference to the worst."""
@@ -179,7 +181,7 @@ class Channels:
         def rank(index: int) -> tuple[bool, bool, bool, int]:
             share = self._activities[index].level / loudest
             is_kept = index == self.earlier and share > _KEPT_REFERENCE_SHARE
-            return index != self.reference, not is_kept, share < _MIN_REFERENCE_SHARE, index
+            return index != self.reference, not is_kept, share < MIN_REFERENCE_SHARE, index
 
         return sorted(channels, key=rank)
 

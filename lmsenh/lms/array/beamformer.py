@@ -44,7 +44,7 @@ def first_beam(excerpt: Excerpt) -> Beam:
     speech_mask, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
     track = Track.of(white, speech_mask, len(spectra) * excerpt.stft.hop / RATE)
     benefit = float(ramp(_incoherence(spectra, speech_mask, track), *_USEFUL_INCOHERENCE))
-    output = _levelled(_souden(white, spectra[:, 0], speech, track), excerpt, speech_mask, track)
+    output = _levelled(_tracking_mvdr(white, spectra[:, 0], speech, track), excerpt, speech_mask, track)
     return Beam(excerpt, _blended(output, excerpt, benefit), speech, white, track, benefit)
 
 
@@ -61,7 +61,7 @@ def next_beam(beam: Beam, speech_audio: np.ndarray) -> Beam:
     likely = kept + excerpt.posterior * removed  # too low a power would let the weights cancel the speech
     weights = 1 / (gaussian_smoothed(likely, (0, _POWER_BINS)) + _POWER_FLOOR * removed.mean(axis=0) + TINY)
     speech, white = excerpt.posterior * np.sqrt(share), _whitened(spectra, weights)
-    output = _souden(white, spectra[:, 0], speech, track)
+    output = _tracking_mvdr(white, spectra[:, 0], speech, track)
     if lags := prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT):
         output -= wpe.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
     output = _levelled(output, excerpt, speech * share, track)
@@ -73,7 +73,7 @@ def _whitened(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return spatial.whitened(spectra, spatial.normalised(spatial.covariance(spectra, weights), _LOADING))
 
 
-def _souden(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track: Track) -> np.ndarray:
+def _tracking_mvdr(white: np.ndarray, reference: np.ndarray, speech: np.ndarray, track: Track) -> np.ndarray:
     """The output of Souden's MVDR, N^-1 S e / tr(N^-1 S). S is pooled along the track under the posterior `speech`.
 
     Whitening raises a sound from a direction that has no noise, such as a dropout of one channel. One such frame would

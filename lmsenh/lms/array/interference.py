@@ -26,7 +26,7 @@ def with_interference(found: Searched, beam: Beam, scale: float) -> Searched:
         gain_exponent=found.settings.gain_exponent * _GAIN_EXPONENT,
     )
     revision = partial(_revised_noise, _interference(beam) * np.float32(scale / found.rms), beam.benefit)
-    return replace(found, settings=settings).with_noise(revision)
+    return replace(found, settings=settings, revise_noise=revision)
 
 
 def _interference(beam: Beam) -> np.ndarray:
@@ -42,7 +42,7 @@ def _interference(beam: Beam) -> np.ndarray:
     return np.array([beam.excerpt.synthesise(rest * scale) for rest in rests]).T
 
 
-def _revised_noise(audio: np.ndarray, benefit: float, stft: Stft, speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _revised_noise(audio: np.ndarray, benefit: float, stft: Stft, noise: np.ndarray) -> np.ndarray:
     """The search's `noise`, moved towards the power of the interference, which follows every voice and event.
 
     Powers are (frames, bins) densities of `stft`.

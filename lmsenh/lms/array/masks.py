@@ -3,12 +3,12 @@
 import numpy as np
 
 from lmsenh.dsp.filters import filtered
+from lmsenh.dsp.silence import nearest_rows
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import HOP, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import windows
 from lmsenh.lms.default.settings import DefaultSettings
-from lmsenh.lms.explanation import nearest_rows
 
 _STRIDE = 4  # the coarse GMM sees one in so many of the search's frames
 

@@ -11,12 +11,12 @@ from lmsenh.lms.array.settings import ArraySettings
 from lmsenh.lms.array.spatial_model import Excerpt
 from lmsenh.lms.searched import Searched
 
-_MIN_SECONDS = 0.6  # shorter audio is enhanced from the reference alone
+_MIN_BEAMFORMING_SECONDS = 0.6  # too little for spatial covariances: shorter audio is enhanced from the reference alone
 
 
 def usable(audio: np.ndarray, settings: ArraySettings) -> np.ndarray:
     """The channels that are beamformed: the first, and others from all over the array."""
-    is_usable = settings.location and len(audio) >= _MIN_SECONDS * RATE and audio[:, 0].any()
+    is_usable = settings.location and len(audio) >= _MIN_BEAMFORMING_SECONDS * RATE and audio[:, 0].any()
     count = min(audio.shape[1], settings.most_microphones) if is_usable else 1
     return audio if count == audio.shape[1] else audio[:, np.arange(count) * audio.shape[1] // count]
 

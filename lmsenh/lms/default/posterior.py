@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lmsenh.dsp.bypass import enhanced_share
-from lmsenh.dsp.silence import digital_silence
+from lmsenh.dsp.silence import digital_silence, nearest_rows
 from lmsenh.dsp.stft import Stft
 from lmsenh.lms.corpus.features import FLOOR, FrontEnd, band_to_bin
 from lmsenh.lms.corpus.model import Corpus
@@ -17,12 +17,12 @@ from lmsenh.lms.default.model import log_speech_power
 from lmsenh.lms.default.observation import STFT, Spectrogram, log_bands
 from lmsenh.lms.default.settings import DefaultSettings
 from lmsenh.lms.default.voice import Voice
-from lmsenh.lms.explanation import Explanation, nearest_rows
+from lmsenh.lms.explanation import Explanation
 
 _VARIANCE_SCALE = 0.7  # on the prior's variance in the posterior mean
 
-NoiseRevision = Callable[[Stft, np.ndarray, np.ndarray], np.ndarray]
-"""The filter's analysis, and the speech's and the noise's power in its bins -> a better estimate of the noise's."""
+NoiseRevision = Callable[[Stft, np.ndarray], np.ndarray]
+"""The filter's STFT, and the noise's (frames, bins) power -> a better estimate of that power."""
 
 
 class Posterior:
@@ -51,7 +51,7 @@ class Posterior:
         noise += changing[self.nearest]
         self.noise = background.plus(log_bands(changing, y.shape[1]))
         if revise_noise:
-            noise = revise_noise(self.stft, speech, noise) + np.float32(FLOOR)
+            noise = revise_noise(self.stft, noise) + np.float32(FLOOR)
         self.gain = filter_gains(self.observed, speech, noise, settings)
         self.is_empty = band_limit.empty_bands(y)
         self.noise_confidence, self.channel_confidence = 1.0, np.ones(y.shape[1])

@@ -6,11 +6,11 @@ Levels and variances are those of the natural logarithm of a power, so a level o
 from dataclasses import dataclass
 
 from lmsenh.lms.settings import SharedSettings
-from lmsenh.method.settings import Between, setting
+from lmsenh.method.settings import Between, ShortAudioBypass, setting
 
 
 @dataclass(frozen=True)
-class DefaultSettings(SharedSettings):
+class DefaultSettings(ShortAudioBypass, SharedSettings):
     gain_exponent: float = setting(
         0.5, "exponent on the filter's power gain; less removes less", Between(0, 2), main=True
     )
@@ -26,7 +26,6 @@ class DefaultSettings(SharedSettings):
     events: bool = setting(True, "remove noise that comes and goes, such as music or barking")
     impulses: bool = setting(True, "remove claps, knocks and clicks in the pauses")
     learnt_noise: bool = setting(True, "give the events the shapes that the model learnt from --noise")
-    spared_seconds: float = setting(0.3, "audio up to this long is left as it is; 0 spares none", Between(0, 10))
     sparing: bool = setting(True, "bypass a voice alone, such as singing, and very short audio")
 
     rescoring: bool = setting(True, "score each match on the corpus's own frames, at a gain of its own")
