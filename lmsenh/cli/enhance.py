@@ -15,12 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     models = f"a model directory, lms (the built-in model), or one of {', '.join(MODEL_FREE)}"
     parser.add_argument("model", metavar="MODEL", help=models)
     parser.add_argument(
-        "inputs", type=Path, nargs="+", metavar="IN", help="several files are the channels of one recording"
+        "inputs",
+        type=Path,
+        nargs="+",
+        metavar="IN",
+        help="a file, a folder or a data directory; several files are the channels of one recording",
     )
-    parser.add_argument("output", metavar="OUT")
+    parser.add_argument("output", metavar="OUT", help="the file or directory to write")
     add_setting_arguments(parser, "the one that the model was trained with")
     parser.add_argument(
-        "--location", type="location={}".format, action="append", dest="set", help="the same as --set location=..."
+        "--location",
+        type="location={}".format,
+        action="append",
+        dest="set",
+        metavar="true|false",
+        help="whether to beamform and use spatial cues; the same as --set location=...",
     )
     parser.add_argument(
         "--reference-channel",
@@ -56,7 +65,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that were not made from this input")
     parser.add_argument("--data-dir", action="store_true", help="write a data directory even if IN is a folder")
     parser.add_argument("--method", help="refuse a model of any other method")
-    parser.add_argument("--outside", action="store_true", help="MODEL is a shell command with {in} and {out} in it")
+    parser.add_argument(
+        "--outside",
+        action="store_true",
+        help="MODEL is an external enhancer: a shell command with {in} and {out} in it",
+    )
     add_job_arguments(parser)
 
 

@@ -1,6 +1,6 @@
 """Have lhotse load each utterance of a set of manifests, and save the audio as a data directory.
 
-Manifests of plain audio files need no import. This is for mixed cuts, transforms, channels in several files, and
+Manifests of plain audio files need no import. This is for mixed cuts, transforms, a subset of a file's channels, and
 sources such as commands, which lhotse then runs as you.
 """
 

@@ -23,28 +23,34 @@ def parse_snrs(text: str) -> list[float]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.formatter_class = argparse.ArgumentDefaultsHelpFormatter
     parser.add_argument("speech", type=Path, help="a data directory of clean speech")
-    parser.add_argument("noise", type=Path, help="as local/noise.py writes it; see docs/mixing.md")
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--protocol", choices=PROTOCOLS, default=DEFAULT, help="the mixing protocol")
+    parser.add_argument("noise", type=Path, help="a data directory of noise, as local/noise.py writes it")
+    parser.add_argument("out", type=Path, help="the data directory to write")
+    parser.add_argument(
+        "--protocol", choices=PROTOCOLS, default=DEFAULT, help="see docs/mixing.md (default: %(default)s)"
+    )
     parser.add_argument(
         "--role",
         choices=NOISE_PARTS,
         default="test",
-        help="the set to make; corpus has no noise, and noise has no speech",
+        help="the set to make; corpus is speech alone, and noise is noise alone (default: %(default)s)",
     )
     parser.add_argument(
-        "--snr", default="5 15", help="SNRs in dB: a range, or for chime, and additive with 3 or more, a list"
+        "--snr",
+        default="5 15",
+        help="SNRs in dB: a range, or a list for chime, and for additive if there are 3 or more (default: %(default)s)",
     )
     parser.add_argument(
         "--channels",
         default=CHANNELS,
-        help="for aurora: band-passes as LOW-HIGH:ORDER, or a file or folder of impulse responses",
+        help="for aurora: band-passes as LOW-HIGH:ORDER, or impulse responses' file or folder (default: %(default)s)",
     )
     parser.add_argument("--room", default="", help="for chime and rooms: a SOFA file of room impulse responses")
     parser.add_argument(
-        "--split-noise", type=boolean, default="false", help="use disjoint parts of each noise for train, dev and test"
+        "--split-noise",
+        type=boolean,
+        default="false",
+        help="true uses disjoint parts of each noise for train, dev and test (default: %(default)s)",
     )
     parser.add_argument("--conditions", type=optional_path, help="where to write the table of conditions")
     add_job_arguments(parser)

@@ -16,20 +16,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, help="a recogniser's directory, from stage 5")
     add("dev", type=optional_path, help="a data directory, or '' to tune nothing")
     add("test", type=Path, help="a data directory")
-    add("out", type=Path, help="for {dev,test}.<training>.<input>.{csv,json,txt}")
-    add("--training", choices=["clean", "multi"], default="clean", help="the recogniser's, for the files' names")
-    add("--input", choices=["both", "auto", "audio", "feats"], default="both", help="both is audio, and any feats.scp")
+    add("out", type=Path, help="the directory for {dev,test}.<training>.<input>.{csv,json,txt}")
+    add(
+        "--training",
+        choices=["clean", "multi"],
+        default="clean",
+        help="whether the recogniser had clean or multi-condition training; this only names the output files",
+    )
+    add(
+        "--input",
+        choices=["both", "auto", "audio", "feats"],
+        default="both",
+        help="what to decode: both (the default) is the audio and any feats.scp, and auto prefers feats.scp",
+    )
     add_scoring_arguments(parser)
     add_job_arguments(parser)
 
 
 def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--normaliser", choices=NORMALISERS, default="auto", help="of references and hypotheses; see `lmsenh wer`")
-    add("--language", default="", help="such as en or de, for Whisper and the normaliser (default: by the references)")
-    add("--keywords", type=places, default=[], help="the places of the keywords in each sentence; CHiME's are 4,5")
-    add("--beam", type=optional_positive, help="of Kaldi's search; by default 12, or 25 with a fixed grammar")
-    add("--max-active", type=optional_positive, help="states a frame; by default 400, or 1000 with a fixed grammar")
+    add(
+        "--normaliser",
+        choices=NORMALISERS,
+        default="auto",
+        help="the text normaliser for references and hypotheses; see `lmsenh wer`",
+    )
+    add(
+        "--language",
+        default="",
+        help="such as en or de, for Whisper and the normaliser (default: detected from the references)",
+    )
+    add("--keywords", type=places, default=[], help="the keywords' positions in each sentence; CHiME's are 4,5")
+    add("--beam", type=optional_positive, help="Kaldi's decoding beam (default: 12, or 25 with a fixed grammar)")
+    add(
+        "--max-active",
+        type=optional_positive,
+        help="Kaldi's limit on active states (default: 400, or 1000 with a fixed grammar)",
+    )
     add("--word-filter", default="", help="a file of `OLD [NEW]` lines, to respell references and hypotheses")
 
 

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("method", choices=TRAINED, metavar="METHOD", help=", ".join(TRAINED))
     parser.add_argument("data", type=Path, metavar="DATA", help="a data directory, or a folder of audio")
     parser.add_argument("model", type=Path, metavar="MODEL", help="the model directory to write")
-    parser.add_argument("--noise", type=optional_path, metavar="DATA", help="recordings of noise, for DOLPHIN and VTS")
+    parser.add_argument("--noise", type=optional_path, metavar="DATA", help="recordings of noise alone, to learn from")
     add_setting_arguments(parser, "`default`")
     add_job_arguments(parser)
 

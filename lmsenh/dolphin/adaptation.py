@@ -13,7 +13,7 @@ from lmsenh.dsp.stft import total_power
 
 
 def adapted(spectra: np.ndarray, speech: np.ndarray, model: Model, settings: DolphinSettings) -> Beam | None:
-    """The beam of a speaker whose trained covariance is `speech`, or None if the input contradicts that."""
+    """The beam for the trained spatial covariance `speech`, or None if too little of the speech comes from there."""
     weights = delay_and_sum(delays(speech))
     dominance = Beam.plain(spectra, weights).first_dominance(model, settings)
     least = settings.least_location_share
@@ -38,8 +38,8 @@ def share_from(
     """How much of the speech comes from the `trained` location: its weight in a mixture with the input's covariance.
 
     Each mel band is weighted by the speech's D, and its bins by their power. Testing instead whether another location
-    fits better would be misled by any loud event that resembles speech. EM on one weight never turns back, so it stops
-    once the weight rises and is `enough`.
+    fits better would be misled by any loud event that resembles speech. EM moves one weight monotonically, so it stops
+    once the weight is rising and has reached `enough`.
     """
     anywhere = normalised(AngularGaussian.of(spectra, overall(spectra)).scatter(np.ones_like(dominance)))
     located = AngularGaussian.of(spectra, trained + settings.location_test_leak * anywhere)

@@ -46,7 +46,7 @@ class Frames:
     spectra: np.ndarray  # (frames, channels, bins)
     live: np.ndarray  # (all frames,) bool: the frames that were kept
     whole: np.ndarray  # (all frames, channels, bins)
-    scale: np.float32  # gives back the audio's level
+    scale: np.float32  # restores the audio's level
 
     @classmethod
     def of(cls, audio: np.ndarray) -> "Frames":

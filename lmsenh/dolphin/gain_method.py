@@ -44,7 +44,7 @@ class Beam:
         return find_start(self.observed.bands, self.band_odds, model.speech_bands, model.transitions, settings)
 
     def first_dominance(self, model: Model, settings: LocationSettings) -> np.ndarray:
-        """(frames, bins): the speech's D after a short start, which is enough to find the noise-dominated bins."""
+        """(frames, bins): the speech's D after few EM passes, which suffice to find the noise-dominated bins."""
         return self.start(model, replace(settings, start_passes=settings.dominance_passes)).bin_dominance
 
 

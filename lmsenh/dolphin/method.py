@@ -1,4 +1,4 @@
-"""DOLPHIN-MC1 and, with location, DOLPHIN-MC2: a start, the MAP steps, and the MMSE spectrum."""
+"""DOLPHIN-MC1 and, with location, DOLPHIN-MC2: an initial estimate, the MAP steps, and the MMSE spectrum."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -17,10 +17,16 @@ class GainSettings(ShortAudioBypass):
     )
     level_subtraction: float = setting(2.0, "the over-subtraction factor in estimating the speech's level", _WEIGHT)
     weak_bands: bool = setting(True, "lower the initial channel in bands that never reach the prior's loud speech")
-    loud_quantile: float = setting(0.98, "the quantile over the Gaussians that counts as loud speech", _SHARE)
-    click_frames: int = setting(4, "the frames for which a band must stay loud; a click is shorter", _WEIGHT)
-    deficit_threshold: float = setting(3.5, "the deficit in nats that a band may have without being lowered", _WEIGHT)
-    deficit_ramp: float = setting(2.0, "the further deficit in nats at which a band is fully lowered", _VARIANCE)
+    loud_quantile: float = setting(
+        0.98, "weak_bands: the quantile over the Gaussians that counts as loud speech", _SHARE
+    )
+    click_frames: int = setting(4, "weak_bands: a peak of up to this many frames is ignored as a click", _WEIGHT)
+    deficit_threshold: float = setting(
+        3.5, "weak_bands: nats by which a band's peak may lie below the prior's loud speech", _WEIGHT
+    )
+    deficit_ramp: float = setting(
+        2.0, "weak_bands: nats beyond deficit_threshold at which the channel is lowered by the whole deficit", _VARIANCE
+    )
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class VtsSettings(GainSettings):
 class StartSettings(GainSettings):
     """LogMax in the mel domain."""
 
-    start_passes: int = setting(5, "EM passes of the start", _PASSES)
+    start_passes: int = setting(5, "EM passes of the initial estimate", _PASSES)
     likelihood_exponent: float = setting(
         0.12, "the exponent on a frame's likelihood, as its bands are correlated", _SHARE
     )
@@ -61,7 +67,7 @@ class LocationSettings(StartSettings):
     location: bool = setting(True, "use location, if the input has two or more channels", main=True)
     noise_leak: float = setting(0.01, "the share of noise in a bin that the speech dominates", _SHARE)
     band_posterior_floor: float = setting(1e-3, "the floor on a source's share of a band", Between(1e-6, 0.5))
-    dominance_passes: int = setting(1, "EM passes of the short start that finds the noise-dominated bins", _PASSES)
+    dominance_passes: int = setting(1, "EM passes of the rough estimate that finds the noise-dominated bins", _PASSES)
     noise_guess_exponent: float = setting(
         8.0, "the exponent on the noise's dominance in its initial location model", _WEIGHT
     )
@@ -79,11 +85,11 @@ class ConventionalSettings(LocationSettings):
 
 @dataclass(frozen=True)
 class DolphinSettings(ArrayChoice, ConventionalSettings):
-    steps: int = setting(6, "MAP steps; 0 gives the start alone", Between(0, 1000), main=True)
+    steps: int = setting(6, "MAP steps; 0 gives the initial estimate", Between(0, 1000), main=True)
     noise: str = setting("gm", "the noise's prior: gm (fitted to the input) or gmm (trained)", ("gm", "gmm"), main=True)
     start: str = setting(
         "hmm",
-        "hmm (LogMax over all Gaussians), paper, or conventional (the paper's, but from VTS's speech without location)",
+        "the initialisation: hmm (LogMax over all Gaussians), paper, or conventional (paper, but VTS on one channel)",
         ("hmm", "paper", "conventional"),
         main=True,
     )
@@ -98,7 +104,9 @@ class DolphinSettings(ArrayChoice, ConventionalSettings):
         4.0, "nats by which the noise starts nearer the input, with the speaker's own prior and no location", _WEIGHT
     )
 
-    start_share: float = setting(0.2, "refine: the start's weight in its average with the MAP estimate", _SHARE)
+    start_share: float = setting(
+        0.2, "refine: the initial estimate's weight in its average with the MAP estimate", _SHARE
+    )
     shared_start_share: float = setting(0.5, "refine: start_share for a speaker without their own prior", _SHARE)
     mel_detail: bool = setting(True, "refine: add what the speech's mel estimate holds beyond its MFCCs")
     fine_structure: bool = setting(True, "refine: give the noise the fine structure seen where it dominates")
@@ -115,10 +123,12 @@ class DolphinSettings(ArrayChoice, ConventionalSettings):
     bin_odds_weight: float = setting(0.8, "adapt: a factor on a bin's log-odds", _WEIGHT)
     find_talker: bool = setting(True, "adapt: learn the speaker's location where no trained one fits the input")
     least_location_share: float = setting(
-        0.01, "adapt: the share of the speech that a trained location must explain", _SHARE
+        0.01, "adapt: the share of the speech that the trained location must explain to be used", _SHARE
     )
     location_test_passes: int = setting(15, "adapt: EM passes that estimate the trained location's share", _PASSES)
-    location_test_leak: float = setting(0.05, "adapt: noise_leak in the passes of location_test_passes", _SHARE)
+    location_test_leak: float = setting(
+        0.05, "adapt: the weight of the input's covariance in the trained one during those passes", _SHARE
+    )
     most_microphones: int = setting(
         8, "adapt: the most microphones that are used of an untrained array", Between(2, 64)
     )

@@ -1,4 +1,4 @@
-"""The default start of the MAP steps: LogMax in the mel domain, summed over all speech Gaussians.
+"""The default initialisation of the MAP steps: LogMax in the mel domain, summed over all speech Gaussians.
 
 EM fits a Gaussian noise and the speaker's level and channel to the utterance. The speech Gaussians form a hidden
 Markov chain, as section 2.1.2 suggests.
@@ -48,9 +48,8 @@ def first_guess(observed: np.ndarray, prior: Gmm, settings: GainSettings) -> tup
     level = band_level(observed + np.log(above))
     loud = sliding_window_view(observed, min(settings.click_frames + 1, len(observed)), axis=0).min(axis=2).max(axis=0)
     deficit = level + quantile(prior.means + np.sqrt(prior.variances), settings.loud_quantile) - loud
-    return noise, level - settings.weak_bands * deficit * np.clip(
-        (deficit - settings.deficit_threshold) / settings.deficit_ramp, 0, 1
-    )
+    share = np.clip((deficit - settings.deficit_threshold) / settings.deficit_ramp, 0, 1)
+    return noise, level - settings.weak_bands * deficit * share
 
 
 def find_start(

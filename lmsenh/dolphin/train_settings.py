@@ -22,6 +22,6 @@ class TrainSettings:
     cepstral_floor: float = setting(0.02, "the floor on an MFCC mixture's variances", _VARIANCE)
     transition_smoothing: float = setting(0.01, "the mixture weights' share in each transition", Between(1e-6, 1))
     spectra_frames: int = setting(80, "frames per Gaussian for a mixture of high-resolution spectra", _FRAMES)
-    spectra_step: int = setting(2, "one in so many frames is kept for the high-resolution mixtures", Between(1, 100))
+    spectra_step: int = setting(2, "every Nth frame is kept for the high-resolution mixtures", Between(1, 100))
     spectra_passes: int = setting(2, "EM passes of a high-resolution mixture", _PASSES)
     spectral_floor: float = setting(0.5, "the floor on a high-resolution mixture's variances", _VARIANCE)

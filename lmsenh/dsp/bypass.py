@@ -10,7 +10,7 @@ _BLOCK = RATE // 100
 def enhanced_share(audio: np.ndarray, seconds: float) -> float:
     """The enhanced signal's weight: 0 up to `seconds` of audio, not counting digital silence, and 1 from twice that.
 
-    A noise estimate needs a pause. A piece of one syllable has none, and its vowel would be taken for the noise.
+    A noise estimate needs a pause. A single syllable has none, and its vowel would be taken for the noise.
     """
     sounding = np.count_nonzero(np.logical_or.reduceat(audio != 0, np.arange(0, len(audio), _BLOCK))) * _BLOCK / RATE
     return 1.0 if sounding >= 2 * seconds else max(sounding / seconds - 1, 0)

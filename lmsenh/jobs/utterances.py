@@ -38,7 +38,7 @@ def map_utterances(
 ) -> dict[str, Any]:
     """`Work.map`, balanced by duration. An utterance is done again when its audio or its extra changes.
 
-    Segments follow each other, to share one reading of their recording. Those that have `orders` come in that order,
+    A recording's segments are consecutive, so that it is read once. Those that have `orders` come in that order,
     and those with the same first value in it are a batch.
     """
 

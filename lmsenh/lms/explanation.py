@@ -1,4 +1,4 @@
-"""What a search finds in an utterance, whichever search it is."""
+"""The result of either search: the matches, the channel and the noise."""
 
 from dataclasses import dataclass
 

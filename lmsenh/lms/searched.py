@@ -36,7 +36,7 @@ class Searched:
         return posterior.stft.synthesise(posterior.spectrum * posterior.gain, len(self.audio)) * self.rms
 
     def with_audio(self, audio: np.ndarray) -> "Searched":
-        """The same matches for other audio of the same speech, at the same level."""
+        """The same matches, for another signal with the same speech at the same level, such as a later beam."""
         spectrogram = Spectrogram(audio / self.rms)
         y = self.front.log_mel(self.front.density(self.front.stft.analyse(spectrogram.samples)[self.live]))
         return replace(self, audio=audio, spectrogram=spectrogram, y=y)

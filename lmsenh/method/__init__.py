@@ -23,7 +23,7 @@ class NoSettings:
 
 @dataclass(frozen=True)
 class Recording:
-    """One chunk of training audio."""
+    """Up to 30 s of training audio."""
 
     key: str
     speaker: str
@@ -51,7 +51,7 @@ class Enhanced:
 
 
 class Turn(NamedTuple):
-    """A stretch in which one speaker speaks. Those of other speakers may overlap it."""
+    """One speaker's segment of a meeting. Other speakers' turns may overlap it."""
 
     speaker: str
     start: float  # seconds
@@ -140,7 +140,7 @@ class Method(ABC):
 
     def fit_meeting(self, audio: np.ndarray, turns: Sequence[Turn]) -> TurnEnhancer:
         """Learn from up to two minutes of a meeting, given as to `enhance`. Turns may reach beyond its ends."""
-        raise NotImplementedError(f"{type(self).__name__} takes turns, and has no `fit_meeting`")
+        raise NotImplementedError(f"{type(self).__name__} uses diarisation, and has no `fit_meeting`")
 
     def plain_features(self, audio: np.ndarray) -> np.ndarray:
         """The features of unprocessed (samples,) audio, of the same kind that `enhance` returns."""

@@ -114,7 +114,7 @@ def at_strength(enhanced: np.ndarray, original: np.ndarray, strength: float) -> 
 
 
 def unprocessed_stream(seconds: Iterable[np.ndarray], rate: int, keep_channels: bool = False) -> Iterator[np.ndarray]:
-    """What `enhance_stream` gives at a strength of 0, for weakening audio that is already enhanced."""
+    """What `enhance_stream` gives at a strength of 0, to mix with audio that is already enhanced."""
     return enhance_stream(_Passthrough({}, {}, NoSettings(), Strength(0.0)), seconds, rate, None, None, keep_channels)
 
 

@@ -149,7 +149,7 @@ class _Window:
         return _Precomputed(self.method, result, strength), source
 
     def _nearest(self, span: slice) -> _Microphones:
-        """The first choice that hears the speaker within 10 dB of the best, judged where nobody else speaks."""
+        """The first choice whose speech power is within 10 dB of the best, measured where nobody else speaks."""
         frames = np.arange(span.start // _LEVEL_FRAME, (span.stop - 1) // _LEVEL_FRAME + 1)
         seconds = (frames + 0.5) * _LEVEL_FRAME / RATE
         voices = sum((turn.start <= seconds) & (seconds < turn.end) for turn in self.turns.values())

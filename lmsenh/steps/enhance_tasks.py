@@ -1,4 +1,4 @@
-"""The tasks that enhance one utterance: with a built-in method, or with an external program."""
+"""The tasks that enhance one utterance: with one of lmsenh's methods, or with an external program."""
 
 import json
 import re

@@ -306,14 +306,9 @@ def test_every_setting_changes_the_output(name):
         "dominance_passes": 2,
         "noise_lift": 0,
     }
-    idle = []
+    idle, for_other_inputs = [], ("noise", "conventional_passes", "location_test_leak", "reference_channel")
     for field in fields(registry.method_class(name).enhance_settings):
-        if field.name not in (
-            "noise",
-            "conventional_passes",
-            "location_test_leak",
-            "reference_channel",
-        ):  # for other inputs
+        if field.name not in for_other_inputs:
             setting = {field.name: far.get(field.name, changed(field))}
             outputs = (enhance(audio, name, trained=trained, speaker=speaker, **setting) for audio, speaker in cases)
             idle += [field.name] * all(np.array_equal(new.audio, old) for new, old in zip(outputs, plain, strict=True))

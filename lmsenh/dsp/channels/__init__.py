@@ -19,7 +19,7 @@ from lmsenh.dsp.channels.downmix import Downmix, crosstalk_weights
 
 _MIN_ANALYSIS_SECONDS = 0.375  # too little to compare channels on: shorter audio is one group, and no array
 MIN_REFERENCE_SHARE = 0.1  # of the loudest channel's power: the first channel with so much is the reference
-_KEPT_REFERENCE_SHARE = 0.01  # the same, for the reference of the window before
+_KEPT_REFERENCE_SHARE = 0.01  # of the loudest channel's power: the previous window's reference is kept above this
 _MIN_DELAY = 0.004  # seconds: a beamformer compensates for shorter delays itself
 
 
@@ -46,7 +46,7 @@ class Array:
 class Channels:
     """The analysis of one window of a recording. Channels are named by their indices.
 
-    `clocks` and `synchronised` take the channels as they were recorded. All else takes them to be on one clock.
+    `clocks` and `synchronised` take the channels as they were recorded. The rest assumes a common clock.
     """
 
     audio: np.ndarray  # (samples, channels)
@@ -55,7 +55,7 @@ class Channels:
     earlier: int | None = None  # the previous window's reference channel, which is kept while it works
     one_room: bool = False  # if true, a speaker close to one microphone does not split the group
     shared: tuple[int, int | None] = (0, None)  # the samples in which every recorder has audio; only these are analysed
-    earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # serve where this window shows none
+    earlier_clocks: dict[int, Clock] = field(default_factory=dict)  # used where this window gives no estimate
     _alignments: dict[tuple[int, int], Alignment] = field(default_factory=dict, init=False, repr=False)
     _own_speakers: dict[tuple[int, int], bool] = field(default_factory=dict, init=False, repr=False)
 
@@ -115,7 +115,7 @@ class Channels:
         if len(group) == 1 or self._is_short or not self._are_related(group[1], first):
             return alone
         audio = self._scaled[list(group)]
-        slopes = np.diff(audio)  # without rumble
+        slopes = np.diff(audio)  # a high-pass against rumble
         works, are_copies = faults.are_working(audio, slopes, self.rate), faults.are_copies(slopes)
         if are_copies.all():
             return alone
@@ -201,14 +201,14 @@ class Channels:
         return self._alignment(max(one, two), min(one, two)).is_related
 
     def _covers(self, index: int, other: int) -> bool:
-        """Whether a channel hears all the speakers that the other does: of two, each at about their level."""
+        """Whether a channel picks up all of the other's speakers; if there are two, each at a similar level."""
         if not self._are_related(index, other) or self._has_own_speaker(other, index):
             return False
         one, two = self._activities[index], self._activities[other]
         return not (one.is_far_below(two) and self._has_own_speaker(index, other) and one.shares_speech(two))
 
     def _can_join(self, index: int, first: int) -> bool:
-        """Whether a channel hears the speaker of a group's first, however weakly, and no second one.
+        """Whether a channel picks up the speaker of a group's `first` channel, however weakly, and no other speaker.
 
         A beamformer would take one of two speakers for noise.
         """

@@ -1,4 +1,4 @@
-"""Voice activity of one channel, from the bins that rise above its stationary noise."""
+"""VAD for one channel, from the bins that rise above its stationary noise."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,14 +23,14 @@ _NOISE_FLATNESS = -1.0  # log(geometric / arithmetic mean) of a band's powers: G
 _MIN_SPEECH_FRAMES = 3
 _OWN_SPEAKER_RATIO = 8  # 9 dB. Microphones 2 m apart in a room differ by up to 5 dB in this way, and two ears by 8
 _MIN_COHERENCE = 0.2  # squared: a speaker across a room gives 0.3 to 0.7, and one who is absent next to 0
-_DECAY = 0.3  # of a sound's power in a frame, in a room with a reverberation time of 0.7 s
+_DECAY = 0.3  # the power that is left after one hop, at a reverberation time of 0.7 s
 
 
 @dataclass(frozen=True)
 class Activity:
     spectrum: np.ndarray  # (frames, BINS)
-    active: np.ndarray  # the same, faded where it is not above the background
-    rise: float  # the whitened power of the loudest frames against that of the quiet ones
+    active: np.ndarray  # the spectrum, attenuated in bins that do not rise above the stationary noise
+    rise: float  # the ratio of the whitened power in the loudest frames to that in the quiet ones
 
     @classmethod
     def of(cls, channel: np.ndarray, rate: int) -> "Activity":
@@ -84,9 +84,9 @@ class Activity:
         return bool(change > _SHAPE_DEVIATION or np.median(flatness) < _NOISE_FLATNESS)
 
     def has_own_speaker(self, other: "Activity") -> bool:
-        """Whether this channel may hold speech that the other hears far more weakly than their gains explain.
+        """Whether this channel may hold speech that is far weaker in the other than their relative gain explains.
 
-        Speech that is merely louder than a weak copy of the other's sound counts only if it does not reach the other.
+        Speech that exceeds only a weak crosstalk from the other counts if the two channels are incoherent there.
         """
         gain, _ = self._shared_source(other)
         if not self._dominates(other, gain):
@@ -94,22 +94,22 @@ class Activity:
         return gain >= 1 or self._dominates(other, 1) or not self.is_coherent_with(other, gain)
 
     def shares_speech(self, other: "Activity") -> bool:
-        """Whether the sound that the other channel hears best, against this one, may be speech."""
+        """Whether the source of `_shared_source` may be speech."""
         is_active = 2 * power(other.active).sum(axis=1) > power(other.spectrum).sum(axis=1)
         return other.may_be_speech(self._shared_source(other)[1] & is_active)
 
     def is_far_below(self, other: "Activity") -> bool:
-        """In that sound."""
+        """Whether the source of `_shared_source` is over 9 dB weaker in this channel than in the other."""
         return _OWN_SPEAKER_RATIO * self._shared_source(other)[0] < 1
 
     def _shared_source(self, other: "Activity") -> tuple[float, np.ndarray]:
-        """This channel's gain for the sound that the other hears best, and the frames that hold that sound alone."""
+        """For the source that is relatively loudest in the other channel: its power gain here, and its solo frames."""
         ratios = self.cells.sum(axis=1) / other.cells.sum(axis=1)
         gain = float(quantile(ratios[other._audible], _QUIET_QUANTILE))
         return gain, ratios <= gain
 
     def _dominates(self, other: "Activity", gain: float) -> bool:
-        """Whether, for a turn of frames, most of the weight is in cells far above `gain` times the other's power."""
+        """Whether, for a run of frames, most of the weight is in cells far above `gain` times the other's power."""
         reverberant = other.cells.copy()
         for lag in (1, 2):
             np.maximum(reverberant[lag:], _DECAY**lag * other.cells[:-lag], out=reverberant[lag:])
@@ -128,7 +128,7 @@ class Activity:
 
 
 def _cells(spectrum: np.ndarray) -> np.ndarray:
-    """(frames, cells): powers up to 2 kHz, which a head between two ears hardly shades, in cells of 16 Hz."""
+    """(frames, cells): powers in cells of 16 Hz, up to 2 kHz, below which a head casts little shadow."""
     powers = power(spectrum)
     return powers[:, ::2] + powers[:, 1::2] + np.float32(1e-30)
 

@@ -1,7 +1,7 @@
 """The offset and drift of one recorder's clock against another's.
 
 The offset is the peak of the cross-correlation of the onsets at each frequency. The drift d comes from the coherence
-drift: with c[t, k] the phase of the cross-spectrum, a source that stays in its place gives
+drift: with c[t, k] the phase of the cross-spectrum, a source that does not move gives
 
     c[t + lag, k] conj(c[t, k]) = exp(-i omega[k] d lag)
 
@@ -54,7 +54,7 @@ class Clock:
 
     @property
     def is_certain(self) -> bool:
-        """Whether it can only be a recorder's, and no echo on a line: then it holds for the whole recording."""
+        """Whether it has a drift, or an offset too long for a line echo. It then holds for the whole recording."""
         return bool(self.drift) or abs(self.offset) > _LONGEST_ECHO
 
     def after(self, seconds: float) -> "Clock":
@@ -102,11 +102,11 @@ def _drift(cross: np.ndarray) -> tuple[float, float]:
     conjugate = cross.conj()
     products = np.array([(cross[lag:] * conjugate[:-lag]).sum(axis=0) for lag in lags], complex)
     products /= BINS * (len(cross) - lags).sum()
-    slopes = 2 * np.pi / FRAME_SECONDS * np.outer(lags * HOP_SECONDS, np.arange(BINS))  # of the phase, by the drift
+    slopes = 2 * np.pi / FRAME_SECONDS * np.outer(lags * HOP_SECONDS, np.arange(BINS))  # d phase / d drift
     steps = np.round(np.outer(lags / 2 * _STEPS_A_FRAME, _DRIFTS)).astype(int)
     sizes = np.pad(np.abs(products[0]), (_POOLED_BINS // 2, (_POOLED_BINS - 1) // 2), "symmetric")
     pooled = np.convolve(sizes, np.full(_POOLED_BINS, 1 / _POOLED_BINS), "valid")
-    weighted = products * pooled  # bins without a shared sound say little
+    weighted = products * pooled  # down-weights bins without a common source
     scores = np.take_along_axis(fft.irfft(weighted, _STEPS_A_FRAME), steps, axis=1).sum(axis=0)
     drift = _DRIFTS[scores.argmax()]
     for _ in range(_NEWTON_STEPS):

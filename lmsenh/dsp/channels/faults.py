@@ -1,5 +1,6 @@
-"""Detecting microphones that clip, drop out or copy another. `audio` and `slopes`, its first difference, are (channels,
-samples).
+"""Detecting microphones that clip, drop out or copy another.
+
+`audio` and its first difference, `slopes`, are (channels, samples).
 """
 
 import numpy as np
@@ -8,9 +9,9 @@ from lmsenh.dsp.quick import quantile
 
 _FRAMES_A_SECOND = 16
 _DROPOUT_FRAMES = 3
-_DROPPED, _KEPT = 0.003, 0.03  # a channel's power against the loudest channel's, in a dropout and outside one
+_DROPPED, _KEPT = 0.003, 0.03  # a channel's power relative to the loudest, in a dropout and outside one
 _BELOW_FLOOR = 0.1  # a dropout's power against that of the channel's pauses
-_FLAT_TOP, _FLAT_TOP_MARGIN = 0.92, 0.1  # of a clipped channel, and above that of the least clipped
+_FLAT_TOP, _FLAT_TOP_MARGIN = 0.92, 0.1  # a clipped channel's `_flatness`, and its margin over the lowest one
 _COPY = 0.9999  # correlation
 
 

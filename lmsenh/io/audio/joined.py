@@ -94,7 +94,7 @@ def _clocks(parts: Sequence[Recording], apart: int) -> dict[Recording, "Clock"]:
 
 
 def are_channels(files: Sequence[Path]) -> bool:
-    """Whether files that are named like channels hold one scene."""
+    """Whether files that are named like channels are simultaneous recordings of the same sound."""
     try:  # the headers first, so that listing an audiobook seldom decodes it
         lengths = [stated_seconds(str(file)) for file in files]
         return max(lengths) - min(lengths) <= _APART and JoinedRecording(joined(files), _NAMED_APART).is_simultaneous

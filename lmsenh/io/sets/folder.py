@@ -119,7 +119,7 @@ def _recordings(folder: Path, audio: list[Path]) -> Iterator[tuple[Path, list[Pa
             from lmsenh.io.audio.joined import are_channels  # imported late: FFmpeg's libraries are slow to load
 
             if not are_channels(files):
-                cause = "do not hold one scene at one time, so each is a recording of its own"
+                cause = "were not recorded together, so each is a recording of its own"
                 warn_once(f"{files[0].absolute()} to {files[-1].name} {cause}")
                 yield from ((file, [file]) for file in files)
                 continue

@@ -14,13 +14,13 @@ from lmsenh.lms.array.spatial_model import TINY, Excerpt, prediction_lags
 from lmsenh.lms.array.tracking import Track
 
 _LOADING = 5e-5  # share of a covariance's mean diagonal that is added to it
-_OUTLIER = 3.0  # times its usual gain by whitening, from which a bin counts less in S
+_OUTLIER = 3.0  # a bin whose gain by whitening exceeds the usual one by this factor is down-weighted in S
 _POWER_FLOOR = 0.15  # share of the mean noise that is added to the speech's power
-_POWER_BINS = 0.7  # over which that power is smoothed
+_POWER_BINS = 0.7  # standard deviation, in bins, with which that power is smoothed
 _BAND_HERTZ = 150  # width of the bands in which the output is compared with the reference
 _PREDICTION_TAPS = 2
 _FRAMES_PER_WEIGHT = 12  # a short turn gets fewer taps
-_USEFUL_INCOHERENCE = 0.005, 0.015  # up to which a beamformer brings more error than benefit; the ramp's width
+_USEFUL_INCOHERENCE = 0.005, 0.015  # `_incoherence` below which beamforming does harm; width of the ramp
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def first_beam(excerpt: Excerpt) -> Beam:
     speech_mask, white = speech * excerpt.speech_share, _whitened(spectra, 1 - speech)
     track = Track.of(white, speech_mask, len(spectra) * excerpt.stft.hop / RATE)
     benefit = float(ramp(_incoherence(spectra, speech_mask, track), *_USEFUL_INCOHERENCE))
-    output = _levelled(_tracking_mvdr(white, spectra[:, 0], speech, track), excerpt, speech_mask, track)
+    output = _level_matched(_tracking_mvdr(white, spectra[:, 0], speech, track), excerpt, speech_mask, track)
     return Beam(excerpt, _blended(output, excerpt, benefit), speech, white, track, benefit)
 
 
@@ -58,13 +58,13 @@ def next_beam(beam: Beam, speech_audio: np.ndarray) -> Beam:
     kept = power(excerpt.analyse(speech_audio, beam.speech * beam.spectrum))
     removed = power(excerpt.analyse(beam.audio - speech_audio, (1 - beam.speech) * beam.spectrum))
     share = kept / (kept + removed + TINY)
-    likely = kept + excerpt.posterior * removed  # too low a power would let the weights cancel the speech
-    weights = 1 / (gaussian_smoothed(likely, (0, _POWER_BINS)) + _POWER_FLOOR * removed.mean(axis=0) + TINY)
+    speech_power = kept + excerpt.posterior * removed  # too low a power would let the weights cancel the speech
+    weights = 1 / (gaussian_smoothed(speech_power, (0, _POWER_BINS)) + _POWER_FLOOR * removed.mean(axis=0) + TINY)
     speech, white = excerpt.posterior * np.sqrt(share), _whitened(spectra, weights)
     output = _tracking_mvdr(white, spectra[:, 0], speech, track)
     if lags := prediction_lags(spectra, excerpt.stft, _PREDICTION_TAPS, _FRAMES_PER_WEIGHT):
         output -= wpe.predicted(output[:, None], spectra, lags, weights, _LOADING)[:, 0]
-    output = _levelled(output, excerpt, speech * share, track)
+    output = _level_matched(output, excerpt, speech * share, track)
     return Beam(excerpt, _blended(output, excerpt, beam.benefit), speech, white, track, beam.benefit)
 
 
@@ -96,8 +96,8 @@ def _blended(output: np.ndarray, excerpt: Excerpt, benefit: float) -> np.ndarray
 def _incoherence(spectra: np.ndarray, speech_mask: np.ndarray, track: Track) -> float:
     """The share of the other microphones' speech that the reference does not explain, block by block.
 
-    It is next to 0 for close, dry speech and for copies of one signal. Bins count by their frequency, since a small
-    array hears all low sounds alike.
+    It is next to 0 for close, dry speech and for copies of one signal. Bins count by their frequency, since all low
+    frequencies are coherent across a small array.
     """
     reference, others = spectra[:, 0], spectra[:, 1:].swapaxes(0, 1)
     weighted, frequencies = speech_mask * reference.conj(), np.arange(spectra.shape[2])
@@ -107,7 +107,7 @@ def _incoherence(spectra: np.ndarray, speech_mask: np.ndarray, track: Track) -> 
     return float((whole - np.sum(explained, axis=0) @ frequencies) / (whole + TINY))
 
 
-def _levelled(output: np.ndarray, excerpt: Excerpt, speech_mask: np.ndarray, track: Track) -> np.ndarray:
+def _level_matched(output: np.ndarray, excerpt: Excerpt, speech_mask: np.ndarray, track: Track) -> np.ndarray:
     """The output, scaled to the reference's level in the bins that `speech_mask` marks.
 
     Souden's weights lose level, down to 1 / microphones where the speech and the noise come from the same places.

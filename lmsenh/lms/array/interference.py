@@ -12,9 +12,9 @@ from lmsenh.lms.array.spatial_model import TINY
 from lmsenh.lms.searched import Searched
 
 _SHARE = 0.95  # of the interference in the filter's noise
-_NOISE_UNCERTAINTY = 0.55  # factor on the filter's setting: the interference gives the noise bin by bin
-_SPEECH_UNCERTAINTY = 1.7  # the same: the matches were found in the first beam, which is noisier
-_GAIN_EXPONENT = 0.85  # the same: the beamformer leaves less noise to remove
+_NOISE_UNCERTAINTY = 0.55  # factor on the setting, since the interference gives the noise bin by bin
+_SPEECH_UNCERTAINTY = 1.7  # factor on the setting, since the matches were found in the noisier first beam
+_GAIN_EXPONENT = 0.85  # factor on the setting, since the beamformer leaves less noise to remove
 
 
 def with_interference(found: Searched, beam: Beam, scale: float) -> Searched:

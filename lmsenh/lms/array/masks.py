@@ -10,7 +10,7 @@ from lmsenh.lms.corpus.model import Corpus
 from lmsenh.lms.default import windows
 from lmsenh.lms.default.settings import DefaultSettings
 
-_STRIDE = 4  # the coarse GMM sees one in so many of the search's frames
+_STRIDE = 4  # the coarse GMM is evaluated on every Nth frame of the search
 
 
 def coarse_share(

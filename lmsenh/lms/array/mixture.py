@@ -24,7 +24,7 @@ LOADING = 1e-5  # share of a covariance's mean diagonal that is added to it
 
 @dataclass(frozen=True)
 class Guide:
-    """The last source is the noise. a_k = activity_k · speech_share for a speaker, and 1 - speech_share for that."""
+    """The last source is the noise. a_k = activity_k · speech_share for a speaker, and 1 - speech_share for noise."""
 
     activity: np.ndarray  # (speakers, frames) float32 from 0 to 1
     speech_share: np.ndarray  # (frames, bins) float32, above 0 and below 1

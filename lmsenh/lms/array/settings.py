@@ -12,7 +12,9 @@ class ArraySettings(ArrayChoice):
         True, "filter the beamformer's output; false gives it alone, at any strength", main=True
     )
     most_microphones: int = setting(
-        8, "the most microphones that are used; 1 takes the reference alone", Between(1, 64)
+        8, "the limit on the number of microphones; 1 takes the reference channel alone", Between(1, 64)
     )
-    array_turns: int = setting(1, "iterations in which the matches steer the beamformer again", Between(0, 8))
-    search_again: bool = setting(False, "search the last beamformer's output too")
+    array_turns: int = setting(
+        1, "iterations of refitting the beamformer to the speech that the search found", Between(0, 8)
+    )
+    search_again: bool = setting(False, "search the corpus once more, for the last beamformer's output")

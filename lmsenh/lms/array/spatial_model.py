@@ -1,4 +1,4 @@
-"""The analysis of a whole array recording: WPE dereverberation, and each speaker's and the noise's covariance."""
+"""The spatial model of an array recording: WPE dereverberation, and each speaker's and the noise's covariance."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from lmsenh.method import Turn
 
 TINY = np.float32(1e-12)  # on powers, at a level of 1
 _HOP = 1280  # samples. A frame of three hops holds a room's early reflections
-_FRAMES_PER_MICROPHONE = 10  # for a covariance: short audio gets shorter frames, and a short turn those around it
+_FRAMES_PER_MICROPHONE = 10  # for a covariance: short audio gets shorter frames, a short turn its neighbours
 _PREDICTION_DELAY = 0.064  # seconds from the last frame that predicts the late reverberation to the predicted one
 _WPE_TAPS = 2
 _WPE_FRAMES_PER_WEIGHT = 40  # shorter audio gets fewer taps, which would otherwise predict the speech itself
@@ -23,7 +23,7 @@ _MIXTURE_STEPS = 3
 _MEETING_STEPS = 10  # further steps among several turns, divided by the microphones: EM is slow with two
 _PRIOR_FRAMES = 10  # the weight of a speaker's other turns in a turn's covariance
 _MIN_SHARE = 0.02  # of a bin, in the prior of the speech and in that of the noise
-_MIN_MEETING_SHARE = 0.15  # the same among several turns: the speech of a speaker who has none is noise too
+_MIN_MEETING_SHARE = 0.15  # _MIN_SHARE among several turns, where a speaker without turns counts as noise
 _SELF_OVERLAP = 0.5  # seconds by which one speaker's turns may overlap, as padded segments do
 # seconds around a turn in which its speaker counts as active, for boundary errors and reverberation
 _BEFORE, _AFTER = 0.3, 0.4
@@ -40,8 +40,8 @@ class Excerpt:
     audio: np.ndarray  # (samples,) at the reference microphone
     spectra: np.ndarray  # (frames, microphones, bins), dereverberated
     late: np.ndarray  # (frames, bins): the late reverberation that was removed from the reference channel
-    posterior: np.ndarray  # (frames, bins): the speaker's, by direction
-    speech_share: np.ndarray  # (frames, bins): its prior
+    posterior: np.ndarray  # (frames, bins): the speaker's posterior in the spatial mixture
+    speech_share: np.ndarray  # (frames, bins): the speech mask, which is that mixture's prior
 
     def analyse(self, audio: np.ndarray, around: np.ndarray) -> np.ndarray:
         """(samples,) -> (frames, bins), with the spectrum `around` in the frames that are centred outside the turn."""

@@ -15,7 +15,7 @@ _MIN_BEAMFORMING_SECONDS = 0.6  # too little for spatial covariances: shorter au
 
 
 def usable(audio: np.ndarray, settings: ArraySettings) -> np.ndarray:
-    """The channels that are beamformed: the first, and others from all over the array."""
+    """The channels that are beamformed: the reference, and others at even steps."""
     is_usable = settings.location and len(audio) >= _MIN_BEAMFORMING_SECONDS * RATE and audio[:, 0].any()
     count = min(audio.shape[1], settings.most_microphones) if is_usable else 1
     return audio if count == audio.shape[1] else audio[:, np.arange(count) * audio.shape[1] // count]
@@ -24,7 +24,7 @@ def usable(audio: np.ndarray, settings: ArraySettings) -> np.ndarray:
 def search_array(
     excerpt: Excerpt, scale: float, settings: ArraySettings, search: Callable[[np.ndarray], Searched]
 ) -> Searched:
-    """The search of a turn's speaker as the reference microphone hears them. `scale` gives back that one's level."""
+    """Beamform a turn's speaker, and search the corpus for the output. `scale` is the reference channel's RMS."""
     beam = first_beam(excerpt)
     found = search(scale * beam.audio)
     if not beam.benefit:

@@ -10,11 +10,11 @@ import numpy as np
 from lmsenh.dsp import spatial
 from lmsenh.dsp.stft import total_power
 
-_BLOCK_SECONDS = 0.5  # for which the speaker is taken to stay
-_POSITION_BLOCKS = 0.7  # over which the speaker's position is measured
+_BLOCK_SECONDS = 0.5  # within a block, the speaker is taken not to move
+_POSITION_BLOCKS = 0.7  # standard deviation, in blocks, of the window that measures the speaker's position
 _SAME_POSITION_QUANTILE = 0.9  # of a block's similarities to the others, which counts as 1
 _OTHER_POSITION, _SAME_POSITION = 0.4, 0.7  # similarities of two blocks
-_OTHER_POSITION_WEIGHT = 0.03  # a block's, in the beamformer of another position
+_OTHER_POSITION_WEIGHT = 0.03  # of a block in the statistics of another position
 
 
 @dataclass(frozen=True)

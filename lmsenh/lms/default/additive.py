@@ -1,4 +1,4 @@
-"""What an observed band says of the speech and the noise whose powers add up to it (eq. 1)."""
+"""The posteriors of the speech and the noise in a band, given that their powers add up to the observation (eq. 1)."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _MAX_LEVEL = 30
 
 
 def bounded(log_power: np.ndarray) -> np.ndarray:
-    """Held within a range that no normalised audio leaves, and whose powers and ratios float32 can hold.
+    """Clipped to a range that covers all normalised audio, and whose powers and ratios float32 can hold.
 
     Under extreme settings a Newton step can overshoot by any amount.
     """
@@ -38,13 +38,13 @@ class Gaussian:
         return self.mean + self.variance / 2
 
     def plus(self, log_power: np.ndarray) -> "Gaussian":
-        """With a known power added, and the same spread."""
+        """With a known power added, and the same variance."""
         return Gaussian(np.log(np.exp(self.mean) + np.exp(log_power)), self.variance)
 
     def evidence(self, posterior: "Gaussian", floor: float) -> tuple[np.ndarray, np.ndarray]:
         """The Gaussian observation that would turn this prior into the posterior, as seen from the prior's mean.
 
-        Returns its precision, the prior's own spread included, and its distance from the mean. A band that the other
+        Returns its precision, the prior's own variance included, and its distance from the mean. A band that the other
         source masks has little precision; `floor` bounds it from below, and so bounds the distance.
         """
         kalman_gain = np.clip(1 - posterior.variance / self.variance, floor, 1)
@@ -86,8 +86,8 @@ def _moments(nodes: np.ndarray, rows: np.ndarray) -> None:
             speech_gap, noise_gap = item(nodes, node), item(nodes, node + 1)
             first = rough_exp(absolute(speech - speech_gap) * speech_sharp)
             second = rough_exp(absolute(noise - noise_gap) * noise_sharp)
-            spread = (1 + first) * (1 + second)
-            weight = first * second * item(nodes, node + 3) / (spread * spread)
+            denominator = (1 + first) * (1 + second)
+            weight = first * second * item(nodes, node + 3) / (denominator * denominator)
             total += weight
             speech_sum += weight * speech_gap
             speech_squares += weight * (speech_gap * speech_gap)

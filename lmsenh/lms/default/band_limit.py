@@ -1,4 +1,4 @@
-"""Input with less band than its rate allows.
+"""Band-limited input.
 
 No corpus frame has an empty band, so a search over all bands prefers pauses, and takes the speech for noise. The empty
 bands at either end are therefore left out of the search, and their speech is whatever the matches hold there.
@@ -15,12 +15,12 @@ from lmsenh.lms.default.additive import Gaussian
 from lmsenh.lms.explanation import Explanation, Pass
 
 EMPTY_DEPTH = 6.0
-"""The channel puts the speech of a band at most so far below the noise. There the input says nothing of it."""
+"""Nats by which the channel may put a band's speech below the noise. The input holds no evidence of deeper speech."""
 
-_EMPTY_LEVEL = -11.5  # against white noise as loud as the input: 50 dB below it
+_EMPTY_LEVEL = -11.5  # nats: 50 dB below white noise with the input's power
 _EMPTY_SHARE = 0.9  # of the frames, weighted by their amplitude, that lie below that level in an empty band
 _MARGIN = 3  # bands
-_MIN_BANDS = 8  # that are worth a search of their own
+_MIN_BANDS = 8  # if fewer are left, all bands are searched
 
 
 def empty_bands(y: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def empty_bands(y: np.ndarray) -> np.ndarray:
 
 
 def with_margin(is_empty: np.ndarray) -> np.ndarray:
-    """Those and the bands beside them, which hold a filter's edge and the window's leakage."""
+    """The empty bands and their neighbours, which hold a filter's edge and the window's leakage."""
     return running_max(is_empty, 2 * _MARGIN + 1)
 
 

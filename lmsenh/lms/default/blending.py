@@ -1,6 +1,6 @@
 """Fitting the matches to the speaker.
 
-In each window, the blend is the linear combination of the matches that comes closest to what can be heard of the
+In each window, the blend is the linear combination of the matches that comes closest to the unmasked part of the
 speech: the posterior mean under a Gaussian with the matches' own covariance. Bands and frames that the noise masks
 follow those that it does not, and the result can sound like a speaker who is not in the corpus. A few dozen matches
 cannot fit the whole spectrum at once, so each region of bands gets a combination of its own, in which the regions
@@ -39,7 +39,7 @@ def blended(
     corpus: Corpus,
     settings: DefaultSettings,
 ) -> Gaussian:
-    """A better prior than `speech`, from what the input shows of the speech under that one."""
+    """A better prior than `speech`: the blend of the matches that fits the posterior under it."""
     prior = environment.with_gain(speech)
     posterior = separate(environment.y, prior, environment.noise(states)).speech
     precision, distance = prior.evidence(posterior, _EVIDENCE_FLOOR)
@@ -146,7 +146,7 @@ def _solve(products: np.ndarray, near: np.ndarray, prior: np.ndarray, systems: n
     """Each region's normal equations: the `near` regions' products, with `prior` on the diagonal.
 
     The right-hand side follows the last column. The systems are symmetric and positive definite, so Gaussian
-    elimination needs only the upper triangle, and no pivoting. The regions take turns, to overlap in the processor.
+    elimination needs only the upper triangle, and no pivoting. The regions are interleaved, to hide latency.
     """
     (regions, count), width, size = out.shape, systems.shape[2], systems.size // len(systems)
     for region in range(regions):

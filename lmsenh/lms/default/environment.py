@@ -1,4 +1,4 @@
-"""All of the model but the speech's own spectrum, in the mel bands: the form in which the matches are scored."""
+"""The acoustic environment: the model's gain and noise in the mel bands, under which the matches are scored."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from lmsenh.lms.default.additive import Gaussian
 from lmsenh.lms.default.logmax import NoiseTerms
 
 STATE_LEVELS = np.array([0, -0.7, 0.8, 1.8, 3.0], np.float32)
-"""Of the background in each noise state: as usual, in a lull, and in bursts of three sizes.
+"""The background's log gain in each noise state, in nats: 0, one lower level, and three for bursts.
 
 The states are chosen frame by frame, in competition with the speech. Without them a burst is unlikely in every band at
 once, and is explained as speech. Fitted to the input, they would take over any speech that the corpus matches badly.
@@ -34,7 +34,7 @@ class Environment:
     """Arrays are (frames, bands) log powers. `states` is each frame's posterior over the noise states."""
 
     y: np.ndarray
-    gain: np.ndarray  # of the speech against the corpus: the channel and the level
+    gain: np.ndarray  # of the speech relative to the corpus: the channel and the level
     background: Gaussian
     changing: np.ndarray  # the reverberation, the events and the impulses
     levels: np.ndarray  # (states,)
@@ -46,7 +46,7 @@ class Environment:
         return noise_terms(self.y, means, self.background.variance, self.levels)
 
     def with_gain(self, speech: Gaussian) -> Gaussian:
-        """The corpus's `speech` as it is in the input."""
+        """The corpus's `speech` at the input's level and through its channel."""
         return Gaussian(speech.mean + self.gain, speech.variance)
 
     def background_in(self, states: np.ndarray) -> Gaussian:

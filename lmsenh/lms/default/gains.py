@@ -10,13 +10,13 @@ from lmsenh.lms.default.terms.harmonics import NOISE_SCALE, Harmonics
 
 _SPEECH_SCALE = 0.5  # a recogniser prefers a soft gain on a low estimate of the speech
 _RESIDUAL = 0.3  # share of the posterior's variance that the output keeps
-_ROOM_TONE = 3e-4  # the noise that stays, against the speech: 35 dB below it, as in a clean recording
-_TONE_FRAMES = 60  # the width over which the speech's power is measured for that
-_GAIN_FRAMES = 0.45  # the width over which the gain is smoothed
+_ROOM_TONE = 3e-4  # the residual noise's power relative to the speech's: -35 dB, as in a clean recording
+_TONE_FRAMES = 60  # standard deviation of the window that measures that speech power
+_GAIN_FRAMES = 0.45  # standard deviation of the window that smooths the gain
 _MAX_RATIO = 20.0  # of observed to expected power, in the details
-_STATIONARY_PRIOR = 5.0  # frames of evidence that a bin holds no hum
-_TRANSIENT_PRIOR = 0.1  # weight of the evidence that it holds no note
-_TRANSIENT_WIDTHS = 6.0, 0.5  # frames and bins over which a note is measured
+_STATIONARY_PRIOR = 5.0  # weight, in frames, of the prior that the stationary detail is 1
+_TRANSIENT_PRIOR = 0.1  # weight of the prior that the transient detail is 1
+_TRANSIENT_WIDTHS = 6.0, 0.5  # frames and bins over which the transient detail is smoothed
 _GRID = np.linspace(-12, 12, 97)  # of log ratios to the noise, on which the gain is tabulated
 
 
@@ -34,7 +34,7 @@ def filter_gains(observed: np.ndarray, speech: np.ndarray, noise: np.ndarray, se
         S = _SPEECH_SCALE · speech · harmonics
         N = NOISE_SCALE · noise · stationary detail · transient detail
 
-    `speech` and `noise` are as smooth as the mel bands. The details add the noise's hums and notes. T is the
+    `speech` and `noise` are as smooth as the mel bands. The details are the noise's fine structure. T is the
     room tone: _ROOM_TONE times the speech's mean spectrum, at the speech's level around that frame.
     """
     stationary = _stationary_detail(observed, speech, noise) if settings.noise_detail else 1

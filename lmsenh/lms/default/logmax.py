@@ -1,7 +1,7 @@
-"""A band's likelihood when it shows the louder of speech and noise, each logistic on the log scale.
+"""The LogMax likelihood of a band, y = max(speech, noise), where both log powers are logistic.
 
 With F the distribution functions and s the scales, p(y) = Fx Fn ((1 - Fx) / sx + (1 - Fn) / sn). It needs no error
-function, and its heavy tails forgive a click or a wrong formant. The terms (1 - F) / s are called hazards.
+function, and its heavy tails tolerate a click or a wrong formant. The terms (1 - F) / s are called hazards.
 """
 
 from collections.abc import Iterator

@@ -43,7 +43,7 @@ class Candidates:
 
     @property
     def window(self) -> int:
-        """Its length in frames."""
+        """A window's length in frames."""
         return self.states.shape[2]
 
     @property
@@ -96,7 +96,7 @@ def average(corpus: Corpus, found: Candidates) -> Gaussian:
 
 
 def prior(matches: Gaussian, corpus: Corpus) -> Gaussian:
-    """For the speech, from the matches' `average`. The speaker is none of the corpus's, so it is wider."""
+    """The speech's prior: the matches' `average`, with more variance since the speaker is not in the corpus."""
     return Gaussian(matches.mean, matches.variance + _ADDED_VARIANCE * corpus.frame_variance)
 
 
@@ -135,7 +135,7 @@ def _rescore(
     stride: int,
     out: np.ndarray,
 ) -> None:
-    """Each match's log-likelihood, and its slope and curvature by the gain. Windows take turns at the frames."""
+    """Each match's log-likelihood, and its slope and curvature by the gain. The windows' strides are offset."""
     windows, count, window = states.shape
     width = y.shape[1]
     for match in range(windows * count):

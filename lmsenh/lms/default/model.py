@@ -19,15 +19,15 @@ from lmsenh.lms.default.band_limit import EMPTY_DEPTH
 from lmsenh.lms.default.environment import STATE_LEVELS, Environment, mean_level
 from lmsenh.lms.default.observation import Observation
 from lmsenh.lms.default.settings import DefaultSettings
-from lmsenh.lms.default.smoothing import stretched
+from lmsenh.lms.default.smoothing import upsampled
 
 if TYPE_CHECKING:
     from lmsenh.lms.default.terms.background import Background
 
-_VARIANCE_SHARE = 0.2  # the mean of a log-normal power has a half
+_VARIANCE_SHARE = 0.2  # of the variance, added to the mean log power. A log-normal distribution's mean would take 0.5
 
 OVERSUBTRACTION = 1.5
-"""On the background's power, where it is subtracted from the input's."""
+"""The over-subtraction factor on the background's power."""
 
 EVIDENCE_FLOOR = 0.1
 """The least weight of a band that the other source masks, in a Newton step."""
@@ -83,7 +83,7 @@ class Model:
         """For all frames `y` of the input, and not only those that the model is fitted on."""
         own = self.environment
         parts = own.gain, own.background.mean, own.background.variance, own.changing
-        gain, mean, variance, changing = (stretched(part, self.observed.stride, len(y)) for part in parts)
+        gain, mean, variance, changing = (upsampled(part, self.observed.stride, len(y)) for part in parts)
         return Environment(y, gain, Gaussian(mean, variance), changing, own.levels)
 
     @cached_property
@@ -102,15 +102,15 @@ class Model:
 
     @cached_property
     def speech_in_bins(self) -> np.ndarray:
-        """The power of the speech as it is heard, without its harmonics."""
+        """(frames, bins): the power of `speech_prior`, without the harmonics."""
         return self.observed.in_bins(log_speech_power(self.speech_prior), EMPTY_DEPTH)
 
     @cached_property
     def background_in_bins(self) -> np.ndarray:
-        """Its power in each frame's noise state."""
+        """(frames, bins): the background's power in each frame's noise state."""
         return self.observed.in_bins(self.background.log_power.log_mean + mean_level(self.states))
 
     @cached_property
     def excess(self) -> np.ndarray:
-        """(frames, bins): the input's power that is surely not the background's."""
+        """(frames, bins): the input's power after over-subtraction of the background."""
         return np.maximum(self.observed.power - OVERSUBTRACTION * self.background_in_bins, 0)

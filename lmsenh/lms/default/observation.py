@@ -44,11 +44,9 @@ class Observation:
     bands: slice  # those that are searched: all but the empty ones at either end
     stride: int = 1  # frames of the input that each of these stands for
 
-    def thinned(self, stride: int) -> "Observation":
-        """One in `stride` of the frames. They overlap so far that every other one says nearly as much as all."""
-        power = gaussian_smoothed(self.power, (0.4 * (stride - 1), 0), 1.5)[
-            ::stride
-        ].copy()  # or a click could fall between two
+    def decimated(self, stride: int) -> "Observation":
+        """Every `stride`th frame. The power is smoothed first, so that a click cannot fall between two."""
+        power = gaussian_smoothed(self.power, (0.4 * (stride - 1), 0), 1.5)[::stride].copy()
         return replace(self, log_mel=self.log_mel[::stride], power=power, stride=stride)
 
     @cached_property
@@ -70,5 +68,5 @@ class Observation:
         return np.exp(bands @ band_to_bin(bands.shape[1], self.power.shape[1]))
 
     def in_bands(self, power: np.ndarray) -> np.ndarray:
-        """The inverse."""
+        """The searched bands' log powers from (frames, bins) powers."""
         return log_bands(power, self.log_mel.shape[1])[:, self.bands]

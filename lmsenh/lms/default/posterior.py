@@ -86,14 +86,14 @@ class Posterior:
             )
             gain = gain * np.exp(restoring * restoration.uncut_frames(silent, self.stft)[:, None] / 2)
             if settings.fill and settings.fill_empty_bands and (lost := restoration.lost_share(loss)).any():
-                spectrum = spectrum + lost @ self.spread * self._hiss()
+                spectrum = spectrum + lost @ self.spread * self._excitation()
         return self.stft.synthesise(spectrum * gain, len(self.samples)) * ~silent
 
     def band_changes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the features: (frames, bands) log gains, and the (bands,) share that goes to (frames, bands) log powers.
 
         The gains take out the noise and the channel, and lie between two estimates that err differently.
-        The posterior mean holds the expected speech even where the input has none left. The filter knows the harmonics.
+        The posterior mean holds the expected speech even where the noise masks it. The filter resolves harmonics.
         """
         filtered = np.log((self.observed * self.gain**2) @ self.spread.T / (self.observed @ self.spread.T))
         change = (self._speech - self.y)[self.nearest]
@@ -108,7 +108,7 @@ class Posterior:
         """From the searched frames and the bands to all frames and the filter's bins."""
         return bounded(log_power).astype(np.float32)[self.nearest] @ self.spread
 
-    def _hiss(self) -> np.ndarray:
-        """The spectrum of white noise at the floor, with which an empty band can be filled."""
+    def _excitation(self) -> np.ndarray:
+        """The spectrum of white noise at the floor: the excitation of an empty band that is filled."""
         noise = np.random.default_rng(0).standard_normal(len(self.samples), np.float32)
         return self.stft.analyse(noise * np.float32(FLOOR**0.5))

@@ -12,18 +12,15 @@ from lmsenh.dsp.stft import Stft
 from lmsenh.lms.default.settings import DefaultSettings
 
 MIN_LOSS = 2.0
-"""A smaller loss in a band counts as the speaker's own colour, and stays."""
+"""Nats. A smaller attenuation of a band is taken for the speaker's timbre, and is not equalised."""
 
-_MAX_RAISED = 6.0  # of the loss beyond that, since the noise rises too
-_LOST, _LOST_RANGE = (
-    4.0,
-    3.0,
-)  # the loss at which a band starts to count as lost, and the further loss until it wholly is
+_MAX_RAISED = 6.0  # nats: the limit on the equalised loss beyond MIN_LOSS, since the noise is raised too
+_LOST, _LOST_RANGE = 4.0, 3.0  # nats of loss: the start and the width of the ramp in `lost_share`
 _ENVELOPE_WIDTHS = 1.0, 3.0  # frames and bins over which the power that is left is measured
 
 
 def lost_share(loss: np.ndarray) -> np.ndarray:
-    """(bands,) from 0 for a band that is heard to 1 for one that only the matches can supply."""
+    """(bands,) from 0 for a band that the channel passes to 1 for one that only the matches can supply."""
     return ramp(loss, _LOST, _LOST_RANGE)
 
 

@@ -17,7 +17,7 @@ def smoothed(values: np.ndarray, width: float) -> np.ndarray:
     return values @ weights / weights.sum(axis=0)
 
 
-def stretched(values: np.ndarray, stride: int, frames: int) -> np.ndarray:
-    """The (frames, n) lines through `values`, which stand for one in `stride` of the frames."""
+def upsampled(values: np.ndarray, stride: int, frames: int) -> np.ndarray:
+    """(frames, n): linear interpolation of `values`, which are given for every `stride`th frame."""
     steps = np.diff(values, axis=0, append=values[-1:])[:, None] * np.arange(stride, dtype=np.float32)[:, None] / stride
     return (values[:, None] + steps).reshape(-1, values.shape[1])[:frames]

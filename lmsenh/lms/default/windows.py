@@ -14,7 +14,7 @@ from lmsenh.lms.default.matching import Candidates
 from lmsenh.lms.default.model import Model
 from lmsenh.lms.default.observation import STFT, Observation
 from lmsenh.lms.default.settings import DefaultSettings
-from lmsenh.lms.default.smoothing import stretched
+from lmsenh.lms.default.smoothing import upsampled
 from lmsenh.lms.default.terms.background import Background
 from lmsenh.lms.default.terms.channel import Channel
 from lmsenh.lms.default.terms.events import Events
@@ -57,7 +57,7 @@ def coarse_share(y: np.ndarray, stride: int, corpus: Corpus, settings: DefaultSe
 def _search(observed: Observation, corpus: Corpus, settings: DefaultSettings) -> tuple[Explanation, Candidates]:
     """The coarse GMM stands for the speech until the scan, and the matches after it."""
     y, passes = observed.y, list[Pass]()
-    model = _start(observed.thinned(settings.fit_stride), corpus, settings).updated("reverberation", "impulses")
+    model = _start(observed.decimated(settings.fit_stride), corpus, settings).updated("reverberation", "impulses")
     model = _with_gmm_prior(model).updated("harmonics").updated("events")
     model = _with_gmm_prior(model).updated("events").updated("channel", "background")
     environment = model.environment_of(y)
@@ -71,14 +71,14 @@ def _search(observed: Observation, corpus: Corpus, settings: DefaultSettings) ->
         states = matching.state_shares(candidates, len(environment.levels))
         speech = matching.prior(matches, corpus)
         model = _with_prior(model, speech, states).updated("harmonics").updated("events").updated("reverberation")
-        for _ in range(max(settings.blends, 1)):  # each blend tells the next one better which bands are masked
+        for _ in range(max(settings.blends, 1)):  # each blend improves the estimate of which bands are masked
             model = _with_prior(model, speech, states).updated("channel", "background")
             environment = model.environment_of(y)
             if settings.blends:
                 speech = blended(speech, matches, candidates, environment, states, corpus, settings)
         noise = environment.background_in(states)
         passes.append(Pass(*candidates.best_segments(), environment.gain.mean(axis=0), noise.mean, noise.variance))
-    changing = stretched(model.changing, settings.fit_stride, len(y))
+    changing = upsampled(model.changing, settings.fit_stride, len(y))
     return Explanation(passes, speech.mean + environment.gain, speech.variance, changing), candidates
 
 

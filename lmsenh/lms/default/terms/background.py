@@ -1,7 +1,7 @@
 """The background: a spectrum for each scene of the recording, and a drift around it.
 
 The input's floor is its morphological opening over time, which leaves out whatever is shorter than 2 s, as speech
-does, and keeps a step in the noise sharp. Frames with like floors share a scene, however far apart they lie. A long
+does, and keeps a step in the noise sharp. Frames with similar floors share a scene, however far apart they lie. A long
 phrase raises the floor too, but no frame of it lies at the floor in all bands at once, as the pauses in a noise do. So
 only scenes with pauses are kept.
 """
@@ -25,14 +25,14 @@ _SMOOTHING_SECONDS = 0.016  # of the input, before its floor is taken
 _FLOOR_SECONDS = 2.0
 _SCENE_SECONDS = 0.25  # between the frames whose floors are the centres of scenes
 _SCENE_WIDTH = 0.6  # the RMS difference of floors over which a frame's weight in a scene falls by e
-_PAUSE_EXCESS = 1.65  # a frame is a pause if it lies less above the floor, in the mean over the loud bands
-_SCENE_PAUSES = 0.45  # seconds of them that a scene needs
-_CEILING = 2.2  # of a scene's spectrum above the floor, once pauses have shown it
+_PAUSE_EXCESS = 1.65  # nats: a frame is a pause if its mean excess over the floor, in the loud bands, is smaller
+_SCENE_PAUSES = 0.45  # seconds of pause that a scene needs
+_CEILING = 2.2  # nats by which a scene's spectrum may exceed the floor, given enough pauses
 _DROP, _DROP_SECONDS = 10.0, 0.15  # the ceiling lies lower by _DROP * exp(-the pauses' seconds / _DROP_SECONDS)
 _QUIET_SHARE = 0.23  # of a scene's frames, the quietest, that give its first spectrum
-_START_VARIANCE = 1.5  # factor on theirs
+_START_VARIANCE = 1.5  # factor on those frames' variance
 _DRIFTS = (0.5, 1.5, 35.0), (0.08, 6.0, 70.0)  # reach in seconds and bands; the prior's precision
-_VARIANCES = 0.15, 2.5  # the least and the greatest
+_VARIANCES = 0.15, 2.5  # floor and ceiling of the log power's variance
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Background(Term):
     """`power` is the median of a log-normal distribution, in the usual noise state."""
 
     variance: np.ndarray  # (frames, bands)
-    similarity: np.ndarray  # (frames, scenes): how far a frame informs each scene
+    similarity: np.ndarray  # (frames, scenes): a frame's weight in each scene's estimate
     scenes: np.ndarray  # (frames, scenes): the weights, of sum 1, with which it takes their spectra
     ceiling: np.ndarray  # (frames, bands) log power
 
@@ -64,10 +64,10 @@ class Background(Term):
         return Gaussian(np.log(self.power), self.variance)
 
     def updated(self, model: Model) -> "Background":
-        """A Newton step for each scene's spectrum. What that leaves is smoothed on each time scale of the drift."""
+        """A Newton step for each scene's spectrum. The residual is smoothed on each time scale of the drift."""
         found, prior, stride = model.posterior, model.noise, model.observed.stride
         precision, distance = prior.evidence(found.noise, EVIDENCE_FLOOR)
-        precision = precision * expit(self.log_power.mean - model.environment.changing) ** 2 + 1e-6  # an event hides it
+        precision = precision * expit(self.log_power.mean - model.environment.changing) ** 2 + 1e-6  # events mask it
         target = self.log_power.mean + distance
         mean = np.minimum(self._scene_mean(target, precision), self.ceiling)
         for seconds, bands, prior_precision in _DRIFTS if model.settings.noise_drift else ():
@@ -83,7 +83,7 @@ class Background(Term):
 
 
 def _scenes(floor: np.ndarray, pauses: np.ndarray, observed: Observation) -> tuple[np.ndarray, np.ndarray]:
-    """(frames, scenes): how like each scene a frame's floor is, from 0 to 1, and the same with a sum of 1."""
+    """(frames, scenes): the similarity of a frame's floor to each scene, from 0 to 1, and weights that sum to 1."""
     step = round(observed.frames(_SCENE_SECONDS))
     centres = floor[min(step, len(floor)) // 2 :: step]
     distances = np.square(floor).sum(axis=1)[:, None] - 2 * floor @ centres.T + np.square(centres).sum(axis=1)

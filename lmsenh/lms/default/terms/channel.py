@@ -1,4 +1,4 @@
-"""The channel: a gain in each band, against the corpus. It is smooth, but may have a filter's steep edges."""
+"""The channel: a gain in each band, relative to the corpus. It is smooth, but may have a filter's steep edges."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from lmsenh.lms.default.smoothing import smoothed
 
 _MIN_SPEECH = 0.03  # share of a band's power that is left to the speech at the start
 _START_WIDTH = 3.0  # bands
-_SPEECH_LEVEL = 1.5  # speech so far above the corpus's mean informs the channel; pauses say nothing of it
+_SPEECH_LEVEL = 1.5  # nats above the corpus's mean from which speech is evidence for the channel; pauses are none
 _FLAT = 5.0, 1.5  # the precision and the scale of the Cauchy prior on the departure from the median
 _SMOOTH = 600.0, 0.08  # those of the prior on the curvature
 

@@ -1,14 +1,14 @@
-"""Events: noise that comes and goes, as a few spectral shapes with an activation in each frame.
+"""Events: non-stationary noise, as a few spectral shapes (NMF bases) with an activation in each frame.
 
 With all powers raised to _EXPONENT, the input V is modelled as
 
-    V = G · speech + steady noise + activations @ shapes
+    V = G · speech + stationary noise + activations @ shapes
 
 and fitted by the multiplicative updates of NMF under the KL divergence. G is a gain in a few regions of each frame.
 Shapes that were learnt from noise recordings are held fixed.
 
 A shape also fits whatever the corpus explains badly of the speech itself. Such a shape falls silent with the speaker,
-and noise does not, so a shape counts only as far as it also sounds in the pauses. In the first update all count: the
+and noise does not, so a shape counts only as far as it is active in the pauses. In the first update all count: the
 speech would otherwise keep the events, and leave no pauses.
 """
 
@@ -31,14 +31,14 @@ _START_SHARE = 0.1  # of the input, that the shapes explain before the first ste
 _STEPS = 8  # in an update
 _SMOOTHING_SECONDS = 0.02  # of the activations
 _REGIONS, _GAIN_PRIOR, _MAX_GAIN = 8, 0.02, 3.0  # of G: its regions, its pull towards 1 in a step, and its limit
-_STEADY_SCALE = 1.4  # on the steady noise, whose ups and downs are no events
+_STATIONARY_SCALE = 1.4  # on the stationary noise, so that its fluctuations are not taken for events
 _SCALE = 1.1  # on the events' power
-_IN_PAUSES = 0.08, 0.1  # a shape's level in pauses over its mean: from the first it counts, and in full from their sum
+_IN_PAUSES = 0.08, 0.1  # start and width of the ramp from a shape's relative level in pauses to its weight
 _OVER_PAUSES = 2.0  # a shape's greatest activation, over its greatest in a pause
 _SOUND_SECONDS = 0.07  # a shorter sound, such as a click, does not end a pause
 _REACH_SECONDS = 0.25  # from speech to a pause. A word's first or last sibilant must not lie in one
 _PAUSE_LEVEL = 0.2  # of the speech's mean loudness
-_TALKING_SECONDS = 0.7  # pauses count beside so much speech, and in full beside twice that
+_TALKING_SECONDS = 0.7  # the pauses' weight rises from 0 with this much speech to 1 with twice as much
 _TINY = np.float32(1e-12)
 
 
@@ -65,13 +65,13 @@ class Factors:
     def compressed(self, power: np.ndarray) -> np.ndarray:
         return power**_EXPONENT / self.scale
 
-    def fitted(self, speech: np.ndarray, steady: np.ndarray, smoothing: float) -> tuple["Factors", np.ndarray]:
+    def fitted(self, speech: np.ndarray, stationary: np.ndarray, smoothing: float) -> tuple["Factors", np.ndarray]:
         """After _STEPS updates, with each frame's sum of G · speech."""
         regions, shapes, activations = band_to_bin(_REGIONS, len(self.scale)), self.shapes.copy(), self.activations
         in_regions = speech @ regions.T + _TINY
         gains = np.ones_like(in_regions)
         for _ in range(_STEPS):
-            ratio = self.observed / (gains @ regions * speech + steady + activations @ shapes)
+            ratio = self.observed / (gains @ regions * speech + stationary + activations @ shapes)
             gains = (gains * (ratio * speech @ regions.T) / in_regions + _GAIN_PRIOR) / (1 + _GAIN_PRIOR)
             gains, by_frame = np.minimum(gains, _MAX_GAIN), ratio @ shapes.T
             shapes[:_SHAPES] = _normalised(shapes[:_SHAPES] * (activations[:, :_SHAPES].T @ ratio))
@@ -85,10 +85,10 @@ class Factors:
         return replace(self, shapes=self.shapes[kept], activations=self.activations[:, kept])
 
     def independence(self, pauses: np.ndarray) -> np.ndarray:
-        """(shapes,) from 0 to 1: how far each, and all together, sound in the pauses as they do throughout.
+        """(shapes,) from 0 to 1: how active each shape, and all together, are in the pauses, relative to their mean.
 
-        That must hold for the activations, or a faint noise could vouch for a loud word, and for their roots, or one
-        loud syllable that is mistaken for a pause could.
+        The lower of two ratios counts. That of the activations rejects a shape with faint noise in pauses and loud
+        speech elsewhere. That of their square roots rejects one with a single loud syllable in a false pause.
         """
         weights, activations = pauses / (pauses.sum() + 1), self.activations
         plain, rooted = (weights @ part / part.mean(axis=0) for part in (activations, np.sqrt(activations)))
@@ -106,27 +106,28 @@ class Events(Term):
             return self
         observed = model.observed
         speech = model.speech_in_bins * model.harmonics.power
-        steady = model.background_in_bins + model.reverberation.power
+        stationary = model.background_in_bins + model.reverberation.power
         edge = band_limit.with_margin(band_limit.empty_bands(observed.log_mel))  # a filter's steep edge is no event
-        edge = edge @ band_to_bin(len(edge), steady.shape[1]) > 0
-        steady[:, edge] += 2 * observed.power[:, edge]
-        factors = self.factors or Factors.start(observed.power, speech + steady, _learnt(model))
-        speech, steady = factors.compressed(speech), factors.compressed(steady * np.float32(_STEADY_SCALE))
-        factors, loudness = factors.fitted(speech, steady, observed.frames(_SMOOTHING_SECONDS))
+        edge = edge @ band_to_bin(len(edge), stationary.shape[1]) > 0
+        stationary[:, edge] += 2 * observed.power[:, edge]
+        factors = self.factors or Factors.start(observed.power, speech + stationary, _learnt(model))
+        speech, stationary = factors.compressed(speech), factors.compressed(stationary * np.float32(_STATIONARY_SCALE))
+        factors, loudness = factors.fitted(speech, stationary, observed.frames(_SMOOTHING_SECONDS))
         pauses = _pauses(loudness / model.level.power[:, 0] ** _EXPONENT, observed)  # a distant speaker is no pause
         factors = factors.pruned(pauses)
         activations = factors.activations
         if self.factors:
             loudest = (activations * pauses[:, None]).max(axis=0).astype(np.float32)
             activations = np.minimum(activations * factors.independence(pauses), _OVER_PAUSES * loudest)
-        total, steady = (
-            (part * factors.scale) ** (1 / _EXPONENT) for part in (activations @ factors.shapes + steady, steady)
+        total, stationary = (
+            (part * factors.scale) ** (1 / _EXPONENT)
+            for part in (activations @ factors.shapes + stationary, stationary)
         )
-        return Events(np.maximum(total - steady, 0) * np.float32(_SCALE), factors)
+        return Events(np.maximum(total - stationary, 0) * np.float32(_SCALE), factors)
 
 
 def _pauses(loudness: np.ndarray, observed: Observation) -> np.ndarray:
-    """(frames,) from 0 near speech to 1 in a pause. Where next to no speech is left, there is no speaker to pause."""
+    """(frames,) from 0 near speech to 1 in a pause. It is 0 throughout if there is almost no speech."""
     lasting = opening(loudness, int(observed.frames(_SOUND_SECONDS)) | 1)
     near = running_max(lasting, int(2 * observed.frames(_REACH_SECONDS)) | 1).astype(float) + 1e-12
     quiet = 1 / (1 + (near / near.mean() / _PAUSE_LEVEL) ** 8)

@@ -34,7 +34,7 @@ _RANGE_WIDTH = 0.12  # in the log pitch, over which the speaker's pitches are sm
 _OUTSIDE_RANGE = 0.02  # relative chance of a pitch outside it
 _RANGE_EXPONENT = 0.3  # on that chance, as a factor on each frame's likelihood
 NOISE_SCALE = 1.2
-"""On the noise's power in the bins, against the speech's."""
+"""The over-estimation factor on the noise's power in the bins."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from lmsenh.dsp.hmm import state_posteriors
 from lmsenh.lms.default import logmax
 from lmsenh.lms.default.environment import noise_terms
 from lmsenh.lms.default.model import Model, Term
-from lmsenh.lms.default.smoothing import stretched
+from lmsenh.lms.default.smoothing import upsampled
 
 _LEVELS = np.arange(-9, 3, dtype=np.float32)  # from 39 dB below the mean power of the speech to 9 dB above it
 _SECONDS = 0.09  # from one step of the HMM to the next
@@ -34,7 +34,7 @@ class Level(Term):
         changes = np.eye(len(_LEVELS)) + _CHANGE
         transitions = np.kron([[1 - _PAUSE, _PAUSE], [_PAUSE, 1 - _PAUSE]], changes / changes.sum(axis=1))
         posteriors = state_posteriors(likelihoods + 1e-12, np.ones(len(transitions)), transitions)
-        return Level(np.exp(stretched(posteriors @ np.tile(_LEVELS, 2)[:, None], step, len(self.power))))
+        return Level(np.exp(upsampled(posteriors @ np.tile(_LEVELS, 2)[:, None], step, len(self.power))))
 
 
 def _log_likelihoods(model: Model, step: int) -> np.ndarray:

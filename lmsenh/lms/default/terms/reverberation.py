@@ -17,11 +17,11 @@ from lmsenh.lms.default.model import Model, Term
 _DECAY_SECONDS = 0.5  # for 60 dB
 _EARLY_SECONDS = 0.06  # after which reverberation is late
 _QUANTILE = 0.1  # share of the input that may lie below the tail
-_BACKWARD_QUANTILE, _SLOW_VOICE = 0.25, 0.7  # of the strength taken backwards, and that strength for a drawn-out voice
+_BACKWARD_QUANTILE, _SLOW_VOICE = 0.25, 0.7  # quantile of the time-reversed strength; its value for a slow voice
 _DRY_STRENGTH = 0.12  # that dry speech may seem to have
 _STRENGTH_SCALE = 2.1  # on the strength beyond that
 _REGIONS = 10  # mel bands in which the strength is measured; the lowest and the two highest hold too little speech
-_TAIL_SNR = 3  # a tail counts as heard from so many times the noise's power
+_TAIL_SNR = 3  # a tail counts in the estimate from this many times the noise's power
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Reverberation(Term):
 
 
 def tail_strength(observed: np.ndarray, tail: np.ndarray, noise: np.ndarray, quantile: float) -> float:
-    """A low quantile of (observed - noise) / tail, over the regions and frames in which the tail would be heard."""
+    """A low quantile of (observed - noise) / tail, over the regions and frames in which the tail exceeds the noise."""
     regions = mel_bank(_REGIONS, observed.shape[1])[1:-2].T
     observed, tail, noise = observed @ regions, tail @ regions + FLOOR, noise @ regions
     ratios = np.maximum(observed - noise, observed / 10) / tail
