@@ -69,7 +69,7 @@ def test_a_speaker_who_moves_is_followed(enhance, dev_speech, monkeypatch):
     speaker, early = (sum(heard(speech, angle, taps) for speech, angle in parts) for taps in (None, EARLY))
     noisy = speaker + room_noise(len(speaker), 0.5 * speaker.std())
     followed = snr(early[:, 0], enhance(noisy))
-    monkeypatch.setattr(Track, "of", lambda white, *_: Track.still(len(white)))
+    monkeypatch.setattr(Track, "of", lambda white, *_: Track.stationary(len(white)))
     assert followed > max(snr(early[:, 0], each) for each in (enhance(noisy[:, 0]), enhance(noisy))) + 1
 
 
