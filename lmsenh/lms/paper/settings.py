@@ -18,7 +18,7 @@ class PaperSettings(SharedSettings):
         "frames", "eq. 4's likelihood of no match: from whole frames, or band by band as in eq. 5", ("frames", "bands")
     )
     paper_mismatch_penalty: float = setting(
-        20.0, "nats a frame by which that of whole frames lies below the likeliest Gaussian's", Between(0, 100)
+        30.0, "nats a frame by which that of whole frames lies below the likeliest Gaussian's", Between(0, 100)
     )
     paper_mixture_size: int = setting(6, "Gaussians into which eq. 5 merges those of each band", Between(1, 64))
 
@@ -61,5 +61,5 @@ class PaperSettings(SharedSettings):
         8.0, "nats by which a segment's weight falls at twice the least distance", Between(0.1, 100)
     )
     paper_beam: float = setting(
-        1.5, "a segment leaves the shortlist where its distance exceeds the least by this factor", Between(1, 1e6)
+        1.3, "a segment leaves the shortlist where its distance exceeds the least by this factor", Between(1, 1e6)
     )
