@@ -41,14 +41,19 @@ def log_density(y: Any, mean: Any, variance: Any) -> Any:
     return (log(variance) + _LOG_2PI + (y - mean) * (y - mean) / variance) * -_HALF
 
 
-@kernel
 def density_weights(speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Eq. 11 to 14 for a whole GMM, `speech` (2, bands, Gaussians), in one noise (2, bands).
 
     The result is (1 + 2 bands, Gaussians): its product with `gmm.powers(y)` is every Gaussian's log-likelihood.
     """
+    out = np.empty((1 + 2 * speech.shape[1], speech.shape[2]), np.float32)
+    _density_weights(speech, noise, out)
+    return out
+
+
+@kernel
+def _density_weights(speech: np.ndarray, noise: np.ndarray, out: np.ndarray) -> None:
     _, bands, count = speech.shape
-    out = np.zeros((1 + 2 * bands, count), np.float32)
     constant = np.zeros(count, np.float32)
     for k in range(bands):
         power, variance, linear, square = noise[0, k], noise[1, k], out[1 + k], out[1 + bands + k]
@@ -57,4 +62,3 @@ def density_weights(speech: np.ndarray, noise: np.ndarray) -> np.ndarray:
             constant[m] += log_density(np.float32(0), mean, spread)
             linear[m], square[m] = mean / spread, -_HALF / spread
     out[0] = constant
-    return out

@@ -121,7 +121,8 @@ def consensus(corpus: Corpus, pool: np.ndarray, found: np.ndarray, settings: Pap
     taper = _taper(settings)
     relative = found / (found.min(axis=1, keepdims=True) + 1e-6)
     weights = scipy.special.softmax(relative * -settings.paper_vote_sharpness, axis=1)
-    total = _sums(corpus.features.view(np.uint16), pool, weights.astype(np.float32), taper)
+    total = np.zeros((len(pool) * STEP + len(taper) - STEP, corpus.features.shape[1] + 1), np.float32)
+    _add_segments(corpus.features.view(np.uint16), pool, weights.astype(np.float32), taper, total)
     return total[:, :-1] / total[:, -1:]
 
 
@@ -140,7 +141,9 @@ def distances(guess: Guess, corpus: Corpus, pool: np.ndarray, settings: PaperSet
     basis[:, :count] = dct_matrix(count, bands).T * np.sqrt(np.minimum(1 + np.arange(count), settings.paper_lifter))
     weights = np.float32(settings.paper_gain_tolerance), np.float32(settings.paper_slope_weight)
     y, noise = np.ascontiguousarray(guess.y), np.ascontiguousarray(guess.noise[0])
-    return _distances(y, noise, corpus.features.view(np.uint16), pool, basis, _taper(settings), *weights)
+    out = np.empty(pool.shape, np.float32)
+    _distances(y, noise, corpus.features.view(np.uint16), pool, basis, _taper(settings), *weights, out)
+    return out
 
 
 def _taper(settings: PaperSettings) -> np.ndarray:
@@ -149,10 +152,11 @@ def _taper(settings: PaperSettings) -> np.ndarray:
 
 
 @kernel
-def _sums(frames: np.ndarray, pool: np.ndarray, weights: np.ndarray, taper: np.ndarray) -> np.ndarray:
+def _add_segments(
+    frames: np.ndarray, pool: np.ndarray, weights: np.ndarray, taper: np.ndarray, out: np.ndarray
+) -> None:
     """The last column holds the sum of the weights."""
     bands = frames.shape[1]
-    out = np.zeros((len(pool) * STEP + len(taper) - STEP, bands + 1), np.float32)
     for w in range(len(pool)):
         for i in range(pool.shape[1]):
             for t in range(len(taper)):
@@ -160,7 +164,6 @@ def _sums(frames: np.ndarray, pool: np.ndarray, weights: np.ndarray, taper: np.n
                 for k in range(bands):
                     row[k] += weight * from_half(speech[k])
                 row[bands] += weight
-    return out
 
 
 @kernel
@@ -173,8 +176,8 @@ def _distances(
     taper: np.ndarray,
     gain_tolerance: np.float32,
     slope_weight: np.float32,
-) -> np.ndarray:
-    out = np.empty(pool.shape, np.float32)
+    out: np.ndarray,
+) -> None:
     bands = y.shape[1]
     errors, cepstra = np.ones(len(taper) * bands + LANES, np.float32), np.empty((len(taper), LANES), np.float32)
     logs = errors.copy()
@@ -218,4 +221,3 @@ def _distances(
                     slope = after - load(cepstra, at - LANES) - load(cepstra, at - 2 * LANES)
                     total += slope * slope * (taper[t] * slope_weight)
             out[w, i] = lane_sum(total)
-    return out
