@@ -72,7 +72,8 @@ def test_the_band_above_a_telephone_line_is_filled_on_request_where_the_speech_h
 
 
 def test_a_corpus_utterance_is_found_and_each_iteration_is_nearer_its_channel(real_lms):
-    method = real_lms(search="longest", candidates=4, iterations=4)
+    """That holds of eq. 9 as printed. Weighted by SNR, every iteration is nearer than the best of those."""
+    method = real_lms(search="longest", candidates=4, iterations=4, paper_weight_by_snr=False)
     corpus, front, rng = method.corpus, method.front, np.random.default_rng(0)
     response = signal.butter(1, (500, 3000), "band", fs=RATE)
     speech = signal.lfilter(*response, corpus.samples(np.array(0), 0, 400 * HOP))
@@ -90,6 +91,10 @@ def test_a_corpus_utterance_is_found_and_each_iteration_is_nearer_its_channel(re
     noise_errors = [np.sqrt(np.mean((found.noise_mean - true_noise.mean(axis=0)) ** 2)) for found in passes]
     assert (np.diff(channel_errors) < 0).all()
     assert max(noise_errors) < 0.6  # 2.6 dB. Eq. 18 only adds, so a noise that starts right ends a little high
+
+    weighted = real_lms(search="longest", candidates=4, iterations=4).paper_search.explain(y).passes
+    assert np.mean((weighted[-1].best_frames() == np.arange(400))[is_heard]) > 0.95
+    assert max(np.std(found.channel - channel) for found in weighted) < min(channel_errors)
 
 
 def test_the_preset_for_neural_recognisers_leaves_most_of_one_channel_as_it_is(scene):
