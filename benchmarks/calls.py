@@ -77,7 +77,7 @@ def all_chains() -> list[list[Call]]:
         Call("compare --dev", f"{compare} --dev {{clean}} --strengths '0.5 1'"),
         Call("wer", "wer --interval {clean}/text {noisy}/text"),
         Call("data validate", "data validate {noisy}", takes_long=True),
-        Call("export-htk", "export-htk --jobs=1 {noisy} out", takes_long=True),
+        Call("export-htk", "export-htk --jobs=1 {noisy} out"),
     ]
     return [
         *([call] for call in alone),
